@@ -1,8 +1,10 @@
 #include "base/json.h"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/secret_bytes.h"
 #include "base/tree_builder.h"
 
 namespace kvsync {
@@ -143,11 +145,46 @@ void Write(const Value& value, std::string& out) {
   }
 }
 
+// The text is valid UTF-8, and these characters can only be within its strings.
+std::string EscapedForYaml(std::string_view json) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kEscapes{{{"\x7F", "\\u007f"},
+                                                                                   {"\u2028", "\\u2028"},
+                                                                                   {"\u2029", "\\u2029"},
+                                                                                   {"\uFEFF", "\\ufeff"},
+                                                                                   {"\uFFFE", "\\ufffe"},
+                                                                                   {"\uFFFF", "\\uffff"}}};
+  std::string escaped;
+  escaped.reserve(json.size());
+  while (!json.empty()) {
+    const auto* escape =
+        std::ranges::find_if(kEscapes, [json](const auto& each) { return json.starts_with(each.first); });
+    if (escape != kEscapes.end()) {
+      escaped += escape->second;
+      json.remove_prefix(escape->first.size());
+    } else if (json[0] == '\xC2' && static_cast<unsigned char>(json[1]) < 0xA0) {  // U+0080 to U+009F
+      escaped += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[1]));
+      json.remove_prefix(2);
+    } else {
+      escaped += json[0];
+      json.remove_prefix(1);
+    }
+  }
+  return escaped;
+}
+
 }  // namespace
 
 Result<Value> ParseJson(std::string_view text) { return JsonReader(text).Read(); }
 
 std::string ToJson(const Value& value) {
+  std::string json = ToPlainJson(value);
+  if (std::ranges::all_of(json, [](unsigned char c) { return c < 0x7F; })) return json;
+  std::string escaped = EscapedForYaml(json);
+  Wipe(json);
+  return escaped;
+}
+
+std::string ToPlainJson(const Value& value) {
   std::string out;
   Write(value, out);
   return out;

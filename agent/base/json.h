@@ -13,6 +13,11 @@ namespace kvsync {
 Result<Value> ParseJson(std::string_view text);
 
 // Compact JSON. Numbers keep their digits; bytes that are not UTF-8 become U+FFFD, so encode binary first.
+// Characters that a YAML reader would refuse or fold are escaped, since the API server reads an apply patch
+// as YAML.
 std::string ToJson(const Value& value);
+
+// As ToJson, with only the escapes that JSON itself needs. This is the form for delivered values.
+std::string ToPlainJson(const Value& value);
 
 }  // namespace kvsync

@@ -63,20 +63,23 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-// The child leads a new process group, and inherits no descriptor, blocked signal or ignored signal.
+// The child inherits no other descriptor, and no blocked or ignored signal. Unless it is attended, it leads a
+// new process group.
 Result<pid_t> Spawn(const Command& command, int output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  const bool arranged =
-      posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO) == 0 &&
-      posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
-      posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0) == 0 &&
-      posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1) == 0;
+  const bool arranged = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO) == 0 &&
+                        (command.shares_input || posix_spawn_file_actions_addopen(
+                                                     &files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0) &&
+                        (command.attended || posix_spawn_file_actions_addopen(
+                                                 &files, STDERR_FILENO, "/dev/null", O_WRONLY, 0) == 0) &&
+                        posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1) == 0;
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  constexpr int16_t kResetSignals = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+  constexpr int16_t kDetach = kResetSignals | POSIX_SPAWN_SETPGROUP;
+  posix_spawnattr_setflags(&attributes, command.attended ? kResetSignals : kDetach);
   sigset_t signals;
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
@@ -121,7 +124,7 @@ Result<> Collect(const Command& command, pid_t child, Descriptor& pipe, std::str
   while (output.size() <= kMaxOutputBytes) {
     const bool exited = HasExited(child);
     if (!ReadSome(pipe, exited ? 0 : kPollMilliseconds, output) && exited) return {};
-    if (std::chrono::steady_clock::now() >= deadline) {
+    if (!command.attended && std::chrono::steady_clock::now() >= deadline) {
       return Failed(command,
                     fmt::format("did not finish within {:g}s, and was killed; run it by hand to see why",
                                 Seconds(command.timeout)));
@@ -146,7 +149,7 @@ Result<SecretBytes> RunCommand(const Command& command) {
   const Result<> collected = Collect(command, *child, reading, text);
   SecretBytes output(std::move(text));
   if (!collected) {
-    kill(-*child, SIGKILL);
+    if (!command.attended) kill(-*child, SIGKILL);
     kill(*child, SIGKILL);  // in case it has left its group
   }
   int status = 0;
@@ -156,7 +159,7 @@ Result<SecretBytes> RunCommand(const Command& command) {
   if (status == 0) return output;
   const std::string ending = WIFEXITED(status) ? fmt::format("exited with status {}", WEXITSTATUS(status))
                                                : fmt::format("was ended by signal {}", WTERMSIG(status));
-  return Failed(command, fmt::format("{}; run it by hand to see why", ending));
+  return Failed(command, command.attended ? ending : ending + "; run it by hand to see why");
 }
 
 }  // namespace kvsync

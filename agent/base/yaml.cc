@@ -6,13 +6,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <set>
 #include <sstream>
 
 #include "base/text.h"
 #include "base/tree_builder.h"
+#include "base/yaml_audit.h"
 
 namespace kvsync {
 namespace {
@@ -44,6 +47,39 @@ Kind PlainKind(const std::string& text) {
   errno = 0;
   std::strtod(text.c_str(), &end);
   return *end == '\0' && errno == 0 ? Kind::kNumber : Kind::kString;
+}
+
+// The library gives "?" for a plain node with no tag, and "!" for any other with none.
+bool IsUnderstood(std::string_view tag) {
+  constexpr std::string_view kStandard = "tag:yaml.org,2002:";
+  constexpr std::array<std::string_view, 9> kTypes{"str",       "int", "float", "bool", "null",
+                                                   "timestamp", "map", "seq",   "merge"};
+  return tag.size() <= 1 || (tag.starts_with(kStandard) &&
+                             std::ranges::find(kTypes, tag.substr(kStandard.size())) != kTypes.end());
+}
+
+// The library reads the escapes \N and \_ as one Latin-1 byte each, where UTF-8 has two.
+std::string WithEscapesMended(const std::string& text) {
+  if (text.find_first_of("\x85\xA0") == std::string::npos) return text;
+  std::string mended;
+  int continuations = 0;
+  for (const char c : text) {
+    const int ones = std::countl_one(static_cast<unsigned char>(c));
+    if (continuations <= 0 && (c == '\x85' || c == '\xA0')) mended += '\xC2';
+    continuations = ones == 1 ? continuations - 1 : ones - 1;
+    mended += c;
+  }
+  return mended;
+}
+
+// The library keeps at most one of the line breaks that end a quoted scalar, which is written as `quoted`.
+std::string WithFinalBreaks(std::string text, std::string_view quoted) {
+  quoted.remove_suffix(1);
+  const size_t written = std::ranges::count(quoted.substr(quoted.find_last_not_of(" \t\r\n")), '\n');
+  const size_t kept = text.size() - (text.find_last_not_of('\n') + 1);
+  // The first break only folds the line.
+  if (written > kept + 1) text.append(written - kept - 1, '\n');
+  return text;
 }
 
 // Replaces the member `<<` by the members of the mappings that it names. The mapping's own members win.
@@ -97,7 +133,10 @@ class MeteredText final : public std::stringbuf {
 
 class YamlReader final : public YAML::EventHandler {
  public:
-  explicit YamlReader(MeteredText& text) : text_(text) {}
+  // With an audit, the rules are those of ParseYamlSecret.
+  YamlReader(MeteredText& text, YamlAudit* audit) : text_(text), audit_(audit) {
+    if (text.view().find('\0') == std::string_view::npos) source_ = WithoutBom(text.view());
+  }
 
   std::vector<Value> TakeDocuments() { return std::move(documents_); }
 
@@ -109,17 +148,36 @@ class YamlReader final : public YAML::EventHandler {
   }
 
   void OnDocumentEnd() override {
+    if (!suspect_anchors_.empty()) {
+      OrRefuse<void>(
+          InvalidValue("line {}: & starts an anchor, which no alias uses; if it starts a value, quote it",
+                       suspect_anchors_.begin()->second));
+    }
     if (Value root = tree_.TakeRoot(); !root.IsNull()) documents_.push_back(std::move(root));
   }
 
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { Place(At(mark, Value()), anchor); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    // The library makes a key of a last line that has no colon, and puts its null where the key is.
+    if (!open_.empty() && open_.back().block_key_at == mark.pos) {
+      OrRefuse<void>(InvalidValue("line {}: expected a colon and a space after the key", mark.line + 1));
+    }
+    if (audit_ != nullptr && !tree_.ExpectsName()) OrRefuse(audit_->OnNull());
+    Suspect(mark, anchor);
+    Place(At(mark, Value()), anchor);
+  }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
+    if (!IsUnderstood(tag)) RefuseTag(mark);
+    if (audit_ != nullptr) {
+      Suspect(mark, anchor);
+      OrRefuse(audit_->OnScalar(mark.pos, text, tree_.ExpectsName()));
+    }
+    if (tree_.ExpectsName() && open_.back().block) open_.back().block_key_at = mark.pos;
     if (text == "<<" && tree_.ExpectsName() && (tag == "?" || tag == "tag:yaml.org,2002:merge")) {
       open_.back().merges = true;
     }
-    Place(At(mark, Value(tag == "?" ? PlainKind(text) : Kind::kString, text)), anchor);
+    Place(At(mark, tag == "?" ? Value(PlainKind(text), text) : Value(Content(mark, tag, text))), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -127,18 +185,19 @@ class YamlReader final : public YAML::EventHandler {
     const auto named = anchors_.find(anchor);
     if (named == anchors_.end())
       OrRefuse<void>(InvalidValue("line {}: an alias inside its own anchor", line_));
+    suspect_anchors_.erase(anchor);
     ChargeCopy(named->second, tree_.depth());
     Place(named->second, YAML::NullAnchor);
   }
 
-  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value) override {
-    Open(At(mark, Value(Kind::kArray)), anchor);
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    Open(mark, tag, anchor, style, Kind::kArray);
   }
 
-  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value) override {
-    Open(At(mark, Value(Kind::kObject)), anchor);
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    Open(mark, tag, anchor, style, Kind::kObject);
   }
 
   void OnSequenceEnd() override { Close(); }
@@ -147,7 +206,9 @@ class YamlReader final : public YAML::EventHandler {
  private:
   struct Container {
     YAML::anchor_t anchor;
-    bool merges = false;  // it has the key <<, which in quotes would be a name like any other
+    bool block;
+    int block_key_at = -1;  // the offset of a block mapping's latest key
+    bool merges = false;    // it has the key <<, which in quotes would be a name like any other
   };
 
   Value At(const YAML::Mark& mark, Value value) {
@@ -173,9 +234,40 @@ class YamlReader final : public YAML::EventHandler {
     for (const Value& child : node.children()) ChargeCopy(child, depth + 1);
   }
 
-  void Open(Value container, YAML::anchor_t anchor) {
-    OrRefuse(tree_.Open(std::move(container)));
-    open_.push_back({anchor});
+  static void RefuseTag(const YAML::Mark& mark) {
+    OrRefuse<void>(InvalidValue(
+        "line {}: ! starts a tag, which is not understood; if it starts a value, quote it", mark.line + 1));
+  }
+
+  // What a scalar that is quoted, tagged or in a block stands for.
+  std::string Content(const YAML::Mark& mark, const std::string& tag, const std::string& text) const {
+    std::string_view written = source_.substr(std::min<size_t>(mark.pos, source_.size()));
+    bool tagged = false;
+    while (written.starts_with('&') || written.starts_with('!')) {
+      tagged |= written.starts_with('!');
+      written.remove_prefix(std::min(written.find_first_of(" \t\r\n"), written.size()));
+      written.remove_prefix(std::min(written.find_first_not_of(" \t"), written.size()));
+    }
+    if (!written.starts_with('"') && !written.starts_with('\'')) {
+      if (tagged && tag == "!") RefuseTag(mark);
+      return WithEscapesMended(text);
+    }
+    const size_t length = YamlQuotedLength(written);
+    if (length == std::string_view::npos) throw YAML::ParserException(mark, YAML::ErrorMsg::EOF_IN_SCALAR);
+    return WithFinalBreaks(WithEscapesMended(text), written.substr(0, length));
+  }
+
+  // Records an anchor that may be the start of a value, and so must have an alias.
+  void Suspect(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) suspect_anchors_.emplace(anchor, mark.line + 1);
+  }
+
+  void Open(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style, Kind kind) {
+    if (!IsUnderstood(tag)) RefuseTag(mark);
+    if (audit_ != nullptr && style == YAML::EmitterStyle::Flow) Suspect(mark, anchor);
+    OrRefuse(tree_.Open(At(mark, Value(kind))));
+    open_.push_back({anchor, style != YAML::EmitterStyle::Flow});
   }
 
   void Close() {
@@ -200,9 +292,12 @@ class YamlReader final : public YAML::EventHandler {
   }
 
   MeteredText& text_;
+  std::string_view source_;  // what the offsets of marks count in; empty for UTF-16
+  YamlAudit* audit_;
   TreeBuilder tree_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Value> anchors_;
+  std::map<YAML::anchor_t, int> suspect_anchors_;  // the line of each that has no alias yet
   std::vector<Value> documents_;
   size_t bytes_ = 0;
   uint32_t line_ = 1;
@@ -231,6 +326,12 @@ std::string NoBreakSpaceOn(int64_t line) {
   return fmt::format("line {} has a no-break space; use a plain one", line);
 }
 
+bool ValueStartsWithSymbol(std::string_view line) {
+  const size_t colon = line.find(": ");
+  return colon != std::string_view::npos &&
+         Trim(line.substr(colon + 1)).find_first_of("!&*@`%|>,?-[]{}") == 0;
+}
+
 std::string Cause(const YAML::Exception& error, std::string_view text) {
   if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
     return "an earlier quote is never closed";
@@ -246,15 +347,20 @@ std::string Cause(const YAML::Exception& error, std::string_view text) {
     if (line.find(kNoBreakSpace) != std::string_view::npos) return NoBreakSpaceOn(index + 1);
   }
   // After a colon, the library's messages quote the text.
-  return error.msg.substr(0, error.msg.find(':'));
+  std::string cause = error.msg.substr(0, error.msg.find(':'));
+  if (error.mark.line >= 0 && error.mark.line < std::ssize(lines) &&
+      ValueStartsWithSymbol(lines[error.mark.line])) {
+    cause += "; if a value starts with a symbol, quote it";
+  }
+  return cause;
 }
 
-}  // namespace
-
-Result<std::vector<Value>> ParseYaml(std::string_view text) {
+Result<std::vector<Value>> ReadDocuments(std::string_view text, bool audited) {
   MeteredText metered(Prepared(text));
   std::istream stream(&metered);
-  YamlReader reader(metered);
+  std::optional<YamlAudit> audit;
+  if (audited) audit.emplace(WithoutBom(metered.view()));
+  YamlReader reader(metered, audit ? &*audit : nullptr);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(reader)) {
@@ -265,11 +371,11 @@ Result<std::vector<Value>> ParseYaml(std::string_view text) {
     return InvalidValue("line {}, column {}: not valid YAML ({})", error.mark.line + 1, error.mark.column + 1,
                         Cause(error, text));
   }
+  if (audit) KVSYNC_TRY(audit->OnEnd());
   return reader.TakeDocuments();
 }
 
-Result<Value> ParseYamlDocument(std::string_view text) {
-  Result<std::vector<Value>> documents = ParseYaml(text);
+Result<Value> OnlyDocument(Result<std::vector<Value>> documents) {
   KVSYNC_TRY(documents);
   if (documents->size() > 1) {
     // Such a line is plain text rather than a key, so the document ends at the next comment.
@@ -280,6 +386,21 @@ Result<Value> ParseYamlDocument(std::string_view text) {
                         (*documents)[1].position().line);
   }
   return documents->empty() ? Value() : std::move(documents->front());
+}
+
+}  // namespace
+
+Result<std::vector<Value>> ParseYaml(std::string_view text) { return ReadDocuments(text, false); }
+
+Result<Value> ParseYamlDocument(std::string_view text) { return OnlyDocument(ParseYaml(text)); }
+
+Result<Value> ParseYamlSecret(std::string_view text) {
+  // The library takes a NUL for an escape or a sign of UTF-16, and U+0004 for the end of the text.
+  if (const size_t at = text.find_first_of(std::string_view("\0\4", 2)); at != std::string_view::npos) {
+    return InvalidValue("line {}: a control character; write it as an escape, in double quotes",
+                        1 + std::ranges::count(text.substr(0, at), '\n'));
+  }
+  return OnlyDocument(ReadDocuments(text, true));
 }
 
 }  // namespace kvsync

@@ -35,29 +35,14 @@ bool CanBeLiteral(const std::string& text) {
          std::all_of(text.begin(), text.end(), [](char c) { return IsPrintable(c) || c == '\n'; });
 }
 
-// A JSON string is one of YAML's, but for characters that readers refuse, drop or fold as line breaks.
+// A no-break space is escaped so that people can see it.
 std::string Quoted(const std::string& text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kEscapes{{{"\x7F", "\\x7f"},
-                                                                                   {"\u2028", "\\u2028"},
-                                                                                   {"\u2029", "\\u2029"},
-                                                                                   {"\uFEFF", "\\ufeff"},
-                                                                                   {"\uFFFE", "\\ufffe"},
-                                                                                   {"\uFFFF", "\\uffff"}}};
   const std::string json = ToJson(text);
   std::string quoted;
   for (std::string_view rest = json; !rest.empty();) {
-    const auto* escape = std::find_if(kEscapes.begin(), kEscapes.end(),
-                                      [rest](const auto& each) { return rest.starts_with(each.first); });
-    if (escape != kEscapes.end()) {
-      quoted += escape->second;
-      rest.remove_prefix(escape->first.size());
-    } else if (rest[0] == '\xC2' && rest[1] <= '\xA0') {  // U+0080 to U+00A0
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(rest[1]));
-      rest.remove_prefix(2);
-    } else {
-      quoted += rest[0];
-      rest.remove_prefix(1);
-    }
+    const bool no_break = rest.starts_with("\u00A0");
+    quoted += no_break ? "\\xa0" : rest.substr(0, 1);
+    rest.remove_prefix(no_break ? 2 : 1);
   }
   return quoted;
 }

@@ -4,19 +4,26 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/move_to_front.h"
 
 namespace kvsync::pki {
 namespace {
-
-bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key) {
-  const EVP_PKEY* own = X509_get0_pubkey(certificate.get());
-  return own != nullptr && key != nullptr && EVP_PKEY_eq(own, key) == 1;
-}
 
 bool ShareKey(const Certificate& a, const Certificate& b) { return HoldsKey(a, X509_get0_pubkey(b.get())); }
 
 bool NamesAsIssuer(const Certificate& subject, const Certificate& issuer) {
   return X509_NAME_cmp(X509_get_issuer_name(subject.get()), X509_get_subject_name(issuer.get())) == 0;
+}
+
+// By the issuer's name and, as far as the two give it, the id of its key.
+bool NameOneIssuer(const Certificate& a, const Certificate& b) {
+  const ASN1_OCTET_STRING* a_id = X509_get0_authority_key_id(a.get());
+  const ASN1_OCTET_STRING* b_id = X509_get0_authority_key_id(b.get());
+  return X509_NAME_cmp(X509_get_issuer_name(a.get()), X509_get_issuer_name(b.get())) == 0 &&
+         (a_id == nullptr || b_id == nullptr || ASN1_OCTET_STRING_cmp(a_id, b_id) == 0);
 }
 
 // Where several would do: a root before its cross-signed twin, then the one that lasts longest.
@@ -67,26 +74,114 @@ Result<bool> Signed(const Certificate& issuer, const Certificate& subject, Budge
   return X509_verify(subject.get(), X509_get0_pubkey(issuer.get())) == 1;
 }
 
+// Who signed whom, among the certificates that can be reached from a leaf.
+class IssuerGraph {
+ public:
+  // `stored` has no duplicates, and the preferred certificates first.
+  Result<> Explore(const Certificate& subject, const std::vector<Certificate>& stored, Budget& budget) {
+    const auto [known, fresh] = issuers_.try_emplace(subject);
+    if (!fresh) return {};
+    const Result<bool> is_root = Signed(subject, subject, budget);
+    KVSYNC_TRY(is_root);
+    if (*is_root) {
+      roots_.insert(subject);
+      return {};
+    }
+    for (const Certificate& candidate : stored) {
+      if (candidate == subject) continue;
+      const Result<bool> is_issuer = Signed(candidate, subject, budget);
+      KVSYNC_TRY(is_issuer);
+      if (!*is_issuer) continue;
+      known->second.push_back(candidate);
+      KVSYNC_TRY(Explore(candidate, stored, budget));
+    }
+    return {};
+  }
+
+  // Adds `certificate` and then its issuers, a whole path at a time.
+  void Walk(const Certificate& certificate, Chain& chain) const {
+    chain.certificates.push_back(certificate);
+    std::vector<Certificate> issuers = issuers_.at(certificate);
+    // Many clients try only the first issuer that fits, so a path to a stored root goes before the others.
+    MoveToFront(issuers, [&](const Certificate& each) {
+      std::set<Certificate> seen{certificate};
+      return ReachesRoot(each, seen);
+    });
+    size_t followed = 0;
+    for (const Certificate& issuer : issuers) {
+      const auto stands_in = [&](const Certificate& taken) {
+        return taken == issuer || Renews(taken, issuer, chain.certificates[0]);
+      };
+      if (std::any_of(chain.certificates.begin(), chain.certificates.end(), stands_in)) continue;
+      if (++followed > 1) chain.branches = true;
+      Walk(issuer, chain);
+    }
+    if (followed == 0 && roots_.empty() && !chain.dead_end) chain.dead_end = certificate;
+  }
+
+  bool IsRoot(const Certificate& certificate) const { return roots_.contains(certificate); }
+
+ private:
+  bool ReachesRoot(const Certificate& from, std::set<Certificate>& seen) const {
+    if (IsRoot(from)) return true;
+    const std::vector<Certificate>& issuers = issuers_.at(from);
+    return seen.insert(from).second &&
+           std::any_of(issuers.begin(), issuers.end(),
+                       [&](const Certificate& each) { return ReachesRoot(each, seen); });
+  }
+
+  // Whether `newer` serves every client that `older` does, for as long as the leaf is valid.
+  bool Renews(const Certificate& newer, const Certificate& older, const Certificate& leaf) const {
+    const auto starts_by = [&](const Certificate& other) {
+      return ASN1_TIME_compare(X509_get0_notBefore(newer.get()), X509_get0_notBefore(other.get())) <= 0;
+    };
+    const auto ends_by = [&](const ASN1_TIME* time) {
+      return ASN1_TIME_compare(X509_get0_notAfter(older.get()), time) <= 0;
+    };
+    if (!ShareKey(newer, older) ||
+        X509_NAME_cmp(X509_get_subject_name(newer.get()), X509_get_subject_name(older.get())) != 0) {
+      return false;
+    }
+    const bool same_issuer = IsRoot(newer) ? IsRoot(older)
+                                           : !IsRoot(older) && NameOneIssuer(newer, older) &&
+                                                 issuers_.at(newer) == issuers_.at(older);
+    return same_issuer && ends_by(X509_get0_notAfter(newer.get())) &&
+           (starts_by(older) || starts_by(leaf) || ends_by(X509_get0_notBefore(leaf.get())));
+  }
+
+  std::map<Certificate, std::vector<Certificate>> issuers_;
+  std::set<Certificate> roots_;
+};
+
 }  // namespace
+
+bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key) {
+  const EVP_PKEY* own = X509_get0_pubkey(certificate.get());
+  return own != nullptr && key != nullptr && EVP_PKEY_eq(own, key) == 1;
+}
 
 Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys,
                          Budget& budget) {
   std::sort(certificates.begin(), certificates.end(), Preferred);
-  Result<Certificate> leaf = FindLeaf(certificates, keys);
+  const auto same = [](const Certificate& a, const Certificate& b) {
+    return X509_cmp(a.get(), b.get()) == 0;
+  };
+  certificates.erase(std::unique(certificates.begin(), certificates.end(), same), certificates.end());
+  const Result<Certificate> leaf = FindLeaf(certificates, keys);
   KVSYNC_TRY(leaf);
+  IssuerGraph graph;
+  KVSYNC_TRY(graph.Explore(*leaf, certificates, budget));
+
   Chain chain{.key = KeyOf(*leaf, keys)};
-  for (Certificate next = *leaf; next != nullptr;) {
-    const Certificate last = chain.certificates.emplace_back(std::exchange(next, nullptr));
-    std::erase_if(certificates,
-                  [&](const Certificate& each) { return X509_cmp(each.get(), last.get()) == 0; });
-    const Result<bool> is_root = Signed(last, last, budget);
-    KVSYNC_TRY(is_root);
-    chain.ends_in_root = *is_root;
-    for (auto it = certificates.begin(); !*is_root && next == nullptr && it != certificates.end(); ++it) {
-      const Result<bool> is_issuer = Signed(*it, last, budget);
-      KVSYNC_TRY(is_issuer);
-      if (*is_issuer) next = *it;
-    }
+  graph.Walk(*leaf, chain);
+  std::vector<Certificate>& taken = chain.certificates;
+  chain.roots =
+      taken.size() - MoveToFront(taken, [&](const Certificate& each) { return !graph.IsRoot(each); });
+  for (const Certificate& stored : certificates) {
+    if (std::find(taken.begin(), taken.end(), stored) != taken.end()) continue;
+    const bool has_twin = std::any_of(taken.begin(), taken.end(),
+                                      [&](const Certificate& each) { return ShareKey(each, stored); });
+    (has_twin ? chain.superseded : chain.unrelated).push_back(stored);
   }
   return chain;
 }

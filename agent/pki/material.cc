@@ -3,18 +3,15 @@
 #include <openssl/evp.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include "base/der.h"
-#include "base/encoding.h"
-#include "base/text.h"
-#include "pki/pem.h"
-#include "pki/pfx_reader.h"
+#include "pki/containers.h"
 
 namespace kvsync::pki {
 namespace {
-
-constexpr size_t kMaxBlocks = 64;
 
 std::optional<UnixSeconds> NotAfter(const Certificate& certificate) {
   std::tm time{};
@@ -22,13 +19,13 @@ std::optional<UnixSeconds> NotAfter(const Certificate& certificate) {
   return timegm(&time);
 }
 
-Result<std::vector<Block>> ReadDerCertificate(const SecretBytes& bytes) {
-  if (Owned<X509, X509_free>(FromDer(d2i_X509, bytes.Reveal()))) {
-    return std::vector<Block>{{std::string(kCertificateLabel), bytes}};
-  }
-  return InvalidValue(
-      "neither PEM text nor a whole PFX in base64; import the file as a vault certificate, or store it with "
-      "`az keyvault secret set --file` (and `--encoding base64` for a PFX)");
+}  // namespace
+
+Key ParseKey(const Block& block) {
+  const std::string_view der = block.der.Reveal();
+  const unsigned char* at = Bytes(der);
+  Key key(d2i_AutoPrivateKey(nullptr, &at, static_cast<long>(der.size())), EVP_PKEY_free);
+  return key && IsPadding(der.substr(at - Bytes(der))) ? key : nullptr;
 }
 
 Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget) {
@@ -36,17 +33,20 @@ Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget) {
   if (!budget.Spend(Budget::kParse * static_cast<int64_t>(blocks.size()))) {
     return InvalidValue("too many certificates for one resource; divide them between several");
   }
+  const ErrorScope errors;
   Material material;
   std::vector<Certificate> certificates;
   std::vector<Key> keys;
   for (const Block& block : blocks) {
-    if (block.has_cipher_headers || block.label == "ENCRYPTED PRIVATE KEY") {
+    if (block.IsPrivateKey() && (block.has_cipher_headers || block.label == "ENCRYPTED PRIVATE KEY")) {
       material.key_is_encrypted = true;
     } else if (block.IsPrivateKey()) {
-      if (!keys.emplace_back(FromDer(d2i_AutoPrivateKey, block.der.Reveal()), EVP_PKEY_free)) {
-        return InvalidValue("the private key is damaged, or is not in PKCS#8, PKCS#1 or SEC 1 form");
+      if (!keys.emplace_back(ParseKey(block))) {
+        return InvalidValue(
+            "the private key is damaged, or its {} block is not in PKCS#8, PKCS#1 or SEC 1 form",
+            block.label);
       }
-    } else if (block.label == kCertificateLabel) {
+    } else if (block.IsCertificate()) {
       const Certificate& read = certificates.emplace_back(FromDer(d2i_X509, block.der.Reveal()), X509_free);
       if (!read || !NotAfter(read)) {
         return InvalidValue("certificate {} is damaged; store the file again", certificates.size());
@@ -58,35 +58,46 @@ Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget) {
     if (keys.empty() && !material.key_is_encrypted)
       return InvalidValue("it holds no certificate and no private key");
     if (!keys.empty()) material.chain.key = keys[0];
-    return material;
+  } else {
+    Result<Chain> chain = BuildChain(std::move(certificates), keys, budget);
+    KVSYNC_TRY(chain);
+    material.chain = std::move(*chain);
+    material.not_after = NotAfter(material.chain.certificates[0]);
   }
-  Result<Chain> chain = BuildChain(std::move(certificates), keys, budget);
-  KVSYNC_TRY(chain);
-  material.chain = std::move(*chain);
-  material.not_after = NotAfter(material.chain.certificates[0]);
+  material.omitted_from_chain = OmittedCertificates(material.chain);
+  std::ranges::move(OmittedBlocks(blocks), std::back_inserter(material.omitted_from_chain));
+  material.omitted_keys = OmittedKeys(blocks, material.chain.key);
   return material;
 }
-
-}  // namespace
 
 Result<Material> MaterialReader::Read(const SecretBytes& stored, const SecretBytes& password) {
   for (const Known& known : known_) {
     if (known.stored.Reveal() == stored.Reveal() && known.password == password) return known.material;
   }
-  const ErrorScope errors;
-  std::optional<std::string> decoded;
-  if (!HasPem(stored.Reveal())) decoded = Base64Decode(WithoutBom(stored.Reveal()));
-  const SecretBytes bytes = decoded ? SecretBytes(std::move(*decoded)) : stored;
-  const bool is_pfx = IsPfx(bytes.Reveal());
-  const Result<std::vector<Block>> blocks = is_pfx ? ReadPfx(bytes.Reveal(), password.Reveal(), budget_)
-                                            : HasPem(bytes.Reveal()) ? ReadPem(bytes.Reveal())
-                                                                     : ReadDerCertificate(bytes);
-  KVSYNC_TRY(blocks);
-  Result<Material> material = Assemble(*blocks, budget_);
+  const Result<StoredFile> file = OpenFile(stored, password.Reveal(), budget_);
+  KVSYNC_TRY(file);
+  Result<Material> material = Assemble(file->blocks, budget_);
   KVSYNC_TRY(material);
-  if (is_pfx) material->pfx = bytes;
+  material->pfx = file->pfx;
   known_.push_back({stored, password, *material});
   return material;
+}
+
+void MaterialReader::NoteOmissions(const Material& material, api::Part part) {
+  if (part == api::Part::kChain || part == api::Part::kBundle) NoteOmissions(material.omitted_from_chain);
+  if (part == api::Part::kPrivateKey || part == api::Part::kBundle) NoteOmissions(material.omitted_keys);
+}
+
+void MaterialReader::NoteOmissions(const Omissions& omissions) {
+  for (const api::Bundle::Omission& each : omissions) noted_.try_emplace(each.message, each.missing_issuer);
+}
+
+Omissions MaterialReader::TakeOmissions() {
+  Omissions omissions;
+  for (const auto& [message, missing_issuer] : std::exchange(noted_, {})) {
+    omissions.push_back({message, missing_issuer});
+  }
+  return omissions;
 }
 
 }  // namespace kvsync::pki

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "api/secret_spec.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "pki/budget.h"
 #include "pki/chain.h"
+#include "pki/omissions.h"
+#include "pki/pem.h"
 
 namespace kvsync::pki {
 
@@ -17,14 +22,33 @@ struct Material {
   bool key_is_encrypted = false;
   SecretBytes pfx;  // the file as stored, if it is a PFX
   std::optional<UnixSeconds> not_after;
+  // Whatever else the file holds, by the part that goes without it.
+  Omissions omitted_from_chain;
+  Omissions omitted_keys;
 };
+
+// The most certificates, keys and other blocks that one object may hold.
+inline constexpr size_t kMaxBlocks = 64;
+
+// Null if the key is encrypted or damaged.
+Key ParseKey(const Block& block);
+
+// From the blocks that OpenFile gives.
+Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget);
 
 // Reads the certificates of one render, each distinct value once and all within one budget.
 class MaterialReader {
  public:
-  // Takes PEM, a PFX or a DER certificate, as it is or in base64. The bytes say which, since content types
-  // are often missing or wrong.
+  // Takes whatever OpenFile does.
   Result<Material> Read(const SecretBytes& stored, const SecretBytes& password = {});
+
+  // Records what is left out when this part is delivered. What the part does not ask for is no omission.
+  void NoteOmissions(const Material& material, api::Part part);
+  void NoteOmissions(const Omissions& omissions);
+  // Those that were noted since the last call, each once.
+  Omissions TakeOmissions();
+
+  Budget& budget() { return budget_; }
 
  private:
   struct Known {
@@ -34,6 +58,7 @@ class MaterialReader {
   };
 
   std::vector<Known> known_;
+  std::map<std::string, bool> noted_;  // each message, and whether an issuer is missing
   Budget budget_;
 };
 

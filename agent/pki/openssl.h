@@ -34,6 +34,11 @@ inline const unsigned char* Bytes(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
+// Whether this is only what tools leave after the end of a DER file.
+inline bool IsPadding(std::string_view rest) {
+  return rest.find_first_not_of(std::string_view("\0\t\n\r ", 5)) == std::string_view::npos;
+}
+
 // Calls one of OpenSSL's i2d functions. Empty on failure.
 template <typename T>
 SecretBytes ToDer(int (*write)(const T*, unsigned char**), const T* object) {

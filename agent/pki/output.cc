@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
+
 #include "pki/pem.h"
 #include "pki/pfx_writer.h"
 
@@ -70,6 +72,9 @@ Result<> CheckPartAndFormat(Part part, Format format) {
     case Format::kPfx:
       if (part == Part::kUnset || part == Part::kBundle) return {};
       return InvalidSpec("format: pfx holds the whole bundle; remove `part`");
+    case Format::kCompatible:
+      if (part != Part::kLeaf && part != Part::kBundle) return {};
+      return InvalidSpec("format: compatible takes part: chain or privateKey, or no `part`");
     default:
       return InvalidSpec("a certificate's format is pem, der or pfx");
   }
@@ -90,13 +95,12 @@ Result<api::NamedBytes> WriteTls(const Material& material, Format key_format) {
   KVSYNC_TRY(key);
   const Result<std::vector<Block>> blocks = BlocksOf(material, Part::kChain);
   KVSYNC_TRY(blocks);
-  std::span<const Block> served(*blocks);
-  api::NamedBytes data{{"tls.key", WritePem({&*key, 1})}};
-  if (material.chain.ends_in_root) {
-    data["ca.crt"] = WritePem(served.last(1));
-    if (served.size() > 1) served = served.first(served.size() - 1);
-  }
-  data["tls.crt"] = WritePem(served);
+  const std::span<const Block> chain(*blocks);
+  const size_t roots = material.chain.roots;
+  // A self-signed leaf is in both files.
+  api::NamedBytes data{{"tls.key", WritePem({&*key, 1})},
+                       {"tls.crt", WritePem(chain.first(std::max<size_t>(chain.size() - roots, 1)))}};
+  if (roots > 0) data["ca.crt"] = WritePem(chain.last(roots));
   return data;
 }
 

@@ -12,7 +12,7 @@ Result<> CheckPartAndFormat(api::Part part, api::Format format);
 
 Result<SecretBytes> WritePart(const Material& material, api::Part part, api::Format format);
 
-// tls.crt, tls.key and, if the root is stored, ca.crt.
+// tls.crt, tls.key and, if a root is stored, ca.crt.
 Result<api::NamedBytes> WriteTls(const Material& material, api::Format key_format);
 
 }  // namespace kvsync::pki

@@ -5,20 +5,42 @@
 #include "base/encoding.h"
 
 namespace kvsync::pki {
+namespace {
+
+// Whether the text between blocks has what is left of a BEGIN or END line. Word processors turn its hyphens
+// into dashes that are not ASCII.
+bool HasBrokenBoundary(std::string_view text) {
+  static const RE2 kBoundary(R"(-----(BEGIN|END)|(BEGIN|END) [A-Z0-9 ]*[A-Z0-9](--|\xE2\x80))", RE2::Latin1);
+  return RE2::PartialMatch(text, kBoundary);
+}
+
+}  // namespace
 
 bool HasPem(std::string_view text) { return text.find("-----BEGIN ") != std::string_view::npos; }
 
 Result<std::vector<Block>> ReadPem(std::string_view text) {
-  static const RE2 kBegin("-----BEGIN ([A-Z0-9 #]{1,64})-----", RE2::Latin1);
+  static const RE2 kBegin("(-----BEGIN ((?:-?[A-Za-z0-9 #._]){1,64})-----)", RE2::Latin1);
   std::vector<Block> blocks;
-  re2::StringPiece rest(text);
-  for (std::string label; RE2::FindAndConsume(&rest, kBegin, &label);) {
-    const size_t end = rest.find("-----END " + label + "-----");
-    if (end == re2::StringPiece::npos) {
+  for (std::string_view rest = text;;) {
+    re2::StringPiece begin;
+    std::string label;
+    const bool found = RE2::PartialMatch(rest, kBegin, &begin, &label);
+    const size_t start = found ? begin.data() - rest.data() : rest.size();
+    if (HasBrokenBoundary(rest.substr(0, start))) {
+      return InvalidValue("PEM block {} has a damaged BEGIN line, or none; store the file again, unchanged",
+                          blocks.size() + 1);
+    }
+    if (!found) return blocks;
+    const size_t body_start = start + begin.size();
+    const std::string end_line = "-----END " + label + "-----";
+    const size_t end = rest.find(end_line, body_start);
+    // A block that is cut short must not take the END line of the next.
+    if (end == std::string_view::npos || HasPem(rest.substr(start + 1, end - start - 1))) {
       return InvalidValue("PEM block {} has no END line; store the whole file", blocks.size() + 1);
     }
-    const std::string_view body(rest.data(), end);
-    rest.remove_prefix(end);
+    const std::string_view body = rest.substr(body_start, end - body_start);
+    // Where files were joined with no line break, the next block may share this one's last hyphens.
+    rest.remove_prefix(end + end_line.size() - std::string_view("-----").size());
     if (body.find("Proc-Type:") != std::string_view::npos) {
       blocks.push_back({.label = label, .has_cipher_headers = true});
       continue;
@@ -31,7 +53,6 @@ Result<std::vector<Block>> ReadPem(std::string_view text) {
     }
     blocks.push_back({label, SecretBytes(std::move(*der))});
   }
-  return blocks;
 }
 
 SecretBytes WritePem(std::span<const Block> blocks) {

@@ -3,6 +3,8 @@
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
 
+#include <array>
+
 #include "base/der.h"
 #include "pki/openssl.h"
 
@@ -170,13 +172,14 @@ class Reader {
       case NID_pkcs8ShroudedKeyBag:
         return ReadShroudedKey(bag);
       case NID_certBag: {
-        if (PKCS12_SAFEBAG_get_bag_nid(bag) != NID_x509Certificate) return {};
+        if (PKCS12_SAFEBAG_get_bag_nid(bag) != NID_x509Certificate)
+          return AddOther(PKCS12_SAFEBAG_get0_bag_type(bag));
         KVSYNC_TRY(Pay(nullptr));
         const Owned<X509, X509_free> certificate(PKCS12_SAFEBAG_get1_cert(bag));
         return Add(kCertificateLabel, ToDer(i2d_X509, certificate.get()));
       }
       default:
-        return {};
+        return AddOther(PKCS12_SAFEBAG_get0_type(bag));
     }
   }
 
@@ -195,6 +198,13 @@ class Reader {
   Result<> Add(std::string_view label, SecretBytes der) {
     if (der.empty()) return Damaged();
     blocks_.push_back({std::string(label), std::move(der)});
+    return {};
+  }
+
+  Result<> AddOther(const ASN1_OBJECT* type) {
+    std::array<char, 80> name{};
+    OBJ_obj2txt(name.data(), name.size(), type, 0);
+    blocks_.push_back({.label = name.data(), .is_other_bag = true});
     return {};
   }
 

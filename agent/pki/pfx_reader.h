@@ -11,7 +11,7 @@ namespace kvsync::pki {
 
 bool IsPfx(std::string_view der);
 
-// Every certificate and private key in a PKCS#12 file, however its bags are laid out. An empty password
+// A block for every bag of a PKCS#12 file, however they are laid out. An empty password
 // stands for both the empty and the null one.
 Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, Budget& budget);
 

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <charconv>
+#include <utility>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -30,6 +31,20 @@ const Value* Descend(const Value& parent, std::string_view path) {
     if (const Value* found = Descend(*child, path.substr(path[end] == '.' ? end + 1 : end))) return found;
   }
   return nullptr;
+}
+
+// Every dot that has no backslash before it ends a step.
+const Value* FollowEscapedPath(const Value& root, std::string_view path) {
+  const Value* found = &root;
+  std::string step;
+  for (size_t i = 0; found != nullptr && i < path.size(); ++i) {
+    if (path[i] == '.') {
+      found = Child(*found, std::exchange(step, {}));
+    } else {
+      step += path[path.substr(i).starts_with("\\.") ? ++i : i];
+    }
+  }
+  return found == nullptr ? nullptr : Child(*found, step);
 }
 
 size_t TextSize(const Value& node) {
@@ -63,29 +78,35 @@ SecretBytes WithUnixLines(std::string_view text) {
   return SecretBytes(std::move(clean));
 }
 
-Result<Document> Document::FromJson(std::string_view text) {
-  SecretBytes source = WithUnixLines(text);
+Result<Document> Document::FromJson(std::string_view text, api::Dialect dialect) {
+  SecretBytes source =
+      dialect == api::Dialect::kNative ? WithUnixLines(text) : SecretBytes(std::string(text));
   Result<Value> root = ParseJson(source.Reveal());
   KVSYNC_TRY(root);
-  return Document(std::move(source), std::move(*root), false);
+  return Document(std::move(source), std::move(*root), false, dialect);
 }
 
-Result<Document> Document::FromYaml(std::string_view text) {
+Result<Document> Document::FromYaml(std::string_view text, api::Dialect dialect) {
   SecretBytes source = WithUnixLines(text);
-  Result<Value> root = ParseYamlDocument(source.Reveal());
+  Result<Value> root = ParseYamlSecret(source.Reveal());
   KVSYNC_TRY(root);
   if (TextSize(*root) > kMaxRenderedBytes) {
     return InvalidValue("larger than {} MiB with its aliases expanded", kMaxRenderedBytes >> 20);
   }
-  return Document(std::move(source), std::move(*root), true);
+  return Document(std::move(source), std::move(*root), true, dialect);
 }
 
-const Value* Document::Find(std::string_view property) const { return Descend(root_, property); }
+const Value* Document::Find(std::string_view property) const {
+  if (dialect_ == api::Dialect::kNative) return Descend(root_, property);
+  const Value* found = FollowEscapedPath(root_, property);
+  return found != nullptr ? found : Descend(root_, property);
+}
 
 SecretBytes Document::TextOf(const Value& node) const {
+  if (node.IsNull() && dialect_ == api::Dialect::kExternalSecrets) return {};
   if (node.IsNull()) return SecretBytes(yaml_ ? NullSpelling(source_.Reveal(), node) : "null");
   if (!node.IsArray() && !node.IsObject()) return SecretBytes(node.text());
-  if (yaml_) return SecretBytes(ToJson(node));
+  if (yaml_) return SecretBytes(ToPlainJson(node));
   const Value::Position& range = node.position();
   return SecretBytes(std::string(source_.Reveal().substr(range.begin, range.end - range.begin)));
 }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "api/secret_spec.h"
 #include "base/result.h"
 #include "base/secret_bytes.h"
 #include "base/value.h"
@@ -14,25 +15,27 @@ SecretBytes WithUnixLines(std::string_view text);
 // A parsed JSON or YAML value, whose parts come out as they were written.
 class Document {
  public:
-  static Result<Document> FromJson(std::string_view text);
-  static Result<Document> FromYaml(std::string_view text);
+  static Result<Document> FromJson(std::string_view text, api::Dialect dialect);
+  static Result<Document> FromYaml(std::string_view text, api::Dialect dialect);
 
   const Value& root() const { return root_; }
 
   // The member of exactly this name, else the end of a path such as `hosts.0.name` or `hosts[0].name`, else
-  // null.
+  // null. In the dialect of External Secrets the path comes first, and `\.` is a dot within a name.
   const Value* Find(std::string_view property) const;
 
-  // A string's content; anything else as its JSON text, or as its spelling if it is a YAML scalar.
+  // A string's content; anything else as its JSON text, or as its spelling if it is a YAML scalar. In the
+  // dialect of External Secrets, null is empty.
   SecretBytes TextOf(const Value& node) const;
 
  private:
-  Document(SecretBytes source, Value root, bool yaml)
-      : source_(std::move(source)), root_(std::move(root)), yaml_(yaml) {}
+  Document(SecretBytes source, Value root, bool yaml, api::Dialect dialect)
+      : source_(std::move(source)), root_(std::move(root)), yaml_(yaml), dialect_(dialect) {}
 
   SecretBytes source_;
   Value root_;
   bool yaml_;
+  api::Dialect dialect_;
 };
 
 }  // namespace kvsync::render

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/tree_builder.h"
 #include "render/document.h"
+#include "render/flattened.h"
 
 namespace kvsync::render {
 namespace {
@@ -26,39 +27,46 @@ std::string Unescape(std::string_view text) {
 }
 
 // Consumes what follows the "=", up to the end of the line on which the value ends.
-Result<Value> ReadValue(re2::StringPiece& rest, bool only_line) {
+Result<Value> ReadValue(re2::StringPiece& rest, std::string_view name, bool only_line) {
   static const RE2 kOpeningQuote(R"([ \t]*(["']))", RE2::Latin1);
   static const RE2 kSingleQuoted(R"(([^']*)')", RE2::Latin1);
   static const RE2 kDoubleQuoted(R"re((?s)((?:[^"\\]|\\.)*)")re", RE2::Latin1);
-  static const RE2 kLineEnd(R"([ \t]*(?:#.*)?(?:\n|$))", RE2::Latin1);
-  static const RE2 kBare(R"((.*?)(?:[ \t]#.*)?(?:\n|$))", RE2::Latin1);
-  static const RE2 kAnotherAssignment(R"((?:\s|\\n)[A-Z_][A-Z0-9_]*=)", RE2::Latin1);
+  static const RE2 kLineEnd(R"(([ \t]+#[^\r\n]*|[ \t]*)(?:[\r\n]|$))", RE2::Latin1);
+  static const RE2 kBare(R"(([^\r\n]*?)([ \t]+#[^\r\n]*)?(?:[\r\n]|$))", RE2::Latin1);
+  // Unlike " # x", this may be the rest of a password.
+  static const RE2 kTightComment(R"(^ #\S)", RE2::Latin1);
 
   re2::StringPiece quote;
-  re2::StringPiece text;
+  re2::StringPiece piece;
+  re2::StringPiece comment;
   if (!RE2::Consume(&rest, kOpeningQuote, &quote)) {
-    RE2::Consume(&rest, kBare, &text);
-    if (only_line && RE2::PartialMatch(text, kAnotherAssignment)) {
-      return InvalidValue("several assignments on one line; if it is one value, quote it");
-    }
-    return Value(Trim({text.data(), text.size()}));
-  }
-  if (!RE2::Consume(&rest, quote == "'" ? kSingleQuoted : kDoubleQuoted, &text)) {
+    RE2::Consume(&rest, kBare, &piece, &comment);
+  } else if (!RE2::Consume(&rest, quote == "'" ? kSingleQuoted : kDoubleQuoted, &piece)) {
     return InvalidValue("a quote is never closed");
+  } else if (!RE2::Consume(&rest, kLineEnd, &comment)) {
+    return InvalidValue("text follows the closing quote");
   }
-  if (!RE2::Consume(&rest, kLineEnd)) return InvalidValue("text follows the closing quote");
-  const std::string_view quoted(text.data(), text.size());
-  return quote == "'" ? Value(quoted) : Value(Unescape(quoted));
+  const std::string_view text(piece.data(), piece.size());
+  if (only_line && (CommentHoldsAssignment({comment.data(), comment.size()}) ||
+                    (quote.empty() && ValueHoldsAssignment(name, text)))) {
+    return InvalidValue("several assignments on one line; if it is one value, quote it");
+  }
+  if (!quote.empty()) return quote == "'" ? Value(text) : Value(Unescape(text));
+  if (RE2::PartialMatch(comment, kTightComment)) {
+    return InvalidValue(
+        "a # may be a part of the value; quote the value, or put a space after the # of a comment");
+  }
+  return Value(Trim(text));
 }
 
 }  // namespace
 
 Result<Value> ParseDotenv(std::string_view text) {
-  static const RE2 kBlankOrComment(R"([ \t]*(?:#.*)?(?:\n|$))", RE2::Latin1);
-  static const RE2 kName(R"([ \t]*(?:export[ \t]+)?([^\s=]+)[ \t]*=)", RE2::Latin1);
+  static const RE2 kBlankOrComment(R"([ \t]*(?:#[^\r\n]*)?(?:[\r\n]|$))", RE2::Latin1);
+  static const RE2 kName(R"([ \t]*(?:export[ \t]+)?([^\s=]+[ \t]*)=)", RE2::Latin1);
 
   const SecretBytes source = WithUnixLines(text);
-  const bool only_line = Trim(source.Reveal()).find('\n') == std::string_view::npos;
+  const bool only_line = Trim(source.Reveal()).find_first_of("\r\n") == std::string_view::npos;
   TreeBuilder tree;
   KVSYNC_TRY(tree.Open(Value::Object()));
   re2::StringPiece rest(source.Reveal());
@@ -67,12 +75,12 @@ Result<Value> ParseDotenv(std::string_view text) {
     if (!RE2::Consume(&rest, kBlankOrComment)) {
       std::string name;
       if (!RE2::Consume(&rest, kName, &name)) return InvalidValue("line {}: expected NAME=value", line);
-      Result<Value> value = ReadValue(rest, only_line);
+      Result<Value> value = ReadValue(rest, name, only_line);
       if (!value) return Failure(value.error().Within(fmt::format("line {}", line)));
-      tree.Name(std::move(name), line);
+      tree.Name(name.erase(name.find_last_not_of(" \t") + 1), line);
       tree.Place(std::move(*value));
     }
-    line += std::count(start, rest.data(), '\n');
+    line += std::count_if(start, rest.data(), [](char c) { return c == '\n' || c == '\r'; });
   }
   return tree.Close();
 }

@@ -1,5 +1,6 @@
 #include "render/render.h"
 
+#include "pki/compatible.h"
 #include "pki/jwk.h"
 #include "pki/output.h"
 #include "render/keys.h"
@@ -42,6 +43,17 @@ std::string Describe(const Entry& entry, const api::VaultObject& object) {
   return fmt::format("{} \"{}\"", api::TypeName(entry.object_type), object.name);
 }
 
+// A class that decodes a certificate's secret gets a binary PFX, whichever way the vault stores it.
+bool WantsPfxOfPem(const Entry& entry, const api::VaultObject& object) {
+  return entry.format == Format::kCompatible && entry.part == api::Part::kUnset &&
+         entry.decode == api::Decode::kBase64 && object.backs_certificate &&
+         object.content_type == pki::kPemContentType;
+}
+
+void BringForward(std::optional<UnixSeconds>& expires, std::optional<UnixSeconds> not_after) {
+  if (not_after && (!expires || not_after < expires)) expires = not_after;
+}
+
 // Gathers a bundle, an entry at a time.
 class Renderer {
  public:
@@ -51,6 +63,9 @@ class Renderer {
       std::optional<UnixSeconds> expires = object->expires;
       Result<Members> read = Read(entry, *object, expires);
       if (!read) return Failure(read.error().Within(Describe(entry, *object)));
+      if (ReadsCertificate(entry)) {
+        KVSYNC_TRY(AddOmissions(fmt::format("{}: {}", entry.Path(), Describe(entry, *object))));
+      }
       if (expires) bundle_.expiries.push_back({index, object->name, *expires});
       for (Member& member : *read) {
         KVSYNC_TRY(Count(member.name, member.value));
@@ -76,6 +91,8 @@ class Renderer {
   Result<> AddTemplates(const api::Template& templates) {
     Result<api::NamedBytes> outputs = tmpl::Execute(templates, bundle_.data, origins_, certificates_);
     KVSYNC_TRY(outputs);
+    KVSYNC_TRY(AddOmissions("spec.target.template"));
+    bundle_.templates_only = bundle_.data.empty();
     if (!templates.merge) bundle_.data.clear();
     for (auto& [key, value] : *outputs) {
       if (const Result<> fits = Count(key, value); !fits)
@@ -88,6 +105,16 @@ class Renderer {
   api::Bundle Finish() { return std::move(bundle_); }
 
  private:
+  // Takes what has been left out of the certificates that were read since the last call.
+  Result<> AddOmissions(std::string_view origin) {
+    for (api::Bundle::Omission& omission : certificates_.TakeOmissions()) {
+      omission.message = fmt::format("{}: {}", origin, omission.message);
+      KVSYNC_TRY(Count(omission.message, {}));
+      bundle_.omissions.push_back(std::move(omission));
+    }
+    return {};
+  }
+
   Result<> Count(std::string_view name, const SecretBytes& value) {
     // What a key costs to hold, so that a flood of empty ones is stopped too.
     constexpr size_t kOverhead = 64;
@@ -102,6 +129,11 @@ class Renderer {
   Result<Members> Read(const Entry& entry, const api::VaultObject& object,
                        std::optional<UnixSeconds>& expires) {
     if (entry.kind == Entry::Kind::kExtract) return Extract(entry, object.value);
+    if (WantsPfxOfPem(entry, object)) {
+      return pki::PemToPfx(object.value, certificates_.budget()).map([&](const SecretBytes& pfx) {
+        return Members{{entry.key, pfx, "this entry"}};
+      });
+    }
     const Result<std::optional<SecretBytes>> selected = SelectValue(entry, object.value);
     KVSYNC_TRY(selected);
     const std::optional<SecretBytes>& value = *selected;
@@ -109,11 +141,21 @@ class Renderer {
     if (entry.kind == Entry::Kind::kFind) return Members{{object.name, *value, Describe(entry, object)}};
 
     Result<SecretBytes> output = *value;
-    if (ReadsCertificate(entry)) {
+    if (entry.format == Format::kCompatible && entry.TypeToRead() == ObjectType::kSecret) {
+      output = ReadCompatible(entry, object, *value, expires);
+    } else if (ReadsCertificate(entry)) {
       const Result<pki::Material> material = certificates_.Read(*value);
       KVSYNC_TRY(material);
-      if (material->not_after && (!expires || material->not_after < expires)) expires = material->not_after;
-      if (entry.kind == Entry::Kind::kTls) return TlsMembers(*material, entry.format);
+      BringForward(expires, material->not_after);
+      if (entry.kind == Entry::Kind::kTls) {
+        certificates_.NoteOmissions(*material, api::Part::kBundle);
+        return TlsMembers(*material, entry.format);
+      }
+      // A stored PFX that is passed through loses nothing.
+      if (entry.format != Format::kPfx || material->pfx.empty()) {
+        certificates_.NoteOmissions(*material,
+                                    entry.format == Format::kPfx ? api::Part::kBundle : entry.part);
+      }
       output = pki::WritePart(*material, entry.part, entry.format);
     } else if (entry.object_type == ObjectType::kKey && entry.format != Format::kJwk &&
                entry.property.empty()) {
@@ -121,6 +163,22 @@ class Renderer {
     }
     KVSYNC_TRY(output);
     return Members{{entry.key, std::move(*output), "this entry"}};
+  }
+
+  Result<SecretBytes> ReadCompatible(const Entry& entry, const api::VaultObject& object,
+                                     const SecretBytes& value, std::optional<UnixSeconds>& expires) {
+    pki::Budget& budget = certificates_.budget();
+    if (entry.part == api::Part::kUnset) {
+      const bool is_pfx = object.backs_certificate && object.content_type == pki::kPfxContentType;
+      return is_pfx && entry.decode == api::Decode::kNone ? pki::PfxToPem(value, budget) : value;
+    }
+    const Result<pki::TlsValue> tls = entry.part == api::Part::kChain
+                                          ? pki::TlsCertificates(value, value, budget)
+                                          : pki::TlsKey(value, value, budget);
+    KVSYNC_TRY(tls);
+    BringForward(expires, tls->not_after);
+    certificates_.NoteOmissions(tls->omissions);
+    return tls->pem;
   }
 
   static Result<Members> TlsMembers(const pki::Material& material, Format key_format) {

@@ -1,10 +1,13 @@
 #include "render/values.h"
 
+#include <cstdlib>
+
 #include "base/encoding.h"
 #include "base/text.h"
 #include "pki/pem.h"
 #include "render/document.h"
 #include "render/dotenv.h"
+#include "render/go_float.h"
 
 namespace kvsync::render {
 namespace {
@@ -19,9 +22,18 @@ Result<const Value*> FindProperty(const api::Entry& entry, const Result<Document
                                                                          : "`property` needs JSON"));
   }
   const Value* node = document->Find(entry.property);
-  if (node != nullptr || entry.optional) return node;
-  return InvalidValue("it has no property \"{}\"; correct the name, or set optional: true",
-                      Abbreviate(entry.property, 100));
+  const bool native = entry.dialect == api::Dialect::kNative;
+  if (node != nullptr || (entry.optional && native)) return node;
+  return InvalidValue("it has no property \"{}\"; correct the name{}", Abbreviate(entry.property, 100),
+                      native ? ", or set optional: true" : "");
+}
+
+// External Secrets reads a property as a float64, unless it is written as a whole number.
+SecretBytes PropertyText(const api::Entry& entry, const Document& document, const Value& node) {
+  const bool as_float = entry.dialect == api::Dialect::kExternalSecrets &&
+                        node.kind() == Value::Kind::kNumber &&
+                        node.text().find_first_of(".eE") != std::string::npos;
+  return as_float ? SecretBytes(GoDecimal(std::strtod(node.text().c_str(), nullptr))) : document.TextOf(node);
 }
 
 Failure Unreadable(Format format, std::string_view text, const Error& cause) {
@@ -62,7 +74,8 @@ Result<Members> SplitText(const api::Entry& entry, std::string_view text) {
     if (object->children().empty()) return unreadable(InvalidValue("it has no NAME=value line").value());
     return MembersOf(*object, entry.decode, [](const Value& child) { return SecretBytes(child.text()); });
   }
-  const auto document = entry.format == Format::kYaml ? Document::FromYaml(text) : Document::FromJson(text);
+  const auto document = entry.format == Format::kYaml ? Document::FromYaml(text, entry.dialect)
+                                                      : Document::FromJson(text, entry.dialect);
   if (!document) return unreadable(document.error());
   if (!document->root().IsObject()) {
     return unreadable(InvalidValue("`extract` needs an object of names and values").value());
@@ -85,17 +98,18 @@ Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value) {
 
 Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value) {
   if (entry.property.empty()) return Decode(entry.decode, value);
-  const Result<Document> document = Document::FromJson(value.Reveal());
+  const Result<Document> document = Document::FromJson(value.Reveal(), entry.dialect);
   const Result<const Value*> node = FindProperty(entry, document);
   KVSYNC_TRY(node);
   if (*node == nullptr) return std::nullopt;
-  return Decode(entry.decode, document->TextOf(**node));
+  return Decode(entry.decode, PropertyText(entry, *document, **node));
 }
 
 Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
   if (entry.property.empty()) return SplitText(entry, value.Reveal());
-  Result<Document> document = Document::FromJson(value.Reveal());
-  if (!document && entry.format == Format::kYaml) document = Document::FromYaml(value.Reveal());
+  Result<Document> document = Document::FromJson(value.Reveal(), entry.dialect);
+  if (!document && entry.format == Format::kYaml)
+    document = Document::FromYaml(value.Reveal(), entry.dialect);
   const Result<const Value*> node = FindProperty(entry, document);
   KVSYNC_TRY(node);
   if (*node == nullptr) return Members();

@@ -15,10 +15,10 @@ Out Length(const Call& call) {
   return Datum::Int(static_cast<int64_t>(of.text().size() + of.items().size() + of.members().size()));
 }
 
-Out Element(const Datum& of, const Datum& key) {
+Out Element(const Call& call, const Datum& of, const Datum& key) {
   if (of.kind() == Kind::kObject && key.kind() == Kind::kString) {
     if (const Datum* member = of.Find(key.text())) return *member;
-    return of.text_only() ? Datum::Text(SecretBytes()) : Datum();
+    return call.Missing(of.text_only() ? Datum::Text(SecretBytes()) : Datum());
   }
   if (of.kind() != Kind::kArray || key.kind() != Kind::kNumber) {
     return InvalidValue("cannot index {} with {}", of.KindName(), key.KindName());
@@ -31,13 +31,17 @@ Out Element(const Datum& of, const Datum& key) {
 
 Out Index(const Call& call) {
   Out found = call.arguments[0];
-  for (size_t i = 1; found && i < call.arguments.size(); ++i) found = Element(*found, call.arguments[i]);
+  for (size_t i = 1; found && i < call.arguments.size(); ++i) {
+    const Command* missed_by = found->missed_by();
+    found = Element(call, *found, call.arguments[i]);
+    if (found) found = found->MissedBy(missed_by);
+  }
   return found;
 }
 
 Out Get(const Call& call) {
   const Datum* member = call.arguments[0].Find(call.Text(1));
-  return member == nullptr ? Datum::Text(SecretBytes()) : *member;
+  return member == nullptr ? call.Missing(Datum::Text(SecretBytes())) : *member;
 }
 
 Out HasKey(const Call& call) { return Datum::Bool(call.arguments[0].Find(call.Text(1)) != nullptr); }
@@ -51,24 +55,26 @@ Out Keys(const Call& call) {
 Out Dict(const Call& call) {
   if (call.arguments.size() % 2 != 0) return InvalidValue("each name needs a value");
   Datum::Map members;
+  const Command* missed_by = nullptr;
   for (size_t i = 0; i < call.arguments.size(); i += 2) {
     std::string name;
     call.arguments[i].Print(name);
     members[name] = call.arguments[i + 1];
+    if (missed_by == nullptr) missed_by = call.arguments[i].any_missed_by();
   }
-  return Datum::FromMap(std::move(members));
+  return Datum::FromMap(std::move(members)).MissedBy(missed_by);
 }
 
 Out List(const Call& call) { return Datum::FromList({call.arguments.begin(), call.arguments.end()}); }
 
 Out First(const Call& call) {
   const Datum::List& items = call.arguments[0].items();
-  return items.empty() ? Datum() : items.front();
+  return items.empty() ? call.Missing(Datum()) : items.front();
 }
 
 Out Last(const Call& call) {
   const Datum::List& items = call.arguments[0].items();
-  return items.empty() ? Datum() : items.back();
+  return items.empty() ? call.Missing(Datum()) : items.back();
 }
 
 Out SortAlpha(const Call& call) {
@@ -83,15 +89,15 @@ Out SortAlpha(const Call& call) {
 }
 
 constexpr auto kCollectionFunctions = std::to_array<Function>({
-    {"len", "a", Length, '\0', Function::Cost::kLookup},
-    {"index", "p", Index, 'a', Function::Cost::kLookup},
-    {"get", "mt", Get, '\0', Function::Cost::kLookup},
-    {"hasKey", "mt", HasKey, '\0', Function::Cost::kLookup},
-    {"first", "l", First, '\0', Function::Cost::kLookup},
-    {"last", "l", Last, '\0', Function::Cost::kLookup},
-    {"keys", "m", Keys},
-    {"dict", "", Dict, 'a'},
-    {"list", "", List, 'a'},
+    {"len", "a", Length, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"index", "p", Index, 'a', Function::Cost::kLookup, Function::Use::kPart},
+    {"get", "mt", Get, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"hasKey", "mt", HasKey, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"first", "l", First, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"last", "l", Last, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"keys", "m", Keys, '\0', Function::Cost::kSize, Function::Use::kPart},
+    {"dict", "", Dict, 'a', Function::Cost::kSize, Function::Use::kWhole},
+    {"list", "", List, 'a', Function::Cost::kSize, Function::Use::kWhole},
     {"sortAlpha", "l", SortAlpha},
 });
 

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <utility>
 
+#include "render/go_float.h"
+
 namespace kvsync::render::tmpl {
 
 Datum Datum::FromList(List items) {
@@ -25,19 +27,31 @@ Datum Datum::FromMap(Map members, bool text_only) {
   return map;
 }
 
-Datum Datum::FromValue(const Value& value) {
+Datum Datum::FromValue(const Value& value, bool floats) {
   if (value.IsArray()) {
     List items;
-    for (const Value& item : value.children()) items.push_back(FromValue(item));
+    for (const Value& item : value.children()) items.push_back(FromValue(item, floats));
     return FromList(std::move(items));
+  }
+  if (floats && value.kind() == Kind::kNumber) {
+    Datum number = Number(GoJson(Number(value.text()).AsDouble()));
+    number.is_float_ = true;
+    return number;
   }
   if (!value.IsObject()) return {value.kind(), SecretBytes(value.text())};
   Map members;
-  for (const Value& member : value.children()) members.emplace(member.name(), FromValue(member));
+  for (const Value& member : value.children()) members.emplace(member.name(), FromValue(member, floats));
   return FromMap(std::move(members));
 }
 
+Datum Datum::MissedBy(const Command* lookup) const {
+  Datum copy = *this;
+  if (missed_by_ == nullptr) copy.missed_by_ = lookup;
+  return copy;
+}
+
 void Datum::Count(const Datum& child) {
+  if (part_missed_by_ == nullptr) part_missed_by_ = child.any_missed_by();
   weight_ += child.weight_;
   depth_ = std::max(depth_, child.depth_ + 1);
 }
@@ -81,6 +95,10 @@ const Datum* Datum::Find(std::string_view name) const {
 }
 
 void Datum::Print(std::string& out) const {
+  if (is_float_) {
+    out += GoPrinted(AsDouble());
+    return;
+  }
   if (!items_ && !members_) {
     out += IsNil() ? "<nil>" : text();
     return;

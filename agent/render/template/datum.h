@@ -13,6 +13,8 @@
 
 namespace kvsync::render::tmpl {
 
+struct Command;
+
 // A value in a running template. Immutable, and cheap to copy.
 class Datum {
  public:
@@ -34,7 +36,15 @@ class Datum {
   static Datum FromList(List items);
   // In a map of `text_only`, as in Go's map[string]string, `index` finds "" for a missing key.
   static Datum FromMap(Map members, bool text_only = false);
-  static Datum FromValue(const Value& value);
+  // With `floats`, each number is rounded to a float64 and prints as one, as in Go.
+  static Datum FromValue(const Value& value, bool floats);
+
+  // A copy that stands in for what `lookup` did not find, or is made of such a value. Null changes nothing.
+  Datum MissedBy(const Command* lookup) const;
+  // That lookup, for this value itself; null if there is none.
+  const Command* missed_by() const { return missed_by_; }
+  // The same, for this value or any within it.
+  const Command* any_missed_by() const { return missed_by_ != nullptr ? missed_by_ : part_missed_by_; }
 
   Kind kind() const { return kind_; }
   bool IsNil() const { return kind_ == Kind::kNull; }
@@ -43,7 +53,7 @@ class Datum {
   // Go's truth: all but false, zero, nil and what has no length.
   bool IsTrue() const;
 
-  // A scalar as it prints.
+  // A scalar as JSON spells it, or the content of a text.
   std::string_view text() const { return text_.Reveal(); }
   const SecretBytes& bytes() const { return text_; }
   std::optional<int64_t> AsInt() const;
@@ -69,8 +79,11 @@ class Datum {
 
   Kind kind_ = Kind::kNull;
   bool text_only_ = false;
+  bool is_float_ = false;
   int depth_ = 0;
   size_t weight_ = kOverhead;
+  const Command* missed_by_ = nullptr;
+  const Command* part_missed_by_ = nullptr;
   SecretBytes text_;
   std::shared_ptr<const List> items_;
   std::shared_ptr<const Map> members_;

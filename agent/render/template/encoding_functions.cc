@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "pki/containers.h"
 #include "pki/output.h"
 #include "pki/pem.h"
 #include "render/template/caps.h"
@@ -45,7 +46,7 @@ Out UrlQuery(const Call& call) {
 struct JsonWriter {
   Result<> WriteText(std::string_view text) {
     if (!IsUtf8(text)) return InvalidValue("JSON cannot hold binary data; pass it through b64enc first");
-    const SecretBytes json(ToJson(Value(text)));
+    const SecretBytes json(ToPlainJson(Value(text)));
     for (std::string_view rest = json.Reveal(); !rest.empty();) {
       const std::string_view rune = TakeRune(rest);
       if (escape_html && (rune == "<" || rune == ">" || rune == "&")) {
@@ -106,7 +107,7 @@ Out ReadJson(const Call& call) {
     return InvalidValue("the JSON is longer than {} KiB", kMaxJsonBytes >> 10);
   const Result<Value> value = ParseJson(call.Text(0));
   if (!value) return Failure(value.error().Within("in its argument"));
-  return Datum::FromValue(*value);
+  return Datum::FromValue(*value, call.dialect == api::Dialect::kExternalSecrets);
 }
 
 // The file is the last argument, and a password may come before it.
@@ -117,6 +118,7 @@ Out FromPfx(const Call& call) {
   KVSYNC_TRY(material);
   Result<SecretBytes> pem = pki::WritePart(*material, Wanted, api::Format::kPem);
   KVSYNC_TRY(pem);
+  call.certificates.NoteOmissions(*material, Wanted);
   return Datum::Text(std::move(*pem));
 }
 
@@ -127,8 +129,11 @@ Out FilterPem(const Call& call) {
   }
   Result<std::vector<pki::Block>> blocks = pki::ReadPem(call.Text(1));
   KVSYNC_TRY(blocks);
-  std::erase_if(*blocks,
-                [label = Upper(call.Text(0))](const pki::Block& block) { return block.label != label; });
+  const std::string label = Upper(call.Text(0));
+  // Certificates come under other labels too, and a PFX under this one.
+  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(*blocks, "", call.certificates.budget());
+  KVSYNC_TRY(blocks);
+  std::erase_if(*blocks, [&](const pki::Block& block) { return block.label != label; });
   for (const pki::Block& block : *blocks) {
     if (block.has_cipher_headers)
       return InvalidValue("the private key is encrypted; store it without a passphrase");

@@ -13,6 +13,17 @@ using Kind = Datum::Kind;
 // How a body ended.
 enum class Flow : uint8_t { kOnward, kBreak, kContinue };
 
+// The lookup whose stand-in for a missing key goes into the function's result; null if there is none.
+const Command* MissedInput(const Function& function, std::span<const Datum> arguments) {
+  if (function.use == Function::Use::kWhole) return nullptr;
+  for (const Datum& argument : arguments) {
+    const Command* lookup =
+        function.use == Function::Use::kPart ? argument.missed_by() : argument.any_missed_by();
+    if (lookup != nullptr) return lookup;
+  }
+  return nullptr;
+}
+
 class Interpreter {
  public:
   Interpreter(std::string_view source, Environment& environment)
@@ -82,6 +93,7 @@ class Interpreter {
     const Result<Datum> value = RunHead(node.clauses[0], dot);
     KVSYNC_TRY(value);
     if (!node.clauses[0].slots.empty()) return Flow::kOnward;
+    if (const Command* lookup = value->any_missed_by()) return RefuseMissed(*lookup);
     // Go would write "<no value>" into the Secret.
     if (value->IsNil()) return Refuse(node.offset, "there is no value to print; `default` can supply one");
     KVSYNC_TRY(Charge(node.offset, value->weight()));
@@ -103,6 +115,8 @@ class Interpreter {
     const Clause& loop = node.clauses[0];
     const Result<Datum> over = RunHead(loop, dot);
     KVSYNC_TRY(over);
+    const bool has_default = !over->IsTrue() && node.clauses.size() > 1;
+    if (over->missed_by() != nullptr && !has_default) return RefuseMissed(*over->missed_by());
     if (!over->IsNil() && over->kind() < Kind::kArray) {
       return Refuse(node.offset,
                     fmt::format("range needs a list or a map, and is given {}", over->KindName()));
@@ -150,7 +164,9 @@ class Interpreter {
 
   Result<Datum> Invoke(const Command& command, std::span<const Datum> arguments) {
     const Function& function = *command.function;
+    const Command* missed_by = MissedInput(function, arguments);
     const auto refuse = [&](const Error& error) {
+      if (missed_by != nullptr) return RefuseMissed(*missed_by);
       return Refuse(command.offset, error.Within(function.name).message);
     };
     if (const Result<> fit = CheckArguments(function, arguments); !fit) return refuse(fit.error());
@@ -163,8 +179,10 @@ class Interpreter {
     }
     KVSYNC_TRY(Charge(command.offset, read));
 
-    Result<Datum> result = function.run({arguments, environment_.certificates});
+    Result<Datum> result =
+        function.run({arguments, environment_.certificates, command, environment_.dialect});
     if (!result) return refuse(result.error());
+    if (missed_by != nullptr && result->kind() != Kind::kBool) result = result->MissedBy(missed_by);
     if (lookup) return result;
     if (result->text().size() > kMaxTextBytes || result->weight() > kMaxWeight)
       return refuse(TooLarge().value());
@@ -183,15 +201,35 @@ class Interpreter {
                                                                      : operand.literal;
     KVSYNC_TRY(value);
     const Datum* found = &*value;
+    const Command* missed_by = nullptr;
     for (const std::string& field : operand.fields) {
       KVSYNC_TRY(Charge(operand.offset, field.size()));
       const Datum* member = found->Find(field);
-      if (member == nullptr) return Refuse(operand.offset, Missing(*found, field));
+      if (missed_by == nullptr) missed_by = found->missed_by();
+      if (member == nullptr) {
+        return missed_by != nullptr ? RefuseMissed(*missed_by)
+                                    : Refuse(operand.offset, Missing(*found, field));
+      }
       found = member;
     }
     // Comparing or testing a number reads all of its digits.
     if (found->kind() == Kind::kNumber) KVSYNC_TRY(Charge(operand.offset, found->text().size()));
-    return *found;
+    return found->MissedBy(missed_by);
+  }
+
+  // Names the key only if the template spells it, since any other may be a part of a value.
+  Failure RefuseMissed(const Command& lookup) const {
+    constexpr std::string_view kAdvice = "if it may be absent, add `default` or test it with `if`";
+    const std::vector<Operand>& operands = lookup.operands;
+    if (operands.size() != 2 || operands[1].kind != Operand::Kind::kLiteral) {
+      return Refuse(lookup.offset, fmt::format("{} finds nothing; {}", lookup.function->name, kAdvice));
+    }
+    const Operand& map = operands[0];
+    const bool in_root = map.fields.empty() && (map.kind == Operand::Kind::kDot ||
+                                                (map.kind == Operand::Kind::kVariable && map.slot == 0));
+    const std::string key(operands[1].literal.text());
+    return Refuse(lookup.offset, fmt::format("unknown key \"{}\"; {}", Abbreviate(key, 100),
+                                             in_root ? Suggest(key) : kAdvice));
   }
 
   std::string Missing(const Datum& parent, const std::string& field) const {

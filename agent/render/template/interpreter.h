@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "api/secret_spec.h"
 #include "base/result.h"
 #include "pki/material.h"
 #include "render/template/syntax.h"
@@ -13,6 +14,7 @@ struct Environment {
   Datum root;
   const StringMap& origins;  // what to call the keys whose names came from a value
   pki::MaterialReader& certificates;
+  api::Dialect dialect;
   size_t steps = 0;
   size_t work_bytes = 0;
 };

@@ -2,6 +2,7 @@
 #include <array>
 #include <compare>
 
+#include "base/text.h"
 #include "render/template/functions.h"
 
 namespace kvsync::render::tmpl {
@@ -55,7 +56,8 @@ Out Default(const Call& call) { return call.arguments[call.arguments[1].IsTrue()
 
 Out Coalesce(const Call& call) {
   const auto found = std::find_if(call.arguments.begin(), call.arguments.end(), std::mem_fn(&Datum::IsTrue));
-  return found == call.arguments.end() ? Datum() : *found;
+  if (found != call.arguments.end()) return *found;
+  return Datum().MissedBy(call.arguments.empty() ? nullptr : call.arguments.back().missed_by());
 }
 
 Out Ternary(const Call& call) {
@@ -65,9 +67,12 @@ Out Ternary(const Call& call) {
   return call.arguments[test.IsTrue() ? 0 : 1];
 }
 
+// The parser allows only a literal here, so the message holds no data.
+Out FailWith(const Call& call) { return InvalidValue("{}", Abbreviate(call.Text(0), 300)); }
+
 constexpr auto kLogicFunctions = std::to_array<Function>({
-    {"and", "a", LastArgument, 'a', Function::Cost::kLookup},
-    {"or", "a", LastArgument, 'a', Function::Cost::kLookup},
+    {"and", "a", LastArgument, 'a', Function::Cost::kLookup, Function::Use::kWhole},
+    {"or", "a", LastArgument, 'a', Function::Cost::kLookup, Function::Use::kWhole},
     {"not", "a", IsEmpty, '\0', Function::Cost::kLookup},
     {"eq", "aa", EqualsAny, 'a'},
     {"ne", "aa", Differs},
@@ -75,10 +80,11 @@ constexpr auto kLogicFunctions = std::to_array<Function>({
     {"le", "aa", Ordered<std::is_lteq>},
     {"gt", "aa", Ordered<std::is_gt>},
     {"ge", "aa", Ordered<std::is_gteq>},
-    {"default", "aa", Default, '\0', Function::Cost::kLookup},
+    {"default", "aa", Default, '\0', Function::Cost::kLookup, Function::Use::kWhole},
     {"empty", "a", IsEmpty, '\0', Function::Cost::kLookup},
-    {"coalesce", "", Coalesce, 'a', Function::Cost::kLookup},
-    {"ternary", "aaa", Ternary, '\0', Function::Cost::kLookup},
+    {"coalesce", "", Coalesce, 'a', Function::Cost::kLookup, Function::Use::kWhole},
+    {"ternary", "aaa", Ternary, '\0', Function::Cost::kLookup, Function::Use::kWhole},
+    {"fail", "t", FailWith},
 });
 
 }  // namespace

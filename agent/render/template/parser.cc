@@ -197,7 +197,11 @@ class Parser {
       if (!Peek().after_space) return Refuse(Peek(), "expected a space before each argument");
       KVSYNC_TRY(ParseOperand(command.operands.emplace_back()));
     }
-    return CheckCount(first, *command.function, command.operands.size() + (piped ? 1 : 0));
+    KVSYNC_TRY(CheckCount(first, *command.function, command.operands.size() + (piped ? 1 : 0)));
+    if (first.text == "fail" && (piped || command.operands[0].kind != Operand::Kind::kLiteral)) {
+      return Refuse(first, "fail takes a message in quotes, so that no value can reach a status or a log");
+    }
+    return {};
   }
 
   Result<> ParseFunction(Command& command) {

@@ -68,9 +68,10 @@ std::optional<Field> FormatNumber(const Directive& directive, const Datum& numbe
   }
   const std::optional<int64_t> whole = number.AsInt();
   if (directive.verb == 'v' && !directive.precision) {
-    const bool negative = number.text().starts_with('-');
-    return Field{negative ? "-" : "", std::string(number.text().substr(negative ? 1 : 0)),
-                 directive.Has('0')};
+    std::string printed;
+    number.Print(printed);
+    const bool negative = printed.starts_with('-');
+    return Field{negative ? "-" : "", printed.substr(negative ? 1 : 0), directive.Has('0')};
   }
   if (!whole || std::string_view("dxXob").find(directive.verb) == std::string_view::npos) return std::nullopt;
   const uint64_t magnitude = *whole < 0 ? -static_cast<uint64_t>(*whole) : *whole;

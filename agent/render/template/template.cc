@@ -29,9 +29,11 @@ Result<> Validate(const api::Template& templates) {
 
 Result<api::NamedBytes> Execute(const api::Template& templates, const api::NamedBytes& data,
                                 const StringMap& origins, pki::MaterialReader& certificates) {
+  // External Secrets runs no template over nothing, so the Secret is judged as one with no keys.
+  if (data.empty() && templates.dialect == api::Dialect::kExternalSecrets) return {};
   Datum::Map keys;
   for (const auto& [key, value] : data) keys.emplace(key, Datum::Text(value));
-  Environment environment{Datum::FromMap(std::move(keys), true), origins, certificates};
+  Environment environment{Datum::FromMap(std::move(keys), true), origins, certificates, templates.dialect};
   api::NamedBytes outputs;
   size_t size = 0;
   for (const auto& [key, source] : templates.data) {

@@ -3,7 +3,6 @@
 #include <cstring>
 #include <set>
 
-#include "base/text.h"
 #include "render/template/caps.h"
 #include "render/template/functions.h"
 #include "render/template/unicode.h"
@@ -178,8 +177,8 @@ constexpr auto kTextFunctions = std::to_array<Function>({
     {"toString", "p", Print},
     {"int", "p", ToInt},
     {"atoi", "t", ToInt},
-    {"upper", "t", Changed<Upper>},
-    {"lower", "t", Changed<Lower>},
+    {"upper", "t", Changed<ToUpper>},
+    {"lower", "t", Changed<ToLower>},
     {"trim", "t", Changed<TrimSpace>},
     {"trimAll", "tt", TrimAll},
     {"trimPrefix", "tt", TrimPrefix},

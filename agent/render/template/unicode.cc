@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <bit>
+#include <span>
+
+#include "render/template/case_tables.h"
 
 namespace kvsync::render::tmpl {
 namespace {
@@ -27,6 +31,22 @@ bool IsSpace(std::string_view rune) {
 bool IsPrintable(std::string_view rune) {
   static const RE2 kGraphic(R"([\pL\pM\pN\pP\pS])");
   return rune.size() == 1 ? rune[0] >= ' ' && rune[0] <= '~' : RE2::FullMatch(rune, kGraphic);
+}
+
+std::string MapCase(std::string_view text, std::span<const CaseRun> runs) {
+  std::string mapped;
+  mapped.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view rune = TakeRune(text);
+    const uint32_t code = DecodeRune(rune);
+    const auto run = std::ranges::lower_bound(runs, code, {}, &CaseRun::last);
+    if (IsStrayByte(rune) || run == runs.end() || code < run->first || (code - run->first) % run->step != 0) {
+      mapped += rune;
+    } else {
+      mapped += EncodeRune(code + run->shift);
+    }
+  }
+  return mapped;
 }
 
 }  // namespace
@@ -62,6 +82,10 @@ bool IsUtf8(std::string_view text) {
   }
   return true;
 }
+
+std::string ToUpper(std::string_view text) { return MapCase(text, kToUpper); }
+
+std::string ToLower(std::string_view text) { return MapCase(text, kToLower); }
 
 std::string_view TrimSpace(std::string_view text) { return TrimRunes(text, IsSpace); }
 

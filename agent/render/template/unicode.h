@@ -26,6 +26,10 @@ std::string_view TrimRunes(std::string_view text, Unwanted unwanted) {
   return kept;
 }
 
+// Go's strings.ToUpper and strings.ToLower, except that bytes that are not UTF-8 stay as they are.
+std::string ToUpper(std::string_view text);
+std::string ToLower(std::string_view text);
+
 // Go's strings.TrimSpace and strconv.Quote.
 std::string_view TrimSpace(std::string_view text);
 std::string Quote(std::string_view text);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/yaml.h"
 #include "kube/parse.h"
+#include "tests/fuzz/accounting.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace kvsync::fuzz {
@@ -53,6 +54,8 @@ bool ReadYaml(std::string_view text) {
 
 bool Documents(std::string_view input) {
   CheckYamlRoundTrip(Value::Object({{input, Value::Array({input})}}));
+  CheckJsonAccounted(input);
+  CheckYamlAccounted(input);
   const bool json = ReadJson(input);
   return ReadYaml(input) || json;
 }

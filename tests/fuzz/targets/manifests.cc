@@ -1,6 +1,7 @@
 // Files and objects: our resources, other tools' through `import`, workloads, the settings and kubeconfigs.
 
 #include "api/manifests.h"
+#include "api/variables.h"
 
 #include <algorithm>
 
@@ -101,7 +102,8 @@ bool ReadDeployment(const Value& manifest) {
 bool ImportAll(const std::vector<Value>& manifests) {
   const compat::Imported imported = compat::Import({{"file", manifests}}, {});
   for (const compat::Imported::Resource& resource : imported.resources) {
-    FUZZ_CHECK(ReadResource(resource.manifest));
+    FUZZ_CHECK(
+        ReadResource(api::Variables().Fill(resource.manifest, api::Variables::Choices::kLeftOut).manifest));
     CheckYamlRoundTrip(resource.manifest);
   }
   return !imported.resources.empty();

@@ -7,6 +7,7 @@
 #include "render/dotenv.h"
 #include "render/keys.h"
 #include "render/values.h"
+#include "tests/fuzz/accounting.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace kvsync::fuzz {
@@ -30,7 +31,7 @@ void CheckDotenv(std::string_view text) {
 }
 
 void CheckProperty(std::string_view text, std::string_view path) {
-  const Result<render::Document> document = render::Document::FromJson(text);
+  const Result<render::Document> document = render::Document::FromJson(text, api::Dialect::kNative);
   const Value* found = document ? document->Find(path) : nullptr;
   if (found == nullptr) return;
   const Value* named = document->root().Find(path);
@@ -67,11 +68,17 @@ bool Values(std::string_view input) {
         api::KeyRules{.rewrites = {{regex, std::string(input)}}, .env_case = input.size() % 2 == 0});
   }
   CheckDotenv(value.Reveal());
+  CheckDotenvAccounted(value.Reveal());
+  CheckYamlAccounted(value.Reveal());
+  CheckJsonAccounted(value.Reveal());
   CheckProperty(value.Reveal(), entry.property);
   bool taken = !entry.property.empty() && render::SelectValue(entry, value);
   for (const api::Format format : {api::Format::kJson, api::Format::kYaml, api::Format::kDotenv}) {
     entry.format = format;
-    taken |= ExtractKeys(entry, value);
+    for (const api::Dialect dialect : {api::Dialect::kNative, api::Dialect::kExternalSecrets}) {
+      entry.dialect = dialect;
+      taken |= ExtractKeys(entry, value);
+    }
   }
   return taken;
 }

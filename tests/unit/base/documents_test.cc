@@ -37,6 +37,30 @@ TEST(Json, WritesAnyBytesAsValidText) {
             "{\"a\\\"\":\"\\n\xEF\xBF\xBD\",\"b\":true,\"c\":null}");
 }
 
+TEST(Json, EscapesWhatAYamlReaderWouldChange) {
+  const Value text("\x7F\u0085\u009F\u00A0\u2028\u2029\uFEFF\uFFFE\uFFFFé");
+  EXPECT_EQ(ToJson(text), "\"\\u007f\\u0085\\u009f\u00A0\\u2028\\u2029\\ufeff\\ufffe\\uffffé\"");
+  EXPECT_EQ(ToPlainJson(text), '"' + text.text() + '"');
+}
+
+TEST(Yaml, AValueDoesNotVanishAsATagOrAnAnchor) {
+  for (const char* text :
+       {"a: !x", "a: !", "a: ! x", "a: !x y", "a: &x", "a: &x\nb: 1", "a: [&x , 1]", "a: *x"}) {
+    EXPECT_TRUE(Has(Said(ParseYaml(text)), "quote it")) << text;
+  }
+  EXPECT_EQ(ToJson(Yaml("a: &unused x #note\nb: &none\nc: *none")), R"({"a":"x","b":null,"c":null})");
+}
+
+TEST(Yaml, AQuotedValueKeepsItsFinalLineBreaks) {
+  EXPECT_EQ(ToJson(Yaml("a: 'x\n\n\n  '\nb: &b \"\n\n  \"\nc: 'x\n\n  '\nd: 'x\n  '")),
+            R"({"a":"x\n\n","b":"\n","c":"x\n","d":"x "})");
+}
+
+TEST(Yaml, ALastLineThatIsCutShortIsRefused) {
+  EXPECT_TRUE(Has(Said(ParseYaml("a: 1\nb:c\n")), "line 2: expected a colon"));
+  EXPECT_TRUE(Has(Said(ParseYaml("a: 1\nb: '")), "never closed"));
+}
+
 TEST(Documents, DeepNestingIsRefused) {
   const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
   EXPECT_TRUE(Has(Said(ParseJson(deep)), "nested more than 64"));

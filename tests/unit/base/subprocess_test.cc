@@ -29,6 +29,13 @@ TEST(SubprocessTest, ArgumentsAndOutputAreExact) {
 
 TEST(SubprocessTest, StandardInputIsEmpty) { EXPECT_EQ(Outcome({{"cat"}}), ""); }
 
+TEST(SubprocessTest, AnAttendedCommandHasNoTimeoutAndStaysInOurProcessGroup) {
+  Command command = Shell("cut -d ' ' -f 5 /proc/self/stat");
+  command.timeout = Duration::zero();
+  command.attended = true;
+  EXPECT_EQ(Outcome(command), fmt::format("{}\n", getpgrp()));
+}
+
 TEST(SubprocessTest, TheEnvironmentIsLaidOverOurs) {
   setenv("KVSYNC_TEST_KEPT", "ours", 1);
   setenv("KVSYNC_TEST_REPLACED", "ours", 1);

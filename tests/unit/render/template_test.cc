@@ -31,6 +31,7 @@ TEST(Templates, SeeTheFetchedValuesAndNotEachOther) {
 TEST(Templates, PassValuesThroughAsBytes) {
   const std::string value("{{ .a }}\0\xFF<&\r\n", 14);
   EXPECT_EQ(Must(RenderTemplate("{{ .a }}", {{"a", value}})), value);
+  EXPECT_EQ(Must(RenderTemplate("{{ upper .a }}", {{"a", "a\xE9"}})), "A\xE9");
 }
 
 TEST(Templates, KeepTheDigitsOfJsonNumbers) {

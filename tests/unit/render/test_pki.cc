@@ -67,6 +67,12 @@ std::string Identity::Der() const {
   return Written([&](BIO* bio) { return i2d_X509_bio(bio, certificate.get()); });
 }
 
+std::string Identity::TrustedPem() const {
+  const Owned<X509, X509_free> copy(X509_dup(certificate.get()));
+  Require(X509_add1_trust_object(copy.get(), OBJ_nid2obj(NID_server_auth)) == 1);
+  return Written([&](BIO* bio) { return PEM_write_bio_X509_AUX(bio, copy.get()); });
+}
+
 std::string Identity::KeyPem(const char* passphrase) const {
   return WrittenKey(PEM_write_bio_PrivateKey, key, passphrase);
 }
@@ -110,6 +116,21 @@ const Family& FamilyOf(const std::string& algorithm) {
   return family;
 }
 
+std::string MakePkcs7(const std::vector<Identity>& certificates) {
+  const Owned<PKCS7, PKCS7_free> pkcs7(PKCS7_new());
+  Require(PKCS7_set_type(pkcs7.get(), NID_pkcs7_signed) == 1 &&
+          PKCS7_content_new(pkcs7.get(), NID_pkcs7_data) == 1);
+  for (const Identity& each : certificates)
+    Require(PKCS7_add_certificate(pkcs7.get(), each.certificate.get()) == 1);
+  return Written([&](BIO* bio) { return i2d_PKCS7_bio(bio, pkcs7.get()); });
+}
+
+std::string Armored(const std::string& label, const std::string& der) {
+  return Written([&](BIO* bio) {
+    return PEM_write_bio(bio, label.c_str(), "", pki::Bytes(der), static_cast<long>(der.size())) > 0 ? 1 : 0;
+  });
+}
+
 std::string MakePfx(const pki::Key& key, const std::vector<Identity>& certificates,
                     const PfxOptions& options) {
   const int nid = options.cipher == Cipher::kAes         ? NID_aes_256_cbc
@@ -129,9 +150,13 @@ std::string MakePfx(const pki::Key& key, const std::vector<Identity>& certificat
     if (options.safe_per_certificate) seal(nid);
   }
   seal(nid);
-  if (key != nullptr) {
-    Require(PKCS12_add_key_ex(&bags, key.get(), 0, options.iterations, nid, options.password, LegacyContext(),
-                              nullptr) != nullptr);
+  std::vector<pki::Key> keys = options.further_keys;
+  if (key != nullptr) keys.insert(keys.begin(), key);
+  if (options.secret_bag)
+    Require(PKCS12_add_secret(&bags, NID_pkcs7_data, pki::Bytes("hunter2"), 7) != nullptr);
+  for (const pki::Key& each : keys) {
+    Require(PKCS12_add_key_ex(&bags, each.get(), 0, options.iterations, nid, options.password,
+                              LegacyContext(), nullptr) != nullptr);
   }
   seal(-1);
   const Owned<PKCS12, PKCS12_free> pfx(PKCS12_add_safes(safes, 0));

@@ -14,6 +14,7 @@ pki::Key NewKey(const std::string& algorithm);
 struct Identity {
   std::string Pem() const;
   std::string Der() const;
+  std::string TrustedPem() const;  // with OpenSSL's trust settings
   std::string KeyPem(const char* passphrase = nullptr) const;
   std::string TraditionalKeyPem(const char* passphrase = nullptr) const;
   std::string PublicKeyPem() const;
@@ -36,6 +37,12 @@ struct Family {
 // Made once for each algorithm.
 const Family& FamilyOf(const std::string& algorithm);
 
+// In DER, as in a .p7b file.
+std::string MakePkcs7(const std::vector<Identity>& certificates);
+
+// A PEM block.
+std::string Armored(const std::string& label, const std::string& der);
+
 enum class Cipher : uint8_t { kNone, kAes, kTripleDes, kRc2 };
 
 struct PfxOptions {
@@ -44,6 +51,8 @@ struct PfxOptions {
   int iterations = 2;
   bool mac = true;
   bool safe_per_certificate = false;
+  std::vector<pki::Key> further_keys;
+  bool secret_bag = false;
 };
 
 // Binary, with the certificates in the order given. The key may be null.

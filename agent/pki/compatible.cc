@@ -1,0 +1,186 @@
+#include "pki/compatible.h"
+
+#include <openssl/evp.h>
+#include <openssl/x509.h>
+
+#include <algorithm>
+
+#include "base/der.h"
+#include "pki/containers.h"
+#include "pki/material.h"
+#include "pki/output.h"
+
+namespace kvsync::pki {
+namespace {
+
+using Blocks = std::vector<Block>;
+
+Blocks Only(bool (Block::*is_wanted)() const, Blocks blocks) {
+  std::erase_if(blocks, std::not_fn(is_wanted));
+  return blocks;
+}
+
+Blocks Joined(Blocks first, const Blocks& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The chain, then the other stored certificates.
+Blocks LeafFirst(const Chain& chain, Blocks others) {
+  Blocks ordered;
+  for (const Certificate& certificate : chain.certificates) {
+    ordered.push_back({std::string(kCertificateLabel), ToDer(i2d_X509, certificate.get())});
+    std::erase_if(others, [&](const Block& block) { return block.der == ordered.back().der; });
+  }
+  return Joined(std::move(ordered), others);
+}
+
+// The provider sorts a PFX only if its certificates form a single path.
+Blocks InPfxOrder(const Chain& chain, const Blocks& stored) {
+  Blocks ordered = LeafFirst(chain, stored);
+  const bool single_path = !chain.branches && chain.certificates.size() == stored.size();
+  if (single_path || stored[0].der != ordered[0].der) return ordered;
+  return stored;
+}
+
+Result<Block> Pkcs8Block(const Key& key) {
+  const Result<SecretBytes> der =
+      WritePart({.chain = {.key = key}}, api::Part::kPrivateKey, api::Format::kDer);
+  KVSYNC_TRY(der);
+  return Block{std::string(kPrivateKeyLabel), *der};
+}
+
+// The leaf's key, any other keys, and the certificates.
+Result<Blocks> PfxContents(const Blocks& bags, Budget& budget) {
+  const Result<Material> material = Assemble(bags, budget);
+  KVSYNC_TRY(material);
+  std::vector<Key> keys;
+  if (material->chain.key) keys.push_back(material->chain.key);
+  if (!material->omitted_keys.empty()) {
+    for (const Block& bag : Only(&Block::IsPrivateKey, bags)) {
+      const Key key = ParseKey(bag);
+      if (key && EVP_PKEY_eq(key.get(), keys[0].get()) != 1) keys.push_back(key);
+    }
+  }
+  Blocks blocks;
+  for (const Key& key : keys) {
+    const Result<Block> block = Pkcs8Block(key);
+    KVSYNC_TRY(block);
+    blocks.push_back(*block);
+  }
+  return Joined(std::move(blocks), InPfxOrder(material->chain, Only(&Block::IsCertificate, bags)));
+}
+
+// A volume has nobody to warn, so its files are whole or not written.
+Result<> Refuse(const Omissions& omissions) {
+  if (omissions.empty()) return {};
+  return InvalidValue("it cannot be converted whole: {}; store the certificate without that",
+                      omissions[0].message);
+}
+
+// The blocks of the other file, or none if it has a fault of its own.
+Blocks BlocksOfOther(const SecretBytes& other, const SecretBytes& file, const StoredFile& opened,
+                     Budget& budget) {
+  return other == file ? opened.blocks : OpenFile(other, "", budget).value_or(StoredFile()).blocks;
+}
+
+// Where the keys leave a choice of leaves, the last key decides, as it is the one that the driver takes.
+Result<Material> PairUp(const Blocks& certificates, const Blocks& keys, Budget& budget) {
+  Result<Material> material = Assemble(Joined(certificates, keys), budget);
+  if (material || keys.size() < 2) return material;
+  return Assemble(Joined(certificates, {keys.back()}), budget);
+}
+
+}  // namespace
+
+Result<SecretBytes> PfxToPem(const SecretBytes& pfx, Budget& budget) {
+  const ErrorScope errors;
+  const Result<StoredFile> file = OpenFile(pfx, "", budget);
+  KVSYNC_TRY(file);
+  if (file->pfx.empty()) return InvalidValue("it is not one whole PFX; import the certificate again");
+  KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
+  return PfxContents(file->blocks, budget).map(WritePem);
+}
+
+Result<SecretBytes> PemToPfx(const SecretBytes& pem, Budget& budget) {
+  const ErrorScope errors;
+  const Result<StoredFile> file = OpenFile(pem, "", budget);
+  KVSYNC_TRY(file);
+  KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
+  Result<Material> material = Assemble(file->blocks, budget);
+  KVSYNC_TRY(material);
+  KVSYNC_TRY(Refuse(material->omitted_keys));
+  Chain& chain = material->chain;
+  for (const std::vector<Certificate>* others : {&chain.superseded, &chain.unrelated}) {
+    chain.certificates.insert(chain.certificates.end(), others->begin(), others->end());
+  }
+  return WritePart(*material, api::Part::kBundle, api::Format::kPfx);
+}
+
+Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file, Budget& budget) {
+  const ErrorScope errors;
+  const Result<StoredFile> opened = OpenFile(file, "", budget);
+  KVSYNC_TRY(opened);
+  Blocks certificates = Only(&Block::IsCertificate, opened->blocks);
+  if (certificates.empty()) return InvalidValue("it holds no certificate");
+  TlsValue value{.omissions = OmittedBlocks(opened->blocks)};
+
+  // One certificate has no order, and needs no key to be known as the leaf.
+  const Blocks keys = certificates.size() == 1
+                          ? Blocks()
+                          : Only(&Block::IsPrivateKey, BlocksOfOther(key_file, file, *opened, budget));
+  Result<Material> material = PairUp(certificates, keys, budget);
+  if (!material && !keys.empty()) material = Assemble(certificates, budget);
+  if (material) {
+    const Chain& chain = material->chain;
+    const Certificate first(FromDer(d2i_X509, certificates[0].der.Reveal()), X509_free);
+    if (!opened->pfx.empty()) {
+      certificates = InPfxOrder(chain, certificates);
+    } else if (!HoldsKey(first, X509_get0_pubkey(chain.certificates[0].get()))) {
+      certificates = LeafFirst(chain, certificates);
+    }
+    value.not_after = material->not_after;
+    std::ranges::move(MisplacedCertificates(chain), std::back_inserter(value.omissions));
+  }
+  value.pem = WritePem(certificates);
+  return value;
+}
+
+Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, Budget& budget) {
+  const ErrorScope errors;
+  const Result<StoredFile> opened = OpenFile(file, "", budget);
+  KVSYNC_TRY(opened);
+  const Blocks keys = Only(&Block::IsPrivateKey, opened->blocks);
+  if (keys.empty()) {
+    return InvalidValue(
+        "it holds no private key; use objectType secret, and a certificate whose key is exportable");
+  }
+  if (keys.size() > kMaxBlocks || !budget.Spend(Budget::kParse * static_cast<int64_t>(keys.size()))) {
+    return InvalidValue("too many keys for one resource; store each certificate with its own key only");
+  }
+  Key key;
+  if (keys.size() > 1) {
+    const Blocks certificates =
+        Only(&Block::IsCertificate, BlocksOfOther(certificate_file, file, *opened, budget));
+    key = PairUp(certificates, keys, budget).value_or(Material()).chain.key;
+  }
+  if (!key) key = ParseKey(keys.back());
+  if (!key) return InvalidValue("the private key is encrypted or damaged; store it without a passphrase");
+
+  TlsValue value{.omissions = OmittedKeys(keys, key)};
+  if (file != certificate_file) {
+    std::ranges::move(OmittedBlocks(opened->blocks), std::back_inserter(value.omissions));
+  }
+  // Other kinds of key have no traditional form.
+  const bool rsa = EVP_PKEY_is_a(key.get(), "RSA") == 1;
+  const Result<Block> block =
+      rsa || EVP_PKEY_is_a(key.get(), "EC") == 1
+          ? Block{rsa ? "RSA PRIVATE KEY" : "EC PRIVATE KEY", ToDer(i2d_PrivateKey, key.get())}
+      : keys.size() == 1 && opened->pfx.empty() ? keys[0]
+                                                : Pkcs8Block(key);
+  KVSYNC_TRY(block);
+  value.pem = WritePem({&*block, 1});
+  return value;
+}
+
+}  // namespace kvsync::pki

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "pki/budget.h"
+#include "pki/pem.h"
+
+namespace kvsync::pki {
+
+// Replaces each PKCS#7 and PFX block with its contents, and gives every certificate a CERTIFICATE block of
+// its own. The bytes say what a block holds, since certutil labels any file CERTIFICATE. Other blocks are
+// kept.
+Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_view password,
+                                  Budget& budget);
+
+struct StoredFile {
+  std::vector<Block> blocks;  // unwrapped, in the stored order
+  SecretBytes pfx;            // in binary, if the file is one PFX and nothing else
+};
+
+// Takes PEM, or a PFX, PKCS#7 or certificates in DER, as it is or in base64. The bytes say which, since
+// content types are often missing or wrong. A block of an unknown kind is an error that names its label.
+Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, Budget& budget);
+
+}  // namespace kvsync::pki

@@ -1,0 +1,83 @@
+#include "render/check_keys.h"
+
+#include "base/text.h"
+#include "render/keys.h"
+#include "render/render.h"
+#include "render/template/key_uses.h"
+#include "render/template/lexer.h"
+
+namespace kvsync::render {
+namespace {
+
+KnownKeys FetchedKeys(const api::SecretSpec& spec) {
+  KnownKeys keys;
+  RewriteBudget budget;
+  for (const api::Entry& entry : spec.entries) {
+    if (entry.kind == api::Entry::Kind::kValue) {
+      keys.names.insert(entry.key);
+    } else if (entry.kind == api::Entry::Kind::kTls) {
+      const auto renamed = ApplyKeyRules(entry, {{"tls.crt"}, {"tls.key"}, {"ca.crt"}}, budget);
+      keys.complete &= renamed.has_value();
+      for (const Member& member : renamed.value_or(std::vector<Member>())) keys.names.insert(member.name);
+    } else {
+      keys.complete = false;
+    }
+  }
+  return keys;
+}
+
+std::string DescribeUnknownKey(const std::string& name, const std::string& source, const tmpl::KeyUse& use,
+                               const KnownKeys& fetched) {
+  const std::string nearest =
+      NearestName(use.key, std::vector<std::string>(fetched.names.begin(), fetched.names.end()));
+  return fmt::format(
+      R"(spec.target.template.data[{}]: {}: unknown key "{}"; {})", name, tmpl::Locate(source, use.offset),
+      Abbreviate(use.key, 100),
+      nearest.empty() ? "add an entry with that key" : fmt::format(R"(did you mean "{}"?)", nearest));
+}
+
+Result<std::vector<std::string>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, source] : templates.data) {
+    const Result<tmpl::Program> program = tmpl::Parse(source);
+    KVSYNC_TRY(program);
+    bool warned = false;
+    for (const tmpl::KeyUse& use : tmpl::FindKeyUses(*program)) {
+      if (fetched.names.contains(use.key)) continue;
+      if (use.by_index && templates.dialect == api::Dialect::kExternalSecrets) continue;
+      if (use.always) return InvalidSpec("{}", DescribeUnknownKey(name, source, use, fetched));
+      if (!std::exchange(warned, true)) warnings.push_back(DescribeUnknownKey(name, source, use, fetched));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+KnownKeys KeysOf(const api::SecretSpec& spec) {
+  const api::Template* templates = spec.target.templated.get();
+  if (templates == nullptr || templates->data.empty()) return FetchedKeys(spec);
+  KnownKeys keys = templates->merge ? FetchedKeys(spec) : KnownKeys();
+  for (const auto& [name, source] : templates->data) keys.names.insert(name);
+  return keys;
+}
+
+Result<> CheckKeysSuitType(std::string_view type, const std::set<std::string>& keys) {
+  api::NamedBytes data;
+  // The API server takes this value under any key of any type.
+  for (const std::string& key : keys) data.emplace(key, SecretBytes("{}"));
+  return CheckSecret(type, data);
+}
+
+Result<std::vector<std::string>> CheckKeys(const api::SecretSpec& spec) {
+  // With Merge, the Secret may have the key from another writer.
+  if (const KnownKeys keys = KeysOf(spec); keys.complete && spec.target.policy == api::Policy::kOwn) {
+    if (const Result<> suits = CheckKeysSuitType(spec.target.type, keys.names); !suits)
+      return Failure(suits.error().Within("spec.target.type"));
+  }
+  const KnownKeys fetched = FetchedKeys(spec);
+  if (!spec.target.templated || !fetched.complete) return std::vector<std::string>();
+  return CheckTemplateKeys(*spec.target.templated, fetched);
+}
+
+}  // namespace kvsync::render

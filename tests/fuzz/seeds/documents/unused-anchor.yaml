@@ -1,0 +1,2 @@
+user: app
+pass: &canary4242 rest
