@@ -19,7 +19,17 @@ struct Bundle {
     UnixSeconds time = 0;
   };
 
+  // Something that an object holds and that was left out of the data, such as an unrelated certificate.
+  struct Omission {
+    bool operator==(const Omission&) const = default;
+
+    std::string message;          // names the entry, the object and what was left out, but no secret value
+    bool missing_issuer = false;  // the chain that was delivered stops short of a root
+  };
+
   NamedBytes data;
+  std::vector<Omission> omissions;
+  bool templates_only = false;  // the vault gave no key, so templates made the data from nothing
   // For each object that has one: the earlier of its `exp` attribute and, where an entry reads it as a
   // certificate, the leaf's notAfter.
   std::vector<Expiry> expiries;

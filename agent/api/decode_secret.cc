@@ -16,8 +16,8 @@ Enum Choose(const Field& field, std::initializer_list<std::string_view> names) {
 }
 
 Format DecodeFormat(const Field& field) {
-  return Choose<Format>(field,
-                        {"", "pem", "der", "pfx", "jwk", "json", "yaml", "dotenv", "pkcs8", "traditional"});
+  return Choose<Format>(field, {"", "pem", "der", "pfx", "jwk", "json", "yaml", "dotenv", "pkcs8",
+                                "traditional", "compatible"});
 }
 
 StringMap DecodeMap(const Field& field) {
@@ -57,7 +57,8 @@ Result<Entry> DecodeData(size_t index, const Field& item) {
     return item.Invalid("property and decode apply only to objectType secret");
   }
   const bool binary = entry.format == Format::kDer || entry.format == Format::kPfx;
-  if (entry.object_type == ObjectType::kKey ? binary || item["part"] : entry.format == Format::kJwk) {
+  const bool for_certificates = binary || entry.format == Format::kCompatible || item["part"];
+  if (entry.object_type == ObjectType::kKey ? for_certificates : entry.format == Format::kJwk) {
     return item.Invalid(
         "a key has no part, and its format is pem or jwk; a certificate's format is pem, der or pfx");
   }
@@ -101,7 +102,7 @@ Result<Entry> DecodeDataFrom(size_t index, const Field& item) {
   return std::move(entry);
 }
 
-Result<Target> DecodeTarget(const Field& field, const std::string& default_name) {
+Result<Target> DecodeTarget(const Field& field, const std::string& default_name, Dialect dialect) {
   Target target{.name = field["name"] ? field["name"].text() : default_name,
                 .type = field["type"].text(),
                 .labels = DecodeMap(field["labels"]),
@@ -122,7 +123,7 @@ Result<Target> DecodeTarget(const Field& field, const std::string& default_name)
 
   if (const Field templated = field["template"]) {
     target.templated = std::make_shared<Template>(
-        Template{templated["mode"].text() == "Merge", DecodeMap(templated["data"])});
+        Template{templated["mode"].text() == "Merge", DecodeMap(templated["data"]), dialect});
     for (const auto& [key, text] : target.templated->data) {
       if (key.size() > 253 || !MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$")) {
         return templated["data"][key].Invalid(R"(keys must be of letters, digits, "-", "_" and ".")");
@@ -139,18 +140,20 @@ Result<SecretSpec> DecodeSpec(const Field& field, const std::string& resource_na
     KVSYNC_TRY(interval);
     spec.refresh_interval = *interval;
   }
+  const auto dialect = Choose<Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
   for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
     const std::vector<Field> items = field[list].Children();
     spec.entries.reserve(spec.entries.size() + items.size());
     for (size_t i = 0; i < items.size(); ++i) {
       Result<Entry> entry = decode(i, items[i]);
       KVSYNC_TRY(entry);
+      entry->dialect = dialect;
       spec.entries.push_back(std::move(*entry));
     }
   }
   if (spec.entries.empty()) return field.Invalid("set at least one entry in data or dataFrom");
 
-  Result<Target> target = DecodeTarget(field["target"], resource_name);
+  Result<Target> target = DecodeTarget(field["target"], resource_name, dialect);
   KVSYNC_TRY(target);
   spec.target = std::move(*target);
   return spec;

@@ -1,6 +1,7 @@
 #include "api/manifests.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/json.h"
 #include "base/yaml.h"
@@ -10,21 +11,37 @@ namespace {
 
 constexpr int kMaxJsonValues = 300'000;
 
-Result<> Collect(const Value& document, std::vector<Value>& manifests) {
+// Kustomize needs no kind in its own file.
+bool IsKustomization(const Value& document) {
+  const std::string& version = document["apiVersion"].text();
+  if (!version.empty()) return version.starts_with("kustomize.config.k8s.io/");
+  return document["spec"].IsNull() &&
+         std::ranges::any_of(std::array{"resources", "bases", "components", "patches"},
+                             [&](const char* list) { return document[list].IsArray(); });
+}
+
+bool LooksLikeObject(const Value& document) {
+  return document["apiVersion"].text().find('/') != std::string::npos ||
+         (document["metadata"].IsObject() && document["spec"].IsObject());
+}
+
+Result<> Collect(const Value& document, Strays strays, std::vector<Value>& manifests) {
   if (!document["kind"].IsString()) {
+    if (IsKustomization(document) || (strays == Strays::kPassedOver && !LooksLikeObject(document))) return {};
     return InvalidSpec("line {}: not a Kubernetes object, as it has no kind", document.position().line);
   }
   if (!document["kind"].text().ends_with("List") || document.Find("items") == nullptr) {
     manifests.push_back(document);
     return {};
   }
-  for (const Value& item : document["items"].children()) KVSYNC_TRY(Collect(item, manifests));
+  for (const Value& item : document["items"].children())
+    KVSYNC_TRY(Collect(item, Strays::kRefused, manifests));
   return {};
 }
 
 }  // namespace
 
-Result<std::vector<Value>> ParseManifests(std::string_view text, bool json) {
+Result<std::vector<Value>> ParseManifests(std::string_view text, bool json, Strays strays) {
   std::vector<Value> manifests;
   if (json) {
     // Each value of the tree takes about 100 bytes, and follows one of these.
@@ -34,12 +51,12 @@ Result<std::vector<Value>> ParseManifests(std::string_view text, bool json) {
     }
     const Result<Value> document = ParseJson(text);
     KVSYNC_TRY(document);
-    KVSYNC_TRY(Collect(*document, manifests));
+    KVSYNC_TRY(Collect(*document, strays, manifests));
     return manifests;
   }
   const Result<std::vector<Value>> documents = ParseYaml(text);
   KVSYNC_TRY(documents);
-  for (const Value& document : *documents) KVSYNC_TRY(Collect(document, manifests));
+  for (const Value& document : *documents) KVSYNC_TRY(Collect(document, strays, manifests));
   return manifests;
 }
 

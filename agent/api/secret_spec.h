@@ -20,7 +20,22 @@ struct VaultRef {
 enum class Decode : uint8_t { kNone, kBase64, kHex };
 enum class Part : uint8_t { kUnset, kLeaf, kChain, kPrivateKey, kBundle };
 // One field serves `format` of data and extract entries, and `keyFormat` of tls entries.
-enum class Format : uint8_t { kUnset, kPem, kDer, kPfx, kJwk, kJson, kYaml, kDotenv, kPkcs8, kTraditional };
+enum class Format : uint8_t {
+  kUnset,
+  kPem,
+  kDer,
+  kPfx,
+  kJwk,
+  kJson,
+  kYaml,
+  kDotenv,
+  kPkcs8,
+  kTraditional,
+  kCompatible,  // as a SecretProviderClass gives it; with no `part`, the secret need not be a certificate
+};
+
+// Whose rules apply where kvsync and External Secrets make different bytes of one value.
+enum class Dialect : uint8_t { kNative, kExternalSecrets };
 
 // Which secrets `find` takes.
 struct Selector {
@@ -75,6 +90,7 @@ struct Entry {
   Origin origin = Origin::kResource;
   // If not zero, the entry takes up to this many enabled versions, from `object_version` or the latest back.
   uint16_t history = 0;
+  Dialect dialect = Dialect::kNative;
 
   std::string key;          // kValue
   std::string object_name;  // all but kFind
@@ -89,6 +105,7 @@ struct Entry {
 struct Template {
   bool merge = false;  // keep the fetched keys too
   StringMap data;
+  Dialect dialect = Dialect::kNative;
 };
 
 enum class Policy : uint8_t { kOwn, kMerge, kNone };

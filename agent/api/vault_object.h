@@ -28,6 +28,7 @@ struct VaultObject {
   SecretBytes value;
   UnixSeconds created = 0;
   UnixSeconds updated = 0;
+  std::optional<UnixSeconds> not_before;
   std::optional<UnixSeconds> expires;
   bool backs_certificate = false;  // a secret that the vault keeps for one of its certificates
 };

@@ -17,21 +17,6 @@ Failure NotFound(fmt::format_string<Args...> format, Args&&... args) {
   return Fail(Reason::kCredentialNotFound, Next::kWait, format, std::forward<Args>(args)...);
 }
 
-// A vault's host is exactly one label before a cloud's suffix.
-Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy) {
-  const size_t dot = host.find('.');
-  std::vector<std::string> suffixes;
-  for (const auto& cloud : policy.clouds) {
-    if (dot != std::string::npos && host.substr(dot + 1) == cloud->vault_suffix) return cloud;
-    suffixes.push_back(cloud->vault_suffix);
-  }
-  return Fail(
-      Reason::kNotAllowed, Next::kWait,
-      "{} is not a vault in a configured cloud ({}), so it gets no token. Use the vault's own URL, also "
-      "behind a private endpoint, or have an administrator add its cloud to the setting clouds",
-      host, Join(suffixes, ", "));
-}
-
 Result<> AdmitNodeIdentity(const api::Auth& auth, const std::string& ns, const Policy& policy) {
   const bool agent = auth.kind == AuthKind::kAgent;
   const std::string wanted = agent ? "agent" : auth.client_id.empty() ? "system" : Lower(auth.client_id);
@@ -132,6 +117,20 @@ Result<> ReadAccount(const api::Reference& ref, const Referents& referents, cons
 }
 
 }  // namespace
+
+Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy) {
+  const size_t dot = host.find('.');
+  std::vector<std::string> suffixes;
+  for (const auto& cloud : policy.clouds) {
+    if (dot != std::string::npos && host.substr(dot + 1) == cloud->vault_suffix) return cloud;
+    suffixes.push_back(cloud->vault_suffix);
+  }
+  return Fail(
+      Reason::kNotAllowed, Next::kWait,
+      "{} is not a vault in a configured cloud ({}), so it gets no token. Use the vault's own URL, also "
+      "behind a private endpoint, or have an administrator add its cloud to the setting clouds",
+      host, Join(suffixes, ", "));
+}
 
 Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const Policy& policy) {
   KVSYNC_TRY(CloudOf(spec.host, policy));

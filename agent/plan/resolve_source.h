@@ -11,6 +11,9 @@
 
 namespace kvsync::plan {
 
+// A vault's host is exactly one label before its cloud's suffix.
+Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy);
+
 // Applies the administrator's policy to a vault in namespace `ns`, which is empty for a ClusterKeyVault. In
 // the result every reference has the one namespace that it may be read from.
 Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const Policy& policy);

@@ -1,0 +1,64 @@
+#include "api/metadata.h"
+
+#include "api/schema.h"
+#include "base/text.h"
+
+namespace kvsync::api {
+namespace {
+
+constexpr size_t kMaxAnnotationBytes = size_t{256} << 10;
+constexpr std::string_view kLabelText = "^[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?$";
+
+Result<> CheckQualifiedName(const Field& member, std::string_view key) {
+  if (const size_t slash = key.find('/'); slash != std::string_view::npos) {
+    if (slash > 253 ||
+        !MatchesPattern(key.substr(0, slash),
+                        R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)")) {
+      return member.Invalid(R"(the key's prefix, before "/", must be a DNS name such as example.com)");
+    }
+    key.remove_prefix(slash + 1);
+  }
+  if (MatchesPattern(key, kLabelText)) return {};
+  return member.Invalid(
+      R"(the key must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
+}
+
+Result<> CheckIsText(const Field& member) {
+  if (!member || member.value().IsString()) return {};
+  return member.Invalid("must be of type string; quote it");
+}
+
+}  // namespace
+
+Result<> CheckLabelsAndAnnotations(const Field& holder) {
+  for (const char* section : {"labels", "annotations"}) {
+    if (holder[section] && !holder[section].value().IsObject())
+      return holder[section].Invalid("must be of type object");
+  }
+  for (const Field& label : holder["labels"].Children()) {
+    KVSYNC_TRY(CheckQualifiedName(label, label.value().name()));
+    KVSYNC_TRY(CheckIsText(label));
+    if (!label.text().empty() && !MatchesPattern(label.text(), kLabelText)) {
+      return label.Invalid(
+          R"(must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
+    }
+  }
+  size_t bytes = 0;
+  for (const Field& annotation : holder["annotations"].Children()) {
+    KVSYNC_TRY(CheckQualifiedName(annotation, Lower(annotation.value().name())));
+    KVSYNC_TRY(CheckIsText(annotation));
+    bytes += annotation.value().name().size() + annotation.text().size();
+  }
+  if (bytes > kMaxAnnotationBytes) return holder["annotations"].Invalid("must be at most 256 KiB in all");
+  return {};
+}
+
+Result<> CheckObjectMetadata(const Field& metadata) {
+  const Field ns = metadata["namespace"];
+  KVSYNC_TRY(CheckIsText(ns));
+  if (!ns.text().empty() && !MatchesPattern(ns.text(), "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"))
+    return ns.Invalid(R"(must be a name of at most 63 lower-case letters, digits and "-")");
+  return CheckLabelsAndAnnotations(metadata);
+}
+
+}  // namespace kvsync::api

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/bundle.h"
+#include "gate/validity.h"
+
+// Reads delivered bytes as the programs in a pod will. That is stricter than agent/pki, which repairs what
+// people store.
+namespace kvsync::gate {
+
+// What a value says about itself, if it holds certificates as PEM, DER or a PFX with no password.
+struct CertificateFacts {
+  // The leaf's or, in a bundle of trusted certificates, each one's. The value is valid while any is.
+  std::vector<Validity> validities;
+  // The names of the leaf's issuers that the data holds under any key, nearest first.
+  std::vector<std::string> issuers;
+  bool reaches_root = false;   // also for a bundle, which needs no chain
+  std::string missing_issuer;  // the name at which the chain stops, unless it reaches a root
+};
+
+// Has an entry for each key whose value holds a certificate.
+std::map<std::string, CertificateFacts, std::less<>> ReadCertificates(const api::NamedBytes& data);
+
+// The labels of the PEM blocks in `text`. It is empty unless every block is whole.
+std::vector<std::string> PemLabels(std::string_view text);
+
+// Whether the bytes look like PEM, PEM in base64, or DER, as it is or in base64.
+bool MayHoldKeyMaterial(std::string_view bytes);
+
+// Whether the PEM text holds a private key, and a certificate for that key.
+bool HoldsKeyPair(std::string_view text);
+
+// Why a server could not start with this tls.crt and tls.key, or an empty string.
+std::string_view KeyPairFault(std::string_view certificates, std::string_view key);
+
+}  // namespace kvsync::gate

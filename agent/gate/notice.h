@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/bundle.h"
+#include "api/plan.h"
+#include "base/value.h"
+
+namespace kvsync::gate {
+
+inline constexpr std::string_view kRotated = "Rotated";
+inline constexpr std::string_view kKeysRemoved = "KeysRemoved";
+inline constexpr std::string_view kContentLeftOut = "ContentLeftOut";
+inline constexpr std::string_view kUnusableValue = "UnusableValue";
+inline constexpr std::string_view kOutsideValidity = "OutsideValidity";
+
+// What people should know of a delivery that succeeded. It becomes an Event, or a line on standard error.
+struct Notice {
+  bool operator==(const Notice&) const = default;
+
+  bool warning = false;
+  std::string_view reason;  // one of the constants above
+  std::string message;
+};
+
+Notice DeliveredAnyway(std::string_view reason, std::string_view fault);
+
+// The keys of `before` that `after` lacks.
+std::vector<std::string> KeysMissing(const api::NamedBytes& before, const api::NamedBytes& after);
+
+// What one delivery did to the data before it.
+struct Change {
+  const api::Versions* before = nullptr;  // null if unknown
+  const api::Versions& after;
+  std::vector<std::string> removed_keys;
+  // Why `find` let go of secrets, by their names: "is disabled", for example.
+  StringMap absences;
+  bool spec_changed = false;
+};
+
+// Names each object that has another version and each key that went, in as many notices as that takes.
+std::vector<Notice> Describe(const Change& change);
+
+}  // namespace kvsync::gate
