@@ -4,13 +4,13 @@
 # debug, info, warning or error. Also --log-level and KVSYNC_LOG_LEVEL.
 logLevel: info
 
-# Where /metrics, /healthz and /readyz are served; "[::]:8080" for IPv6. Also --metrics-address and
-# KVSYNC_METRICS_ADDRESS.
+# Where /metrics, /healthz and /readyz are served. With no host, on every IPv4 and IPv6 address. Also
+# --metrics-address and KVSYNC_METRICS_ADDRESS.
 metricsAddress: ":8080"
 
 # The controller's own namespace. Empty means the pod's, or that of the kubeconfig's context. Also
 # KVSYNC_NAMESPACE. With none, a ClusterKeyVault's references must state theirs, and the key for restart digests
-# and the Lease are kept in `default`.
+# and the Lease are kept in `kvsync`, which is created if it is missing.
 namespace: ""
 
 # A PEM file of roots to trust for Azure traffic, besides the system's. Also KVSYNC_CA_FILE.
@@ -41,6 +41,8 @@ vault:
   requestTimeout: 10s
   # Requests at a time, for each vault and identity.
   maxInFlight: 16
+  # Connections to all vaults, event queues and sign-in services together. Each takes about 100 KiB.
+  maxConnections: 192
   # Requests in any 10 seconds, for each vault. Key Vault allows all its clients 4,000 together.
   budget: 3000
 

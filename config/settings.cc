@@ -94,6 +94,7 @@ Result<> Apply(const Field& root, Settings& settings) {
   }
   KVSYNC_TRY(Read(root["vault"]["requestTimeout"], 100ms, settings.request_timeout));
   Read(root["vault"]["maxInFlight"], settings.vault_max_in_flight);
+  Read(root["vault"]["maxConnections"], settings.vault_max_connections);
   Read(root["vault"]["budget"], settings.vault_budget);
   Read(root["kubernetes"]["maxInFlight"], settings.kubernetes_max_in_flight);
   KVSYNC_TRY(Read(root["kubernetes"]["relistInterval"], 1s, settings.relist_interval));

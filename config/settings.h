@@ -39,6 +39,7 @@ struct Settings {
   Duration lease_duration = std::chrono::seconds(15);
   std::vector<std::string> namespaces;  // sorted and distinct
   api::LabelSelector shard;
+  size_t vault_max_connections = 192;
 };
 
 // Lays a YAML document over the settings. Errors give the line and the key.

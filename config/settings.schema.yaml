@@ -44,6 +44,7 @@ properties:
     properties:
       requestTimeout: {type: string}
       maxInFlight: &count {type: integer, minimum: 1, maximum: 1000}
+      maxConnections: {type: integer, minimum: 1, maximum: 10000}
       budget: &budget {type: integer, minimum: 1, maximum: 100000}
   kubernetes:
     type: object

@@ -1,5 +1,6 @@
 #include "azure/notice.h"
 
+#include <algorithm>
 #include <span>
 
 #include "api/schema.h"
@@ -14,6 +15,20 @@ namespace {
 std::string Either(const Value& first, const Value& second) {
   return Lower((first.IsNull() ? second : first).text());
 }
+
+// Null unless the message is JSON, or base64 of it.
+Value Decode(std::string_view message) {
+  if (message.size() > kMaxMessageBytes) return {};
+  // An object's braces are in no base64 alphabet, so neither form can be taken for the other.
+  const std::optional<std::string> decoded = Base64Decode(message);
+  return ParseJson(decoded ? std::string_view(*decoded) : message).value_or(Value());
+}
+
+std::span<const Value> EventsIn(const Value& json) {
+  return json.IsArray() ? std::span(json.children()) : std::span(&json, 1);
+}
+
+std::string TypeOf(const Value& event) { return Either(event["eventType"], event["type"]); }
 
 bool IsNewVersion(const std::string& type) {
   return api::MatchesPattern(type, R"(^microsoft\.keyvault\.(secret|key|certificate)newversioncreated$)");
@@ -41,18 +56,14 @@ std::optional<Notice> NoticeOf(const Value& event) {
 }  // namespace
 
 std::optional<std::vector<Notice>> ParseNotices(std::string_view message) {
-  if (message.size() > kMaxMessageBytes) return std::nullopt;
-  // An object's braces are in no base64 alphabet, so neither form can be taken for the other.
-  const std::optional<std::string> decoded = Base64Decode(message);
-  const Result<Value> json = ParseJson(decoded ? std::string_view(*decoded) : message);
-  if (!json) return std::nullopt;
-  const auto events = json->IsArray() ? std::span(json->children()) : std::span(&*json, 1);
+  const Value json = Decode(message);
+  const auto events = EventsIn(json);
   if (events.size() > kMaxEventsInMessage) return std::nullopt;
 
   std::vector<Notice> notices;
   bool broken = false;
   for (const Value& event : events) {
-    const std::string type = Either(event["eventType"], event["type"]);
+    const std::string type = TypeOf(event);
     broken |= type.empty();
     if (!IsNewVersion(type)) continue;
     std::optional<Notice> notice = NoticeOf(event);
@@ -61,6 +72,14 @@ std::optional<std::vector<Notice>> ParseNotices(std::string_view message) {
   }
   if (broken && notices.empty()) return std::nullopt;
   return notices;
+}
+
+bool IsFromKeyVault(std::string_view message) {
+  const Value json = Decode(message);
+  const auto events = EventsIn(json);
+  return !events.empty() && std::ranges::all_of(events, [](const Value& event) {
+    return TypeOf(event).starts_with("microsoft.keyvault.");
+  });
 }
 
 }  // namespace kvsync::azure

@@ -25,4 +25,7 @@ inline constexpr size_t kMaxEventsInMessage = 32;
 // broken events and no notice. Takes any bytes.
 std::optional<std::vector<Notice>> ParseNotices(std::string_view message);
 
+// Whether the message is nothing but events of Key Vault, of any type. Takes any bytes.
+bool IsFromKeyVault(std::string_view message);
+
 }  // namespace kvsync::azure

@@ -22,11 +22,16 @@ class QueueClient {
   QueueClient(const Context& context, std::string url, std::string who)
       : context_(context), url_(std::move(url)), who_(std::move(who)) {}
 
+  // Shows the first messages, and leaves no trace on them.
+  Handle Peek(const SecretBytes& token, Callback<std::vector<QueueMessage>> done) const;
   Handle Receive(const SecretBytes& token, Callback<std::vector<QueueMessage>> done) const;
   // A message that is gone, or that another reader has taken since, counts as deleted.
   Handle Delete(const SecretBytes& token, const QueueMessage& message, Callback<> done) const;
 
+  const std::string& url() const { return url_; }
+
  private:
+  Handle GetMessages(const SecretBytes& token, bool peek, Callback<std::vector<QueueMessage>> done) const;
   http::Request RequestFor(const SecretBytes& token, const std::string& target) const;
   Error Explain(const http::Response& response, std::string_view action) const;
 

@@ -16,6 +16,13 @@ constexpr int kFailuresToShow = 3;
 // About twice the size of a real event's message.
 constexpr size_t kBytesOfOneMessage = 2048;
 
+Failure NotOurQueue(const std::string& url) {
+  return Fail(Reason::kInvalidSpec, Next::kWait,
+              "{} has held messages that are not Key Vault's events, so kvsync takes nothing from it. "
+              "Correct events.queueUrl, or remove those messages and force a refresh",
+              url);
+}
+
 }  // namespace
 
 QueueListener::QueueListener(Sessions& sessions, metrics::Metrics& metrics, const api::Source& source,
@@ -34,6 +41,7 @@ QueueListener::QueueListener(Sessions& sessions, metrics::Metrics& metrics, cons
 
 void QueueListener::Retry() {
   session_->Retry();
+  foreign_ = false;
   if (failures_ > 0 && next_round_.pending()) next_round_.FireAt(std::max(quiet_until_, paid_until_));
 }
 
@@ -46,14 +54,36 @@ void QueueListener::StartRound() {
 
   token_ = **token;
   started_ = loop_.Now();
-  requests_[0] = client_.Receive(token_, [this](Result<std::vector<QueueMessage>> messages) {
-    if (!messages) return EndRound(Failure(messages.error()));
-    if (messages->empty()) return EndRound({});
-    batch_ = std::move(*messages);
-    HandOn();
-    sent_ = deleted_ = 0;
-    for (Handle& request : requests_) DeleteNext(request);
+  requests_[0] = client_.Peek(token_, [this](Result<std::vector<QueueMessage>> messages) {
+    messages ? OnPeeked(std::move(*messages)) : EndRound(Failure(messages.error()));
   });
+}
+
+// Taking a message hides it from its owner, and counts towards the limit at which the owner gives it up.
+void QueueListener::OnPeeked(std::vector<QueueMessage> messages) {
+  if (!messages.empty()) foreign_ = DropForeign(messages);
+  if (foreign_ || messages.empty()) return EndRound({});
+  requests_[1] = client_.Receive(token_, [this](Result<std::vector<QueueMessage>> received) {
+    received ? OnReceived(std::move(*received)) : EndRound(Failure(received.error()));
+  });
+}
+
+void QueueListener::OnReceived(std::vector<QueueMessage> messages) {
+  // One may have come since the peek. It reappears by itself.
+  foreign_ = DropForeign(messages);
+  if (messages.empty()) return EndRound({});
+  batch_ = std::move(messages);
+  HandOn();
+  sent_ = deleted_ = 0;
+  for (Handle& request : requests_) DeleteNext(request);
+}
+
+bool QueueListener::DropForeign(std::vector<QueueMessage>& messages) {
+  const size_t dropped =
+      std::erase_if(messages, [](const QueueMessage& message) { return !IsFromKeyVault(message.text); });
+  // Each peek shows them again.
+  for (size_t i = 0; i < dropped && !foreign_; ++i) metrics_.CountNotice("malformed");
+  return dropped > 0;
 }
 
 void QueueListener::HandOn() {
@@ -89,7 +119,8 @@ void QueueListener::DeleteNext(Handle& request) {
   });
 }
 
-void QueueListener::EndRound(const Result<>& result) {
+void QueueListener::EndRound(Result<> result) {
+  if (result && foreign_) result = NotOurQueue(client_.url());
   const bool idle = std::exchange(batch_, {}).empty();
   // The queue only looks well while the messages that cannot be deleted are hidden.
   if (!result || loop_.Now() >= undeleted_until_) Record(result);

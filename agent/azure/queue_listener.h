@@ -11,8 +11,10 @@
 
 namespace kvsync::azure {
 
-// Empties one queue as one identity, in rounds: take a batch, hand on its notices, delete it. An empty queue
-// is asked each second, a busy one at once up to a fixed rate, and a failing one with back-off.
+// Takes Key Vault's events from one queue as one identity, in rounds: peek, take a batch, hand on its
+// notices, delete it. An empty queue is asked each second, a busy one at once up to a fixed rate, and a
+// failing one with back-off. A queue that holds anything else may be an application's, so it is only peeked
+// at.
 class QueueListener {
  public:
   // Messages a second, beyond a burst of as many. A large message, or one with many events, counts as
@@ -33,14 +35,18 @@ class QueueListener {
   // Called when outcome() changes. A listener must not drop this object.
   Handle OnOutcome(Task listener) { return listeners_.Add(std::move(listener)); }
 
-  // Ends a back-off early, though not a wait that the server asked for.
+  // Ends a back-off early, though not a wait that the server asked for, and trusts an empty queue again.
   void Retry();
 
  private:
   void StartRound();
+  void OnPeeked(std::vector<QueueMessage> messages);
+  void OnReceived(std::vector<QueueMessage> messages);
+  // Drops the messages that are not Key Vault's, and returns whether there were any.
+  bool DropForeign(std::vector<QueueMessage>& messages);
   void HandOn();
   void DeleteNext(Handle& request);
-  void EndRound(const Result<>& result);
+  void EndRound(Result<> result);
   void Record(const Result<>& result);
 
   Loop& loop_;
@@ -56,6 +62,8 @@ class QueueListener {
   size_t sent_ = 0;     // deletions started
   size_t deleted_ = 0;  // and ended
 
+  // The queue has held other things. Its owner may empty it at any time, so only events end this.
+  bool foreign_ = false;
   bool needs_token_ = false;
   int failures_ = 0;
   TimePoint paid_until_;       // when kMaxRate allows the next round

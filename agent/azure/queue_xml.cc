@@ -18,7 +18,7 @@ bool Load(pugi::xml_document& document, std::string_view xml) {
 
 }  // namespace
 
-std::optional<std::vector<QueueMessage>> ParseQueueMessages(std::string_view xml) {
+std::optional<std::vector<QueueMessage>> ParseQueueMessages(std::string_view xml, bool peeked) {
   constexpr size_t kMaxReceiptBytes = 1024;
   pugi::xml_document document;
   if (!Load(document, xml)) return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<std::vector<QueueMessage>> ParseQueueMessages(std::string_view xml
                          node.child_value("MessageText")};
     // The id becomes a path segment, where ".." would name the queue itself.
     if (messages.size() == kMaxQueueBatch || !api::MatchesPattern(message.id, "^[-0-9A-Za-z]{1,128}$") ||
-        message.receipt.empty() || message.receipt.size() > kMaxReceiptBytes) {
+        (message.receipt.empty() && !peeked) || message.receipt.size() > kMaxReceiptBytes) {
       return std::nullopt;
     }
     messages.push_back(std::move(message));

@@ -1,6 +1,7 @@
 #include "azure/reply.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "api/schema.h"
 #include "base/json.h"
@@ -8,6 +9,15 @@
 namespace kvsync::azure {
 
 Value BodyOf(const http::Response& response) { return ParseJson(response.body.Reveal()).value_or(Value()); }
+
+std::optional<UnixSeconds> DateOf(const http::Response& response) {
+  const auto date = response.headers.find("date");
+  std::tm parts{};
+  if (date == response.headers.end() ||
+      strptime(date->second.c_str(), "%a, %d %b %Y %T GMT", &parts) == nullptr)
+    return std::nullopt;
+  return timegm(&parts);
+}
 
 std::string DescribeStatus(int status, const std::vector<std::string>& codes) {
   std::string text = fmt::format("HTTP {}", status);

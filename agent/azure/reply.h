@@ -13,6 +13,9 @@ namespace kvsync::azure {
 // Null unless the body is JSON.
 Value BodyOf(const http::Response& response);
 
+// The server's time, from the Date header.
+std::optional<UnixSeconds> DateOf(const http::Response& response);
+
 // "HTTP 403 Forbidden/ForbiddenByRbac". Codes that are not single words are left out.
 std::string DescribeStatus(int status, const std::vector<std::string>& codes = {});
 

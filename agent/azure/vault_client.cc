@@ -49,15 +49,21 @@ Stamp StampOf(const Value& object) {
   return std::hash<std::string>()(text);
 }
 
-Result<Read> ReadObject(const api::Source& source, const ObjectId& id, const Value& body) {
+Result<Read> ReadObject(const api::Source& source, const ObjectId& id, const http::Response& response) {
+  const Value body = BodyOf(response);
   auto [name, version] =
       NameAndVersion((id.type == api::ObjectType::kKey ? body["key"]["kid"] : body["id"]).text());
   std::optional<std::string> content = ContentOf(id.type, body);
+  const Value& attributes = body["attributes"];
+  if (!IsEnabled(attributes) && Lower(name) == Lower(id.name)) {
+    const bool pending = id.type == api::ObjectType::kCertificate && content.value_or("").empty();
+    return Failure(pending ? NotIssuedYet(source, id)
+                           : Disabled(source, id, "its attribute enabled is false"));
+  }
   if (!content || Lower(name) != Lower(id.name) || version.empty() ||
       (!id.version.empty() && version != id.version)) {
     return Failure(Garbled(source));
   }
-  const Value& attributes = body["attributes"];
   return Read{std::make_shared<api::VaultObject>(api::VaultObject{
                   .type = id.type,
                   .name = std::move(name),
@@ -66,9 +72,10 @@ Result<Read> ReadObject(const api::Source& source, const ObjectId& id, const Val
                   .value = SecretBytes(std::move(*content)),
                   .created = TimeOf(attributes["created"]).value_or(0),
                   .updated = TimeOf(attributes["updated"]).value_or(0),
+                  .not_before = TimeOf(attributes["nbf"]),
                   .expires = TimeOf(attributes["exp"]),
                   .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty()}),
-              body["tags"].AsMap(), StampOf(body)};
+              body["tags"].AsMap(), StampOf(body), DateOf(response)};
 }
 
 // Its name is empty if the item is garbled.
@@ -105,25 +112,14 @@ Result<Page> ReadItems(const api::Source& source, const Value& body, bool are_ve
 
 }  // namespace
 
-struct VaultClient::ListRun {
-  const api::Source& source;
-  SecretBytes token;
-  ObjectId id;
-  Pace pace;
-  Callback<Listing> done;
-  std::map<std::string, ListItem> items;
-  size_t pages = 0;
-};
-
 Handle VaultClient::Send(const api::Source& source, const SecretBytes& token, const std::string& url,
-                         const ObjectId& id, Callback<Value> done) {
+                         const ObjectId& id, OnReply done) {
   const auto answered = [this, &source, id = id.name.empty() ? std::nullopt : std::optional(id),
                          sent = loop_.Now(), done = std::move(done)](const Result<http::Response>& response) {
     metrics_.ObserveVaultRequest(source.host, id && !id->all_versions ? "get" : "list",
                                  response ? response->status : 0, loop_.Now() - sent);
-    if (!response) return done(Failure(response.error()));
-    if (response->status != 200) return done(Failure(VaultError(source, id, *response)));
-    done(BodyOf(*response));
+    if (response && response->status != 200) return done(Failure(VaultError(source, id, *response)));
+    done(response);
   };
   return transport_.Send({.url = url,
                           .headers = {{"Accept", "application/json"}},
@@ -137,9 +133,10 @@ Handle VaultClient::Get(const api::Source& source, const SecretBytes& token, con
   const std::string url =
       fmt::format("{}/{}s/{}{}{}?{}", source.origin, api::TypeName(id.type), PercentEncode(id.name),
                   id.version.empty() ? "" : "/", PercentEncode(id.version), kApiVersion);
-  return Send(source, token, url, id, [&source, id, done = std::move(done)](const Result<Value>& body) {
-    done(body ? ReadObject(source, id, *body) : Failure(body.error()));
-  });
+  return Send(source, token, url, id,
+              [&source, id, done = std::move(done)](const Result<http::Response>& reply) {
+                done(reply ? ReadObject(source, id, *reply) : Failure(reply.error()));
+              });
 }
 
 Handle VaultClient::ListPage(const api::Source& source, const SecretBytes& token, const ObjectId& id,
@@ -149,37 +146,9 @@ Handle VaultClient::ListPage(const api::Source& source, const SecretBytes& token
       fmt::format("{}/{}s{}?{}", source.origin, api::TypeName(id.type),
                   versions ? "/" + PercentEncode(id.name) + "/versions" : "", kApiVersion);
   return Send(source, token, link.empty() ? first : link, id,
-              [&source, versions, done = std::move(done)](const Result<Value>& body) {
-                done(body ? ReadItems(source, *body, versions) : Failure(body.error()));
+              [&source, versions, done = std::move(done)](const Result<http::Response>& reply) {
+                done(reply ? ReadItems(source, BodyOf(*reply), versions) : Failure(reply.error()));
               });
-}
-
-Handle VaultClient::List(const api::Source& source, const SecretBytes& token, const ObjectId& id, Pace pace,
-                         Callback<Listing> done) {
-  return InSteps([&](Handle& step) {
-    ReadPage(std::make_shared<ListRun>(ListRun{source, token, id, std::move(pace), std::move(done)}), "",
-             step);
-  });
-}
-
-void VaultClient::ReadPage(const std::shared_ptr<ListRun>& run, const std::string& link, Handle& step) {
-  step = ListPage(run->source, run->token, run->id, link, [this, run, &step](Result<Page> page) {
-    if (!page) return run->done(Failure(page.error()));
-    for (const ListItem& item : page->items) run->items[item.name] = item;
-    if (page->next.empty()) {
-      Listing listing;
-      listing.reserve(run->items.size());
-      for (auto& [name, item] : run->items) listing.push_back(std::move(item));
-      return run->done(std::move(listing));
-    }
-    if (++run->pages >= kMaxListPages) {
-      return run->done(InvalidValue("vault {} has more than {} pages of {}", run->source.host, kMaxListPages,
-                                    run->id.all_versions
-                                        ? "versions; remove objectVersionHistory"
-                                        : "secrets; name the objects instead of using find"));
-    }
-    step = run->pace([this, run, &step, next = std::move(page->next)] { ReadPage(run, next, step); });
-  });
 }
 
 }  // namespace kvsync::azure

@@ -27,6 +27,7 @@ struct Read {
   api::ObjectPtr object;
   StringMap tags;
   Stamp stamp = 0;
+  std::optional<UnixSeconds> answered;  // by the vault's clock, which `created` is also by
 };
 
 struct ListItem {
@@ -54,30 +55,25 @@ class VaultClient {
   static constexpr size_t kPageSize = 25;
   static constexpr size_t kMaxListPages = 2000;
 
-  // Runs the task when another request may be sent.
-  using Pace = std::function<Handle(Task)>;
-
   VaultClient(Loop& loop, http::Transport& transport, metrics::Metrics& metrics, Duration request_timeout)
       : loop_(loop), transport_(transport), metrics_(metrics), request_timeout_(request_timeout) {}
 
+  // An object that is disabled is an error, whichever way the vault says so.
   Handle Get(const api::Source& source, const SecretBytes& token, const ObjectId& id, Callback<Read> done);
 
   // One page of an object's versions or, if `id` has no name, of the objects of its type. `link` is empty for
   // the first.
   Handle ListPage(const api::Source& source, const SecretBytes& token, const ObjectId& id,
                   const std::string& link, Callback<Page> done);
-  // All pages, sorted by name. Those after the first wait for `pace`.
-  Handle List(const api::Source& source, const SecretBytes& token, const ObjectId& id, Pace pace,
-              Callback<Listing> done);
 
   Duration request_timeout() const { return request_timeout_; }
 
  private:
-  struct ListRun;
+  using OnReply = std::function<void(const Result<http::Response>&)>;
 
+  // Any status but 200 is an error.
   Handle Send(const api::Source& source, const SecretBytes& token, const std::string& url, const ObjectId& id,
-              Callback<Value> done);
-  void ReadPage(const std::shared_ptr<ListRun>& run, const std::string& link, Handle& step);
+              OnReply done);
 
   Loop& loop_;
   http::Transport& transport_;

@@ -26,6 +26,14 @@ std::string_view RoleFor(const std::optional<ObjectId>& id) {
   return id->type == api::ObjectType::kKey ? "Key Vault Reader" : "Key Vault Certificate User";
 }
 
+std::string Describe(const ObjectId& id) {
+  return fmt::format("{} {}{}{}", api::TypeName(id.type), id.name, id.version.empty() ? "" : " version ",
+                     id.version);
+}
+
+// A fixed version is not helped by a new one.
+constexpr const char* kOtherVersion = "change objectVersion or, with refreshInterval 0s, force a refresh";
+
 }  // namespace
 
 Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
@@ -36,13 +44,7 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
   const std::string answer = DescribeStatus(response.status, {code, inner});
   const std::string& host = source.host;
   const std::string& who = source.identity.description;
-  const std::string object = !id ? "secrets"
-                                 : fmt::format("{} {}{}{}", api::TypeName(id->type), id->name,
-                                               id->version.empty() ? "" : " version ", id->version);
-
-  // A fixed version is not helped by a new one.
-  const bool fixed = id && !id->version.empty();
-  constexpr const char* kOtherVersion = "change objectVersion or, with refreshInterval 0s, force a refresh";
+  const std::string object = id ? Describe(*id) : "secrets";
 
   if (response.status == 429) {
     return {Reason::kThrottled, Next::kRetry,
@@ -62,11 +64,7 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
                         "address, or make the vault's name resolve to its private endpoint",
                         host, answer)};
   }
-  if (response.status == 403 && id && inner.ends_with("Disabled")) {
-    return {Reason::kObjectDisabled, Next::kWait,
-            fmt::format("{} is disabled in vault {} ({}); enable it, or {}", object, host, answer,
-                        fixed ? kOtherVersion : "add a new version")};
-  }
+  if (response.status == 403 && id && inner.ends_with("Disabled")) return Disabled(source, *id, answer);
   if (response.status == 403 && !code.empty()) {
     return {
         Reason::kAccessDenied, Next::kWait,
@@ -82,13 +80,32 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
   if (response.status == 404 && id && Lower(code) == fmt::format("{}notfound", api::TypeName(id->type))) {
     return {Reason::kObjectNotFound, Next::kWait,
             fmt::format("{} does not exist in vault {} ({}); create or recover it, or {}", object, host,
-                        answer, fixed ? kOtherVersion : "correct objectName")};
+                        answer, id->version.empty() ? "correct objectName" : kOtherVersion)};
   }
   return {Reason::kVaultUnreachable, Next::kRetry,
-          fmt::format(
-              "vault {} answered {} when asked for {}; if this lasts, check the proxy and the vault's health",
-              host, answer, object),
+          fmt::format("vault {} answered {}; if this lasts, check the proxy and the vault's health", host,
+                      answer),
           response.RetryAfter()};
+}
+
+Error Disabled(const api::Source& source, const ObjectId& id, std::string_view evidence) {
+  return {Reason::kObjectDisabled, Next::kWait,
+          fmt::format("{} is disabled in vault {} ({}); enable it, or {}", Describe(id), source.host,
+                      evidence, id.version.empty() ? "add a new version" : kOtherVersion)};
+}
+
+Error NotIssuedYet(const api::Source& source, const ObjectId& id) {
+  return {Reason::kObjectDisabled, Next::kWait,
+          fmt::format("{} is disabled in vault {} (it is still being issued); wait for its issuer, or see "
+                      "why with `az keyvault certificate pending show`",
+                      Describe(id), source.host)};
+}
+
+Error EveryReadRefused(const api::Source& source) {
+  return {Reason::kAccessDenied, Next::kWait,
+          fmt::format("{} may not read any of the objects that are asked for in vault {} (HTTP 403). Grant "
+                      "it the role {} or an access policy; a new role takes a few minutes",
+                      source.identity.description, source.host, RoleFor(std::nullopt))};
 }
 
 Error Garbled(const api::Source& source) {

@@ -25,9 +25,14 @@ std::shared_ptr<Lane> Cache::LaneFor(const std::shared_ptr<const api::Source>& s
     forget_.Fire(Budget::kWindow);
   }
   return Share(vault->lanes, source->proof, [&] {
-    return std::make_unique<Lane>(loop_, client_, source, sessions_.Open(*source), vault,
+    return std::make_unique<Lane>(loop_, client_, source, sessions_.Open(*source), vault, HealthOf(source),
                                   options_.max_in_flight);
   });
+}
+
+std::shared_ptr<Health> Cache::HealthOf(const std::shared_ptr<const api::Source>& source) {
+  return Share(healths_, std::pair(source->origin, source->proof),
+               [&] { return std::make_unique<Health>(loop_, source); });
 }
 
 void Cache::ForgetUnusedVaults() {

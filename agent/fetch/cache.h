@@ -25,6 +25,8 @@ class Cache {
         Options options);
 
   std::shared_ptr<Lane> LaneFor(const std::shared_ptr<const api::Source>& source);
+  // How reads from that vault under that identity go. Holding it causes none.
+  std::shared_ptr<Health> HealthOf(const std::shared_ptr<const api::Source>& source);
 
   // A hint that the vault has a new version of whatever has this name. All who hold another version read
   // again, at most once a second. A tenant's hint counts only if its own identity has read from the vault.
@@ -44,6 +46,7 @@ class Cache {
   azure::VaultClient& client_;
   const Options options_;
   const double place_;
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<Health>> healths_;  // by origin and proof
   // A vault outlasts its readers, or those that read once would each get a new budget.
   std::map<std::string, std::shared_ptr<Vault>> vaults_;
 

@@ -15,6 +15,11 @@ constexpr Duration kLongestBackoff = 1min;
 constexpr Duration kLongestRetryAfter = 10min;
 // Before repeating a read that went back in time.
 constexpr Duration kDoubtDelay = 1s;
+// Short pauses add up. Those who have waited this long for a vault that throttles are told why.
+constexpr Duration kLongWait = 5s;
+// A page that has failed this often in a row is reported, and after that many its link is given up.
+constexpr int kPageFailuresToShow = 3;
+constexpr int kPageFailuresToRestart = 6;
 
 bool AnyoneWaits(const Slot& slot) {
   return std::any_of(slot.readers.begin(), slot.readers.end(),
@@ -29,15 +34,19 @@ bool AllRest(const Slot& slot) {
 }  // namespace
 
 Lane::Lane(Loop& loop, azure::VaultClient& client, std::shared_ptr<const api::Source> source,
-           std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault, size_t max_in_flight)
+           std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault,
+           std::shared_ptr<Health> health, size_t max_in_flight)
     : loop_(loop),
       client_(client),
       source_(std::move(source)),
       session_(std::move(session)),
       vault_(std::move(vault)),
+      health_(std::move(health)),
       max_in_flight_(max_in_flight),
       pump_(loop, [this] { Pump(); }),
-      token_listener_(session_->OnOutcome([this] { OnToken(); })) {}
+      token_listener_(session_->OnOutcome([this] { OnToken(); })) {
+  health_->Watch(&slots_);
+}
 
 Slot& Lane::Join(const azure::ObjectId& id, Reader& reader) {
   const auto [entry, added] = slots_.try_emplace(id);
@@ -63,7 +72,9 @@ void Lane::Leave(Slot& slot, Reader& reader) {
 }
 
 void Lane::Request(Slot& slot, TimePoint not_before, Priority priority, Tenant tenant) {
-  if (slot.state == State::kReading) {
+  if (not_before > loop_.Now()) {
+    Hasten(slot, not_before);
+  } else if (slot.state == State::kReading) {
     slot.read_again |= slot.flight->sent < not_before;
   } else if (slot.state == State::kIdle && slot.doubts() && !slot.error) {
     Hasten(slot, loop_.Now() + kDoubtDelay);
@@ -85,10 +96,14 @@ void Lane::Park(Slot& slot) {
 }
 
 void Lane::Enqueue(Slot& slot, Priority priority, Tenant tenant) {
+  Enqueue(slot, vault_->budget.TurnFor(priority, tenant));
+}
+
+void Lane::Enqueue(Slot& slot, Turn turn) {
   Park(slot);
   slot.state = State::kQueued;
   slot.read_again = false;
-  slot.turn = vault_->budget.TurnFor(priority, tenant);
+  slot.turn = turn;
   queue_.emplace(slot.turn, &slot);
   pump_.Fire();
 }
@@ -109,9 +124,13 @@ void Lane::Pump() {
   while (!schedule_.empty() && schedule_.begin()->first <= now) {
     Slot& slot = *schedule_.begin()->second;
     const bool pressing = slot.chases() || slot.doubts() || AnyoneWaits(slot);
+    // Its first pages would be out of date by the time that someone wants the rest.
+    if (slot.extras().paging && AllRest(slot)) slot.rare->paging.reset();
     AllRest(slot) ? Park(slot) : Enqueue(slot, pressing ? Priority::kChange : Priority::kPoll);
   }
   if (!schedule_.empty()) pump_.FireAt(schedule_.begin()->first);
+
+  if (queue_.empty() && in_flight_ == 0) throttled_since_ = TimePoint::max();
 
   if (!MaySend() || (in_flight_ > 0 && vault_->budget.crowded())) return place_.Cancel();
   if (place_ && place_turn_ <= queue_.begin()->first) return;
@@ -164,17 +183,44 @@ void Lane::Send(Slot& slot, Handle place) {
         });
     return;
   }
-  const auto pace = [this, &slot](Task send) {
-    slot.flight->place.Cancel();
-    return vault_->budget.Enter(slot.turn, std::move(send));
-  };
-  const auto listed = [this, &slot, token](Result<azure::Listing> listing) {
-    if (!listing) return OnFailure(slot, token, listing.error());
-    const bool changed = !slot.listing() || *slot.listing() != *listing;
-    if (changed) slot.MutableExtras().listing = std::make_shared<azure::Listing>(std::move(*listing));
-    OnSuccess(slot, changed);
-  };
-  slot.flight->request = client_.List(*source_, token, slot.id(), pace, listed);
+  const Slot::Paging* paging = slot.extras().paging.get();
+  slot.flight->request = client_.ListPage(
+      *source_, token, slot.id(), paging != nullptr ? paging->list.next() : "",
+      [this, &slot, token](Result<azure::Page> page) { OnPage(slot, token, std::move(page)); });
+}
+
+// Each page goes through the queue, so it meets the same pauses and gets the same fresh token as any read.
+void Lane::OnPage(Slot& slot, const SecretBytes& token, Result<azure::Page> page) {
+  if (!page) {
+    if (!RetryPage(slot, page.error())) OnFailure(slot, token, page.error());
+    return;
+  }
+  std::unique_ptr<Slot::Paging>& paging = slot.MutableExtras().paging;
+  if (!paging) paging = std::make_unique<Slot::Paging>(Slot::Paging{slot.flight->sent});
+  paging->failures = 0;
+  const Result<bool> last = paging->list.Add(*source_, slot.id(), std::move(*page));
+  if (!last) return OnFailure(slot, token, last.error());
+  if (!*last) {
+    NoteAnswer();
+    slot.failures = 0;
+    return Enqueue(slot, slot.turn);
+  }
+  // A list is as old as its first page.
+  slot.flight->sent = paging->began;
+  azure::Listing listing = std::exchange(paging, nullptr)->list.Take();
+  const bool changed = !slot.listing() || *slot.listing() != listing;
+  if (changed) slot.MutableExtras().listing = std::make_shared<azure::Listing>(std::move(listing));
+  OnSuccess(slot, changed);
+}
+
+bool Lane::RetryPage(Slot& slot, const Error& error) {
+  std::unique_ptr<Slot::Paging>& paging = slot.MutableExtras().paging;
+  if (!paging || error.reason != Reason::kVaultUnreachable) return false;
+  const int failures = ++paging->failures;
+  if (failures == kPageFailuresToRestart) paging.reset();
+  if (failures >= kPageFailuresToShow || error.retry_after > kQuietPause) return false;
+  Schedule(slot, loop_.Now() + std::max(error.retry_after, Backoff(failures, 500ms, kQuietPause)));
+  return true;
 }
 
 void Lane::OnRead(Slot& slot, azure::Read read) {
@@ -182,12 +228,13 @@ void Lane::OnRead(Slot& slot, azure::Read read) {
   const api::ObjectPtr before = slot.object;
   const bool new_tags = read.tags != slot.tags();
   const UnixSeconds updated = read.object->updated;
-  if (!slot.Accept(std::move(read), slot.flight->sent)) return Schedule(slot, now + kDoubtDelay);
+  const UnixSeconds vault_now = read.answered.value_or(loop_.WallNow());
+  if (!slot.Accept(std::move(read), slot.flight->sent, now)) return Schedule(slot, now + kDoubtDelay);
   // Both wall times are cut to whole seconds. The cap keeps the subtraction in range.
-  const auto age = [this](UnixSeconds time) {
-    return std::chrono::seconds(std::clamp<UnixSeconds>(loop_.WallNow() - time, 0, 1 << 30));
+  const auto age = [vault_now](UnixSeconds time) {
+    return std::chrono::seconds(std::clamp<UnixSeconds>(vault_now - time, 0, 1 << 30));
   };
-  if (slot.MayRotate()) slot.born = std::min(slot.flight->sent, now - age(slot.object->created) - 1s);
+  if (slot.arrived == now) slot.born = std::min(now, now - age(slot.object->created) + 1s);
   // With no time of its last change, a list cannot show the next.
   slot.settles = std::max(slot.settles, now + kSettlingTime - (updated == 0 ? 0s : age(updated)));
   OnSuccess(slot, slot.object != before || new_tags);
@@ -206,6 +253,7 @@ void Lane::OnSuccess(Slot& slot, bool changed) {
   slot.failures = 0;
   slot.blamed_on_token = false;
   slot.confirmed = slot.started = slot.flight->sent;
+  health_->OnSuccess(slot);
   SchedulePoll(slot);
   Settle(slot, slot.started, changed);
 }
@@ -219,8 +267,7 @@ void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
 
   switch (shared->reason) {
     case Reason::kThrottled:
-      vault_->budget.OnThrottled(shared);
-      return Enqueue(slot, slot.turn.priority);
+      return OnThrottled(slot, shared);
     case Reason::kCredentialRejected:
       if (session_->Refused(token)) {
         refused_ = token;
@@ -254,6 +301,15 @@ void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
   }
 }
 
+void Lane::OnThrottled(Slot& slot, const std::shared_ptr<const Error>& error) {
+  vault_->budget.OnThrottled(error);
+  throttled_since_ = std::min(throttled_since_, loop_.Now());
+  const Slot::Paging* paging = slot.extras().paging.get();
+  const TimePoint since = paging != nullptr ? std::min(paging->began, throttled_since_) : throttled_since_;
+  if (AnyoneWaits(slot) && loop_.Now() - since >= kLongWait) return Fail(slot, error);
+  Enqueue(slot, slot.turn.priority);
+}
+
 void Lane::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   const TimePoint now = loop_.Now();
   const TimePoint started = slot.state == State::kReading ? slot.flight->sent : now;
@@ -274,6 +330,7 @@ void Lane::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   const bool blip = slot.failures == 1 && error->next == Next::kRetry && slot.due - now <= kQuietPause;
   if (blip && slot.HasValue() && !AnyoneWaits(slot)) return;
 
+  health_->OnFailure(slot, *error);
   if (error->next != Next::kRetry) slot.Evict();
   const bool changed = !slot.error || *slot.error != *error;
   slot.error = error;

@@ -7,6 +7,7 @@
 
 #include "azure/session.h"
 #include "base/trigger.h"
+#include "fetch/health.h"
 #include "fetch/slot.h"
 #include "fetch/vault.h"
 
@@ -19,13 +20,18 @@ class Lane {
   using Slots = std::map<azure::ObjectId, Slot>;
 
   Lane(Loop& loop, azure::VaultClient& client, std::shared_ptr<const api::Source> source,
-       std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault, size_t max_in_flight);
+       std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault, std::shared_ptr<Health> health,
+       size_t max_in_flight);
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane() { health_->Watch(nullptr); }
 
   // The slot lives until each Join has had its Leave.
   Slot& Join(const azure::ObjectId& id, Reader& reader);
   void Leave(Slot& slot, Reader& reader);
 
-  // Sees to it that an attempt which starts at or after `not_before` ends soon.
+  // Sees to it that an attempt which starts at or after `not_before` ends soon. If that is in the future, an
+  // earlier attempt may take its place, so ask again after each.
   void Request(Slot& slot, TimePoint not_before, Priority priority, Tenant tenant);
   // Asks for a token now if the last attempt failed.
   void RetrySignIn() { session_->Retry(); }
@@ -55,6 +61,7 @@ class Lane {
  private:
   void Enqueue(Slot& slot, Priority priority, Tenant tenant);
   void Enqueue(Slot& slot, Priority priority) { Enqueue(slot, priority, slot.readers.front()->tenant); }
+  void Enqueue(Slot& slot, Turn turn);
   // Takes the slot out of the queue or the schedule, or cancels its request.
   void Park(Slot& slot);
   void Schedule(Slot& slot, TimePoint due);
@@ -68,6 +75,10 @@ class Lane {
   void Send(Slot& slot, Handle place);
   void OnToken();
   void OnRead(Slot& slot, azure::Read read);
+  void OnPage(Slot& slot, const SecretBytes& token, Result<azure::Page> page);
+  // Returns whether the page is to be asked for again without anyone being told.
+  bool RetryPage(Slot& slot, const Error& error);
+  void OnThrottled(Slot& slot, const std::shared_ptr<const Error>& error);
   void NoteAnswer();
   void OnSuccess(Slot& slot, bool changed);
   void OnFailure(Slot& slot, const SecretBytes& token, Error error);
@@ -80,6 +91,7 @@ class Lane {
   const std::shared_ptr<const api::Source> source_;
   const std::shared_ptr<azure::Session> session_;
   const std::shared_ptr<Vault> vault_;
+  const std::shared_ptr<Health> health_;
   const size_t max_in_flight_;
 
   Slots slots_;
@@ -87,6 +99,7 @@ class Lane {
   std::set<std::pair<Turn, Slot*>> queue_;
   size_t in_flight_ = 0;
   TimePoint last_answer_ = TimePoint::min();
+  TimePoint throttled_since_ = TimePoint::max();  // the first 429 since the lane was last idle
   bool proven_ = false;
   SecretBytes refused_;                        // the last token that got a 401
   std::array<TimePoint, 3> no_lists_until_{};  // for each type

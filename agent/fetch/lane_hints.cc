@@ -77,6 +77,11 @@ void Lane::Notice(const std::string& name, const std::string& version) {
     const auto found = slots_.find({type, name});
     if (found == slots_.end()) continue;
     Slot& slot = found->second;
+    if (slot.discovery == Slot::Discovery::kPoll && slot.object && slot.object->version == version) {
+      // Those who wait for it to age would miss the time that an event promises.
+      slot.discovery = Slot::Discovery::kAnnounced;
+      slot.Notify(false);
+    }
     const bool known = !version.empty() && (slot.Has({version}) || slot.extras().previous_version == version);
     if (known || slot.PollInterval() == Duration::zero()) continue;
     slot.settles = std::max(slot.settles, loop_.Now() + kSettlingTime);

@@ -12,7 +12,7 @@ Slot::Extras& Slot::MutableExtras() {
   return *rare;
 }
 
-bool Slot::Accept(azure::Read fresh, TimePoint sent) {
+bool Slot::Accept(azure::Read fresh, TimePoint sent, TimePoint now) {
   const api::VaultObject& read = *fresh.object;
   const bool same_version = object && object->version == read.version;
   if (!same_version) {
@@ -22,7 +22,12 @@ bool Slot::Accept(azure::Read fresh, TimePoint sent) {
       MutableExtras().doubted_version = read.version;
       return false;
     }
-    if (finished != TimePoint::min()) renewed = sent;
+    const bool first =
+        finished == TimePoint::min() && (newest_created == 0 || newest_created == read.created);
+    const bool announced =
+        chases() && (extras().quarry.version.empty() || extras().quarry.version == read.version);
+    discovery = first ? Discovery::kFirstRead : announced ? Discovery::kAnnounced : Discovery::kPoll;
+    arrived = now;
     if (object || rare) MutableExtras().previous_version = object ? object->version : "";
   }
   // By our own clock, since the vault's may differ.
@@ -33,7 +38,7 @@ bool Slot::Accept(azure::Read fresh, TimePoint sent) {
   newest_created = read.created;
   // Keeping the pointer tells readers that there is nothing new.
   const bool same = same_version && object->value == read.value && object->expires == read.expires &&
-                    object->content_type == read.content_type;
+                    object->not_before == read.not_before && object->content_type == read.content_type;
   if (!same) object = std::move(fresh.object);
   return true;
 }
@@ -60,6 +65,7 @@ void Slot::Evict() {
   if (!rare) return;
   rare->tags.clear();
   rare->listing.reset();
+  rare->paging.reset();
 }
 
 bool Slot::Has(const Quarry& quarry) const {

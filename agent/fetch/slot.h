@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "azure/partial_list.h"
 #include "azure/vault_client.h"
 #include "fetch/budget.h"
 
@@ -31,6 +32,12 @@ struct Reader {
 // vault's list of secrets. There are two or so for each resource, so what few of them need is in Extras.
 struct Slot {
   enum class State : uint8_t { kIdle, kQueued, kReading };
+  // How the version that is held came to light.
+  enum class Discovery : uint8_t {
+    kFirstRead,  // nothing was known of the object before
+    kPoll,       // it differs from what was read or delivered before
+    kAnnounced,  // likewise, and a notice or a record has named it
+  };
 
   // A version that somebody has announced, and that reads are repeated for.
   struct Quarry {
@@ -40,9 +47,17 @@ struct Slot {
     int max_attempts = 0;
   };
 
+  // A list of which some pages have been read.
+  struct Paging {
+    TimePoint began;
+    azure::PartialList list;
+    int failures = 0;  // of the next page, throttling aside
+  };
+
   struct Extras {
     StringMap tags;
     std::shared_ptr<const azure::Listing> listing;
+    std::unique_ptr<Paging> paging;  // may be null
     std::string previous_version;
     std::string doubted_version;
     Quarry quarry;
@@ -73,7 +88,7 @@ struct Slot {
 
   // Stores a successful read, and returns whether to believe it. Replicas lag, so a read that goes back in
   // time is believed only when the next one repeats it.
-  bool Accept(azure::Read fresh, TimePoint sent);
+  bool Accept(azure::Read fresh, TimePoint sent, TimePoint now);
   // Declares that a version created at this time was delivered before, perhaps by an earlier process.
   void Expect(UnixSeconds created);
   // As Accept, for a read that found no such object.
@@ -103,9 +118,9 @@ struct Slot {
   TimePoint confirmed = TimePoint::min();
   // When a list or the controller last showed no difference.
   TimePoint vouched = TimePoint::min();
-  // The start of the last attempt that found a new version, the first aside.
-  TimePoint renewed = TimePoint::min();
-  // By the vault's word, the earliest that the latest version can have been created.
+  // When the reply came that first gave the version.
+  TimePoint arrived = TimePoint::min();
+  // By the vault's word, the latest that the version can have been created.
   TimePoint born = TimePoint::min();
   // Reads before this are too close to a change to rule out another.
   TimePoint settles = TimePoint::min();
@@ -118,6 +133,7 @@ struct Slot {
   std::unique_ptr<Flight> flight;    // kReading
   uint16_t sweep_phase = 0;          // in seconds
   State state = State::kIdle;
+  Discovery discovery = Discovery::kFirstRead;
   uint8_t failures = 0;
   bool read_again = false;
   bool blamed_on_token = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "fetch/edits.h"
 
 namespace kvsync::fetch {
 namespace {
@@ -121,8 +122,12 @@ void Subscription::Hold(size_t index, const Demand& demand) {
       }
     }
   }
+  const Edit edit = demand.mode != Mode::kReplay ? Edit::kChanged
+                    : demand.same_spec           ? Edit::kNone
+                                                 : EditOf(entry, *plan_.spec, demand.delivered_spec.get());
+  const bool same_versions = edit != Edit::kChanged;
   const bool replay =
-      demand.mode == Mode::kReplay && demand.delivered &&
+      edit == Edit::kNone && demand.delivered &&
       std::any_of(demand.delivered->begin(), demand.delivered->end(),
                   [&](const api::ObjectVersion& object) { return object.vault == access.source->host; });
 
@@ -131,7 +136,7 @@ void Subscription::Hold(size_t index, const Demand& demand) {
     const bool was_absent =
         replay && entry.optional && id.version.empty() &&
         api::FindLatest(*demand.delivered, access.source->host, id.type, id.name) == nullptr;
-    if (!was_absent) holding.slot = &Join(index, id, demand.delivered.get());
+    if (!was_absent) holding.slot = &Join(index, id, demand.delivered.get(), same_versions);
     if (entry.history > 0) holding.versions = &holding.lane->Join({id.type, id.name, "", true}, reader_);
     return;
   }
@@ -142,7 +147,8 @@ void Subscription::Hold(size_t index, const Demand& demand) {
     const bool repeat = !holding.found.empty() && holding.found.back()->id().name == object->name;
     if (!repeat && !object->name.empty() && access.globs.Admits(object->name) &&
         filter.MayMatch(object->name)) {
-      holding.found.push_back(&Join(index, {object->type, object->name}, demand.delivered.get()));
+      holding.found.push_back(
+          &Join(index, {object->type, object->name}, demand.delivered.get(), same_versions));
     }
     if (demand.same_spec && !withheld_ && filter.MayMatch(object->name) && !MayRead(*object)) {
       withheld_ = std::make_unique<Error>(
@@ -155,12 +161,12 @@ void Subscription::Hold(size_t index, const Demand& demand) {
   }
 }
 
-Slot& Subscription::Join(size_t index, azure::ObjectId id, const api::Versions* versions) {
+Slot& Subscription::Join(size_t index, azure::ObjectId id, const api::Versions* versions, bool replay) {
   const api::ObjectVersion* delivered =
       versions != nullptr && id.version.empty()
           ? api::FindLatest(*versions, plan_.access[index].source->host, id.type, id.name)
           : nullptr;
-  if (delivered != nullptr && mode_ == Mode::kReplay) id.version = delivered->version;
+  if (delivered != nullptr && replay) id.version = delivered->version;
   Slot& slot = holdings_[index].lane->Join(id, reader_);
   if (delivered != nullptr && id.version.empty()) slot.Expect(delivered->created);
   return slot;
@@ -210,17 +216,20 @@ void Subscription::Follow(const Record& record) {
   if (!same_versions) follower_->CatchUp(Holds(), given_ ? cache_.place() : 0, plan_.spec->refresh_interval);
 }
 
-void Subscription::NoteNewVersions(bool recorded) {
-  TimePoint renewal = last_renewal_;
-  for (const auto& [lane, slot] : Holds()) {
-    renewal = std::max(renewal, slot->renewed);
-    last_birth_ = std::max(last_birth_, std::min(slot->born, since_));
+void Subscription::CheckConsistency(Gathering& gathering) {
+  if (gathering.recorded) return consistency_.Accept(Holds());
+  if (gathering.failure || gathering.outage) consistency_.NoteFailure();
+  if (gathering.waiting) return;
+  // Whoever forces a refresh has finished writing.
+  const bool hurry = mode_ == Mode::kFresh && !given_;
+  for (const auto& [held, not_before] : consistency_.Check(Holds(), cache_.loop().Now(), hurry)) {
+    if (held.slot->started < not_before) {
+      Ask(*held.lane, *held.slot, not_before, gathering);
+    } else if (!gathering.failure) {
+      // It has been tried since, in vain, and its stale value must not go beside a newer one.
+      gathering.failure = gathering.outage;
+    }
   }
-  if (!recorded && !in_round_ && renewal > last_renewal_) {
-    in_round_ = true;
-    round_start_ = renewal;
-  }
-  last_renewal_ = renewal;
 }
 
 bool Subscription::MayRead(const api::ObjectVersion& object) const {
@@ -235,8 +244,7 @@ bool Subscription::Answered(Lane& lane, Slot& slot, Gathering& gathering) const 
   const bool cached =
       (!slot.error || slot.error->reason == Reason::kObjectNotFound) && slot.confirmed >= since_ - interval;
   const bool known = slot.error || slot.HasValue();
-  TimePoint not_before = fresh ? since_ : TimePoint::min();
-  if (slot.MayRotate() && !gathering.recorded) not_before = std::max({not_before, round_start_, last_birth_});
+  const TimePoint not_before = fresh ? since_ : TimePoint::min();
   if (known && slot.started >= not_before && (slot.finished >= since_ || cached)) return true;
   Ask(lane, slot, not_before, gathering);
   return false;
@@ -255,10 +263,8 @@ bool Subscription::CaughtUp(Lane& lane, Slot& slot, const Slot& other, Gathering
 
 bool Subscription::Usable(const Slot& slot, size_t index, Gathering& gathering) const {
   if (!slot.error) return true;
-  const bool stale =
-      slot.HasValue() && slot.error->reason == Reason::kVaultUnreachable &&
-      cache_.loop().Now() - slot.checked() < cache_.options().max_stale &&
-      (!slot.MayRotate() || gathering.recorded || slot.confirmed >= std::max(last_renewal_, last_birth_));
+  const bool stale = slot.HasValue() && slot.error->reason == Reason::kVaultUnreachable &&
+                     cache_.loop().Now() - slot.checked() < cache_.options().max_stale;
   std::optional<Error>& first = stale ? gathering.outage : gathering.failure;
   const std::string path = plan_.spec->entries[index].Path();
   if (!first || (IsRefusal(*slot.error) && !IsRefusal(*first)))
@@ -308,6 +314,12 @@ void Subscription::GatherFound(size_t index, Gathering& gathering) {
     const bool rejected =
         answered && (IsGone(*slot) || (slot->HasValue() && !HasTags(slot->tags(), entry.selector->tags)));
     const bool misspelt = answered && slot->object && !filter.Matches(slot->object->name);
+    if (rejected) {
+      if (!absences_) absences_ = std::make_unique<StringMap>();
+      (*absences_)[name] = !IsGone(*slot) ? "has lost a tag that find asks for"
+                           : slot->error->reason == Reason::kObjectDisabled ? "is disabled"
+                                                                            : "was deleted";
+    }
     if ((rejected || misspelt) && !listed.contains(name)) {
       holding.lane->Leave(*slot, reader_);
       continue;
@@ -378,7 +390,6 @@ Snapshot Subscription::Current() {
     return {};
   }
   Gathering gathering{api::Fetched(holdings_.size()), standing == Follower::Standing::kLevel};
-  NoteNewVersions(gathering.recorded);
   for (size_t i = 0; i < holdings_.size(); ++i) {
     const api::Entry& entry = plan_.spec->entries[i];
     if (entry.history > 0) {
@@ -387,8 +398,8 @@ Snapshot Subscription::Current() {
       entry.selector ? GatherFound(i, gathering) : GatherNamed(i, gathering);
     }
   }
+  CheckConsistency(gathering);
   reader_.waiting = gathering.waiting;
-  in_round_ &= gathering.waiting;
   if (gathering.failure || gathering.waiting) return {std::nullopt, std::move(gathering.failure)};
 
   given_ = true;
@@ -398,6 +409,11 @@ Snapshot Subscription::Current() {
     Release();
   }
   return {std::move(gathering.objects), std::move(gathering.outage)};
+}
+
+StringMap Subscription::TakeAbsences() {
+  const std::unique_ptr<StringMap> taken = std::move(absences_);
+  return taken ? std::move(*taken) : StringMap();
 }
 
 void Subscription::Rest() {

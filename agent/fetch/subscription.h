@@ -6,6 +6,7 @@
 
 #include "api/plan.h"
 #include "fetch/cache.h"
+#include "fetch/consistency.h"
 #include "fetch/follower.h"
 
 namespace kvsync::fetch {
@@ -27,6 +28,8 @@ struct Demand {
   // Its namespace. Namespaces take turns.
   std::string_view tenant;
   Record record;  // see Subscription::Follow
+  // The spec that `delivered` was for, if it is known. A replay reads the entries that differ from it again.
+  std::shared_ptr<const api::SecretSpec> delivered_spec;
 };
 
 // Whether the failure takes away the right to what was read before.
@@ -58,6 +61,9 @@ class Subscription {
   // From now on only keeps what has been read in the cache, for others. Current must not be called again.
   void Rest();
 
+  // Why `find` has let go of secrets since the last call, by their names: "is disabled", for example.
+  StringMap TakeAbsences();
+
   const api::Plan& plan() const { return plan_; }
   // When the oldest of the objects was last known to be current. Meaningful while Current gives objects.
   TimePoint confirmed() const;
@@ -73,10 +79,11 @@ class Subscription {
   struct Gathering;
 
   void Hold(size_t index, const Demand& demand);
-  Slot& Join(size_t index, azure::ObjectId id, const api::Versions* delivered = nullptr);
+  Slot& Join(size_t index, azure::ObjectId id, const api::Versions* delivered = nullptr, bool replay = false);
   void Release();
   std::vector<Held> Holds() const;
-  void NoteNewVersions(bool recorded);
+  // Withholds the objects while some must be read again to be sure that they belong together.
+  void CheckConsistency(Gathering& gathering);
   bool MayRead(const api::ObjectVersion& object) const;
   // Whether the slot has an answer that is recent enough; if not, asks for one.
   bool Answered(Lane& lane, Slot& slot, Gathering& gathering) const;
@@ -94,15 +101,9 @@ class Subscription {
   const Demand::Mode mode_;
   Priority priority_;
   bool given_ = false;  // Current has given objects
-  // Objects are often rotated together, so a new version of one has the others read again before any is
-  // given. That is one round: versions found during it do not start another, or busy objects would starve the
-  // consumer.
-  bool in_round_ = false;
-  TimePoint round_start_ = TimePoint::min();
-  TimePoint last_renewal_ = TimePoint::min();
-  // Likewise, a value cached before another of the objects was created is not given beside it.
-  TimePoint last_birth_ = TimePoint::min();
+  Consistency consistency_;
   std::unique_ptr<const Error> withheld_;
+  std::unique_ptr<StringMap> absences_;  // may be null
   Reader reader_;
   std::unique_ptr<Follower> follower_;  // may be null
   std::vector<Holding> holdings_;

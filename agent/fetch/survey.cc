@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/backoff.h"
 #include "base/log.h"
 #include "fetch/lane.h"
 
@@ -9,6 +10,8 @@ namespace kvsync::fetch {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr int kPageAttempts = 3;
 
 uint32_t HashOf(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
 
@@ -77,16 +80,16 @@ void Survey::Plan() {
   lister_ = run.lister = lister;
   run.source = lister->source();
   run_ = std::make_unique<Run>(std::move(run));
-  AskForPage("");
+  AskForPage();
 }
 
-void Survey::AskForPage(const std::string& link) {
-  run_->place = budget_.Enter(budget_.TurnFor(Priority::kSurvey, 0), [this, link] {
+void Survey::AskForPage() {
+  run_->place = budget_.Enter(budget_.TurnFor(Priority::kSurvey, 0), [this] {
     const std::shared_ptr<Lane> lister = run_->lister.lock();
     const std::optional<SecretBytes> token = lister ? lister->Token() : std::nullopt;
     if (!token) return Finish(loop_.Now());
     run_->request =
-        client_.ListPage(*run_->source, *token, {type_}, link,
+        client_.ListPage(*run_->source, *token, {type_}, run_->link,
                          [this, sent = loop_.Now()](const Result<azure::Page>& page) { OnPage(page, sent); });
   });
 }
@@ -110,16 +113,23 @@ void Survey::OnPage(const Result<azure::Page>& page, TimePoint sent) {
   // A vault's size is learnt only by listing it, so a list is given up once it costs more than it saves.
   const bool pays =
       run.pages < azure::VaultClient::kMaxListPages && ChooseListPeriod(run.polls, run.pages + 1, {});
-  if (!last && pays) return AskForPage(page->next);
+  run.link = page->next;
+  run.failures = 0;
+  if (!last && pays) return AskForPage();
   pages_ = last ? run.pages : 2 * run.pages;
   page_time_ = run.spent / run.pages;
   Finish(loop_.Now());
 }
 
 void Survey::OnFailure(const Error& error) {
+  if (error.reason == Reason::kThrottled) budget_.OnThrottled(std::make_shared<Error>(error));
+  if (error.next == Next::kRetry && ++run_->failures < kPageAttempts && error.retry_after < *period_) {
+    run_->place = loop_.After(std::max(error.retry_after, Backoff(run_->failures, 500ms, kQuietPause)),
+                              [this] { AskForPage(); });
+    return;
+  }
   Log(LogLevel::kDebug, "list failed; polling instead",
       {{"vault", run_->source->host}, {"cause", error.message}});
-  if (error.reason == Reason::kThrottled) budget_.OnThrottled(std::make_shared<Error>(error));
   const std::shared_ptr<Lane> lister = run_->lister.lock();
   if (lister && error.next != Next::kRetry) {
     // Another identity may be allowed to.

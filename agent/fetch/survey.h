@@ -18,8 +18,8 @@ class Lane;
 using Lanes = std::map<std::string, std::weak_ptr<Lane>>;
 
 // Lists one collection of a vault whenever that is cheaper than polling, and tells every lane what the pages
-// show. A list only puts polls off. So if it fails, hangs or leaves an object out, the polls happen, and
-// nobody hears of it.
+// show. A list only puts polls off. So if a page keeps failing, or the list hangs or leaves an object out,
+// the polls happen, and nobody hears of it.
 class Survey {
  public:
   Survey(Loop& loop, azure::VaultClient& client, Budget& budget, const Lanes& lanes, api::ObjectType type);
@@ -37,6 +37,8 @@ class Survey {
     std::vector<std::pair<uint32_t, uint32_t>> holders;  // a name's hash and a place in `lanes`, sorted
     Polls polls;
     size_t pages = 0;
+    std::string link;  // of the next page
+    int failures = 0;  // of that page
     Duration spent{};
     Handle place;
     Handle request;
@@ -45,7 +47,7 @@ class Survey {
   void Plan();
   Run TakeStock() const;
   std::shared_ptr<Lane> ChooseLister() const;
-  void AskForPage(const std::string& link);
+  void AskForPage();
   void OnPage(const Result<azure::Page>& page, TimePoint sent);
   void OnFailure(const Error& error);
   void Finish(TimePoint next);

@@ -30,6 +30,9 @@ class Dialer {
 
   // `address` is an IP address of the route's first hop.
   virtual std::unique_ptr<Connection> Dial(const Route& route, const std::string& address) = 0;
+
+  // Runs `task` on the library's thread, after the work that it has now.
+  virtual void Post(Task task) = 0;
 };
 
 }  // namespace kvsync::http

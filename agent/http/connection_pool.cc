@@ -1,11 +1,18 @@
 #include "http/connection_pool.h"
 
+#include <set>
+#include <tuple>
+
 namespace kvsync::http {
 namespace {
 
 constexpr size_t kMaxIdlePerOrigin = 16;
 // Below the 30 seconds after which cpprestsdk may close a socket without saying so.
 constexpr Duration kIdleTime = std::chrono::seconds(28);
+// A reply that takes longer is late.
+constexpr Duration kPromptReply = std::chrono::milliseconds(250);
+// A handshake that takes longer is waiting for the network, and costs no CPU meanwhile.
+constexpr Duration kPromptHandshake = std::chrono::milliseconds(50);
 
 std::string KeyOf(const Route& route) {
   return fmt::format("{} {} {}", route.url.server.ToString(), route.url.tls, route.proxy.has_value());
@@ -13,17 +20,166 @@ std::string KeyOf(const Route& route) {
 
 }  // namespace
 
-std::optional<ConnectionPool::Entry> ConnectionPool::Take(const Route& route) {
-  const auto [first, end] = idle_.equal_range(KeyOf(route));
-  if (first == end) return std::nullopt;
-  return std::move(idle_.extract(std::prev(end)).mapped().entry);
+ConnectionPool::ConnectionPool(Loop& loop, ConnectionLimits limits, NetworkTurn network_turn)
+    : loop_(loop),
+      limits_(limits),
+      network_turn_(std::move(network_turn)),
+      clock_(loop.Now()),
+      admit_(loop, [this] { Admit(); }) {}
+
+ConnectionPool::Tally ConnectionPool::Count() {
+  Tally tally;
+  for (auto& [key, origin] : origins_) {
+    origin.doubtful = 0;
+    tally.counted += origin.idle.size();
+    for (const Place* place : origin.busy) {
+      const bool late = place->since_ + kPromptReply <= clock_;
+      if (!late) ++tally.counted;
+      if (late || place->dialed_ || origin.slow) ++origin.doubtful;
+      if (place->dialed_ && place->since_ + kPromptHandshake > clock_) ++tally.handshakes;
+    }
+    tally.doubtful += origin.doubtful;
+  }
+  return tally;
 }
 
-void ConnectionPool::Put(const Route& route, std::unique_ptr<Connection> connection) {
-  std::string key = KeyOf(route);
-  if (idle_.count(key) >= kMaxIdlePerOrigin) return;
-  const auto slot = idle_.emplace(std::move(key), Idle{{std::move(connection), route.addresses}});
-  slot->second.expiry = loop_.After(kIdleTime, [this, slot] { idle_.erase(slot); });
+void ConnectionPool::Admit() {
+  Tally tally = Count();
+  std::set<std::tuple<size_t, uint64_t, Origin*>> line;
+  const auto line_up = [&line](Origin& origin) {
+    if (!origin.waiting.empty()) line.emplace(origin.busy.size(), origin.waiting.front()->ticket_, &origin);
+  };
+  for (auto& [key, origin] : origins_) line_up(origin);
+  while (!line.empty()) {
+    Origin& origin = *std::get<Origin*>(line.extract(line.begin()).value());
+    if (Serve(origin, tally)) line_up(origin);
+  }
+  // A connection counts again once its late reply has come.
+  while (tally.counted > limits_.connections && Evict(nullptr)) --tally.counted;
+  if (waiting_ > 0 && !tick_) AdvanceClock();
+}
+
+bool ConnectionPool::Serve(Origin& origin, Tally& tally) {
+  const bool reuse = CanReuse(origin);
+  const bool doubtful = !reuse || origin.slow;
+  if (doubtful && origin.doubtful > 0 && origin.doubtful + tally.doubtful >= limits_.connections)
+    return false;
+  if (!reuse) {
+    if (tally.handshakes >= limits_.handshakes) return false;
+    if (tally.counted < limits_.connections) {
+      ++tally.counted;
+    } else if (!Evict(&origin)) {
+      return false;
+    }
+    ++tally.handshakes;
+  }
+  if (doubtful) {
+    ++origin.doubtful;
+    ++tally.doubtful;
+  }
+  Grant(origin, reuse);
+  return true;
+}
+
+bool ConnectionPool::CanReuse(const Origin& origin) const {
+  return !origin.idle.empty() && loop_.Now() - origin.idle.back().since <= origin.waiting.front()->max_idle_;
+}
+
+void ConnectionPool::Grant(Origin& origin, bool reuse) {
+  Place& place = *origin.waiting.front();
+  place.waiting_ = false;
+  place.dialed_ = !reuse;
+  place.since_ = loop_.Now();
+  if (origin.busy.empty()) origin.quiet_since = place.since_;
+  origin.busy.splice(origin.busy.end(), origin.waiting, place.position_);
+  --waiting_;
+  std::unique_ptr<Connection> connection;
+  if (reuse) {
+    // The most recently used, so that a surplus expires.
+    connection = std::move(origin.idle.back().connection);
+    origin.idle.pop_back();
+  } else {
+    ++open_;
+  }
+  place.on_turn_(place, std::move(connection));
+}
+
+bool ConnectionPool::Evict(const Origin* wanting) {
+  Origin* victim = nullptr;
+  for (auto& [key, origin] : origins_) {
+    if (origin.idle.empty()) continue;
+    const TimePoint since = origin.idle.front().since;
+    // Origins with equal shares would take each other's connections between any two requests.
+    const bool spare = wanting == nullptr || wanting->busy.empty() || origin.size() > wanting->size() + 1 ||
+                       since + kPromptReply <= clock_;
+    if (spare && (victim == nullptr || since < victim->idle.front().since)) victim = &origin;
+  }
+  if (victim == nullptr) return false;
+  Close(*victim, victim->idle.begin());
+  return true;
+}
+
+void ConnectionPool::Close(Origin& origin, std::list<Idle>::iterator idle) {
+  origin.idle.erase(idle);
+  --open_;
+  ForgetIfUnused(origin);
+}
+
+void ConnectionPool::ForgetIfUnused(const Origin& origin) {
+  if (origin.size() == 0 && origin.waiting.empty()) origins_.erase(origins_.find(origin.key));
+}
+
+void ConnectionPool::AdvanceClock() {
+  tick_ = loop_.After(clock_ + kPromptHandshake / 2 - loop_.Now(), [this] {
+    tick_ = network_turn_([this, asked = loop_.Now()] {
+      clock_ = asked;
+      tick_.Cancel();
+      Admit();
+    });
+  });
+}
+
+ConnectionPool::Place::Place(ConnectionPool& pool, const Route& route, Duration max_idle, OnTurn on_turn)
+    : pool_(pool),
+      origin_(pool.origins_[KeyOf(route)]),
+      max_idle_(max_idle),
+      ticket_(++pool.last_ticket_),
+      on_turn_(std::move(on_turn)),
+      position_(origin_.waiting.insert(origin_.waiting.end(), this)) {
+  if (origin_.key.empty()) origin_.key = KeyOf(route);
+  ++pool_.waiting_;
+  if (origin_.waiting.size() == 1 && !origin_.slow && pool_.CanReuse(origin_)) {
+    pool_.Grant(origin_, true);
+  } else {
+    pool_.admit_.Fire();
+  }
+}
+
+ConnectionPool::Place::~Place() {
+  (waiting_ ? origin_.waiting : origin_.busy).erase(position_);
+  --(waiting_ ? pool_.waiting_ : pool_.open_);
+  pool_.ForgetIfUnused(origin_);
+  if (pool_.waiting_ > 0 || pool_.open_ > pool_.limits_.connections) pool_.admit_.Fire();
+}
+
+TimePoint ConnectionPool::Place::quiet_since() const {
+  return origin_.busy.empty() ? pool_.loop_.Now() : origin_.quiet_since;
+}
+
+void ConnectionPool::Place::OnReply(std::unique_ptr<Connection> reusable) {
+  const TimePoint now = pool_.loop_.Now();
+  origin_.quiet_since = now;
+  origin_.slow = now - since_ >= kPromptReply;
+  if (!reusable || origin_.idle.size() >= kMaxIdlePerOrigin + origin_.waiting.size()) return;
+  ++pool_.open_;
+  const auto idle = origin_.idle.insert(origin_.idle.end(), {std::move(reusable), now});
+  idle->expiry =
+      pool_.loop_.After(kIdleTime, [&pool = pool_, &origin = origin_, idle] { pool.Close(origin, idle); });
+}
+
+void ConnectionPool::Place::OnTimeout() {
+  pool_.open_ -= origin_.idle.size();
+  origin_.idle.clear();
 }
 
 }  // namespace kvsync::http

@@ -298,6 +298,8 @@ class CpprestDialer final : public Dialer {
     return std::make_unique<CpprestConnection>(std::make_shared<Wire>(tls_, route, address, lease_));
   }
 
+  void Post(Task task) override { asio::post(Pool(), std::move(task)); }
+
  private:
   TlsSettings tls_;
   // Every Wire shares it. A promise that is destroyed wakes its future.

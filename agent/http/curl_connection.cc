@@ -282,6 +282,8 @@ class CurlDialer final : public Dialer {
     return std::make_unique<CurlConnection>(thread_, std::make_shared<Wire>(thread_, tls_, route, address));
   }
 
+  void Post(Task task) override { thread_.Post(std::move(task)); }
+
  private:
   TlsSettings tls_;
   CurlThread thread_;

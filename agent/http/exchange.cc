@@ -21,6 +21,7 @@ bool Exchange::SetHead(int status, StringMap headers) {
   // An interim reply was never asked for, and the real one would be taken for the next request's.
   if (status < 200 || status > 599 || bad_length) End(Fault{Cause::kMalformed});
   news_.response = {status, std::move(headers)};
+  if (Streaming()) WakeEngine();
   return !news_.ended;
 }
 
@@ -77,6 +78,7 @@ void Exchange::Deliver() {
     const std::lock_guard lock(mutex_);
     wake_posted_ = false;
     if (news_.ended) news = news_;
+    news.streaming = Streaming();
     (Streaming() ? news.streamed : news.response.body) = SecretBytes(std::exchange(body_, {}));
   }
   // A copy, since the listener may detach itself.

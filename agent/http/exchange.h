@@ -19,6 +19,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // What has happened since the engine last looked.
   struct News {
     SecretBytes streamed;
+    bool streaming = false;
     bool ended = false;
     std::optional<Fault> fault;
     Response response;  // its status is 0 if no head has come

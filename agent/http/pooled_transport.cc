@@ -16,35 +16,61 @@ struct Network {
   ConnectionPool pool;
 };
 
-// One request, from its start to its deadline. It tries a pooled connection if there is one, and then a new
-// connection to each address until one answers.
+// An empty exchange makes the trip, since it may outlive the loop.
+Handle AfterNetworkTurn(Loop& loop, Dialer& dialer, Task done) {
+  const auto trip =
+      std::make_shared<Exchange>(loop, 0, false, [done = std::move(done)](const Exchange::News&) { done(); });
+  dialer.Post([trip] { trip->Succeed(false); });
+  return Handle([trip] { trip->Detach(); });
+}
+
+// One request, from its start to its deadline. In its turn it tries a pooled connection if there is one, and
+// then a new connection to each address until one answers.
 class Call : public std::enable_shared_from_this<Call> {
  public:
   Call(Network& network, Request request, Route route, Callback<Response> done)
       : network_(network), request_(std::move(request)), route_(std::move(route)), done_(std::move(done)) {}
 
   void Start() {
-    deadline_ = network_.loop.After(request_.timeout, [this] {
-      Fail({route_.addresses.empty() ? Cause::kLookupTimedOut : Cause::kTimedOut});
-    });
-    std::optional<ConnectionPool::Entry> pooled = network_.pool.Take(route_);
-    if (!pooled) return Resolve();
-    reused_ = true;
-    route_.addresses = std::move(pooled->addresses);
-    SendOn(std::move(pooled->connection));
+    place_.emplace(network_.pool, route_, request_.max_idle,
+                   [this](ConnectionPool::Place& place, std::unique_ptr<Connection> pooled) {
+                     SetDeadline(request_.timeout);
+                     if (!pooled) return Resolve();
+                     reused_ = true;
+                     route_.addresses = place.addresses();
+                     SendOn(std::move(pooled));
+                   });
+    if (place_->waiting()) SetDeadline(request_.timeout);
   }
 
   void Stop() {
     deadline_.Cancel();
     EndAttempt();
+    place_.reset();
   }
 
  private:
+  void SetDeadline(Duration time) {
+    deadline_ = network_.loop.After(time, [this] { OnDeadline(); });
+  }
+
+  void OnDeadline() {
+    if (place_->waiting()) {
+      // Waiting for our own limits is no fault of the server's.
+      const Duration left = place_->quiet_since() + request_.timeout - network_.loop.Now();
+      if (left > Duration::zero()) return SetDeadline(left);
+      route_.addresses = place_->addresses();
+    } else {
+      place_->OnTimeout();
+    }
+    Fail({route_.addresses.empty() ? Cause::kLookupTimedOut : Cause::kTimedOut});
+  }
+
   void Resolve() {
     EndAttempt();
     reused_ = false;
     step_ = network_.resolver.Resolve(route_.FirstHop().host, [this](const Addresses& addresses) {
-      route_.addresses = addresses;
+      route_.addresses = place_->addresses() = addresses;
       if (addresses.empty()) return Fail({Cause::kUnresolvable, route_.FirstHop().host});
       DialNext();
     });
@@ -78,10 +104,11 @@ class Call : public std::enable_shared_from_this<Call> {
 
   void OnNews(Exchange::News news) {
     const auto self = shared_from_this();  // on_data may drop the Handle
+    if (news.streaming && request_.on_open) std::exchange(request_.on_open, nullptr)();
     if (!news.streamed.empty()) request_.on_data(news.streamed.Reveal());
     if (!exchange_ || !news.ended) return;
     if (news.fault) return Recover(*news.fault);
-    if (news.reusable) network_.pool.Put(route_, std::move(connection_));
+    place_->OnReply(news.reusable ? std::move(connection_) : nullptr);
     Finish(std::move(news.response));
   }
 
@@ -107,6 +134,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Callback<Response> done_;
   bool reused_ = false;
   size_t next_address_ = 0;
+  std::optional<ConnectionPool::Place> place_;
   std::unique_ptr<Connection> connection_;
   std::shared_ptr<Exchange> exchange_;
   Handle step_;
@@ -115,10 +143,12 @@ class Call : public std::enable_shared_from_this<Call> {
 
 class PooledTransport final : public Transport {
  public:
-  PooledTransport(Loop& loop, TlsSettings tls, ProxyRules proxies, Lookup lookup)
+  PooledTransport(Loop& loop, TlsSettings tls, ProxyRules proxies, Lookup lookup, ConnectionLimits limits)
       : proxies_(std::move(proxies)),
         network_{loop, Dialer::Create(std::move(tls)), Resolver(loop, std::move(lookup)),
-                 ConnectionPool(loop)} {}
+                 ConnectionPool(loop, limits, [this](Task done) {
+                   return AfterNetworkTurn(network_.loop, *network_.dialer, std::move(done));
+                 })} {}
 
   Handle Send(Request request, Callback<Response> done) override {
     const Result<Url> url = CheckRequest(request);
@@ -137,18 +167,18 @@ class PooledTransport final : public Transport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
-                                                 Lookup lookup) {
+                                                 Lookup lookup, ConnectionLimits limits) {
   Result<TlsSettings> settings = TlsSettings::Load(tls);
   KVSYNC_TRY(settings);
   Result<ProxyRules> proxies = ProxyRules::Parse(proxy);
   KVSYNC_TRY(proxies);
-  return std::make_unique<PooledTransport>(loop, std::move(*settings), std::move(*proxies),
-                                           std::move(lookup));
+  return std::make_unique<PooledTransport>(loop, std::move(*settings), std::move(*proxies), std::move(lookup),
+                                           limits);
 }
 
-Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls,
-                                                 const ProxyOptions& proxy) {
-  return MakeTransport(loop, tls, proxy, SystemLookup);
+Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
+                                                 ConnectionLimits limits) {
+  return MakeTransport(loop, tls, proxy, SystemLookup, limits);
 }
 
 }  // namespace kvsync::http

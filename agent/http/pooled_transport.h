@@ -9,6 +9,6 @@ namespace kvsync::http {
 
 // MakeTransport, with `lookup` in place of the system's name service.
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
-                                                 Lookup lookup);
+                                                 Lookup lookup, ConnectionLimits limits = {});
 
 }  // namespace kvsync::http

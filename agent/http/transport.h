@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,13 +20,18 @@ struct Request {
   SecretBytes bearer_token;
   std::string content_type;
   SecretBytes body;
-  // Covers the whole exchange, from the name lookup to the last byte.
+  // Covers the whole exchange, from the name lookup to the last byte. A wait for a connection comes on
+  // top, and ends only if the server answers nothing for as long.
   Duration timeout = std::chrono::seconds(30);
   size_t max_body_bytes = size_t{1} << 20;
   bool bypass_proxy = false;
   // If set, a 200 reply's body comes here piece by piece, on the engine thread, instead of being collected;
   // max_body_bytes then bounds what may wait for the engine. It may drop the request's Handle.
   std::function<void(std::string_view)> on_data;
+  // With on_data: runs on the engine thread when a 200 reply begins. It must not drop the Handle.
+  Task on_open;
+  // A connection that has been idle for longer is not trusted to be alive.
+  Duration max_idle = Duration::max();
 };
 
 struct Response {
@@ -66,12 +72,18 @@ struct ProxyOptions {
   std::string no_proxy;
 };
 
+// For all of a transport's servers together. ConnectionPool says how they are shared.
+struct ConnectionLimits {
+  size_t connections = SIZE_MAX;
+  size_t handshakes = SIZE_MAX;
+};
+
 // Call once at the top of main, before any thread starts.
 void InitializeTransports();
 
 // Fails if a certificate, key or proxy address cannot be read. Drop every Handle before the transport, and
 // the transport before the loop.
-Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls,
-                                                 const ProxyOptions& proxy);
+Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
+                                                 ConnectionLimits limits = {});
 
 }  // namespace kvsync::http

@@ -1,5 +1,6 @@
 # A service principal's certificate and RSA key, as one PEM file or a PFX with no password:
 #   kubectl create secret generic shop-azure --from-file=certificate=shop.pem
+# For a volume, a PFX must be in base64: the kubelet passes on only text.
 apiVersion: kvsync.io/v1
 kind: KeyVault
 metadata: {name: shop}

@@ -19,7 +19,7 @@ spec:
           objectName: db-password
           objectType: secret
   secretObjects:
-    - secretName: shop-db
+    - secretName: shop-password
       type: Opaque
       data:
         - {key: DB_PASSWORD, objectName: db-password}
@@ -33,7 +33,7 @@ spec:
     - name: shop
       image: registry.example.com/shop:1
       envFrom:
-        - secretRef: {name: shop-db}
+        - secretRef: {name: shop-password}
       volumeMounts:
         - {name: secrets, mountPath: /secrets, readOnly: true}
   volumes:

@@ -114,6 +114,12 @@ class Listening : public testing::Test, public test::FakeAzure {
   std::string State() const { return listener.outcome() ? Said(*listener.outcome()) : "pending"; }
   size_t Receives() const { return Count("numofmessages"); }
 
+  // A back-off is random, so after any fixed time a request may be in flight.
+  void FinishNextRound() {
+    AwaitRequest("numofmessages", 10ms);
+    loop.Advance(100ms);
+  }
+
   FakeQueue queue{*this};
   std::vector<std::string> heard;
   QueueListener listener{sessions, metrics, *Source(), FakeQueue::kUrl, [this](const Notice& notice) {
@@ -129,7 +135,7 @@ TEST_F(Listening, TheQueueAndTheVaultGetDifferentTokens) {
       Has(transport.requests.at(0).body.Reveal(), "scope=https%3A%2F%2Fstorage.azure.com%2F.default"));
   EXPECT_EQ(vault->Current().value()->Reveal(), "token2");
   const http::Request& request = transport.requests.at(2);
-  EXPECT_EQ(request.url, "https://events.queue.test/cluster/messages?numofmessages=32&visibilitytimeout=30");
+  EXPECT_EQ(request.url, "https://events.queue.test/cluster/messages?numofmessages=32&peekonly=true");
   EXPECT_EQ(request.bearer_token.Reveal(), "token1");
   EXPECT_EQ(request.headers.at("x-ms-date"), "Fri, 15 Jan 2027 08:00:00 GMT");
 }
@@ -152,8 +158,54 @@ TEST_F(Listening, AMessageIsHeardInLittleOverASecondWheneverItComes) {
   }
 }
 
-TEST_F(Listening, JunkIsDeletedAndRepeatsInABatchAreHeardOnce) {
-  for (const char* text : {"junk", kGridEvent, "", kGridEvent}) queue.Put(text);
+TEST_F(Listening, AQueueThatHoldsOtherThingsIsOnlyPeekedAt) {
+  const std::vector<std::string> others{"junk",
+                                        "",
+                                        "[]",
+                                        R"({"order": 1})",
+                                        R"({"type": "Microsoft.Storage.BlobCreated"})",
+                                        fmt::format(R"([{}, {{"type": "order"}}])", kGridEvent)};
+  for (const std::string& text : others) {
+    queue.messages.clear();
+    listener.Retry();
+    loop.Advance(2s);
+    ASSERT_EQ(State(), "ok");
+    queue.Put(kGridEvent);
+    queue.Put(text);
+    loop.Advance(2min);
+    FinishNextRound();
+    EXPECT_TRUE(Has(State(), "not Key Vault's events")) << text;
+    EXPECT_FALSE(listener.up());
+    EXPECT_EQ(queue.messages.at(0).taken + queue.messages.at(1).taken, 0) << text;
+  }
+}
+
+TEST_F(Listening, AMessageThatComesAfterThePeekIsNotDeleted) {
+  queue.Put(kGridEvent);
+  while (Receives() == 0) loop.Advance(1ms);
+  queue.Put("order");
+  loop.Advance(5min);
+  ASSERT_EQ(queue.messages.size(), 1U);
+  EXPECT_EQ(queue.messages[0].text, "order");
+  EXPECT_EQ(queue.messages[0].taken, 1);
+}
+
+TEST_F(Listening, ListeningResumesForAnEventButNotForAQueueThatItsOwnerHasEmptied) {
+  queue.Put("order");
+  loop.Advance(1s);
+  queue.messages.clear();
+  loop.Advance(1h);
+  EXPECT_TRUE(Has(State(), "not Key Vault's events"));
+  queue.Put(kGridEvent);
+  loop.Advance(31s);
+  EXPECT_EQ(State(), "ok");
+  EXPECT_EQ(heard.size(), 1U);
+}
+
+TEST_F(Listening, AllOfKeyVaultsEventsAreDeletedAndRepeatsInABatchAreHeardOnce) {
+  for (const char* text : {R"({"type": "Microsoft.KeyVault.SecretExpired"})", kGridEvent, kGridEvent})
+    queue.Put(text);
+  queue.Put(FakeQueue::Event("a", "../x", "v"));
   loop.Advance(1s);
   EXPECT_EQ(Join(heard, " "), "shop/db-password@0a1b");
   EXPECT_TRUE(queue.messages.empty());
@@ -218,6 +270,7 @@ TEST_F(Listening, AFailingQueueIsAskedSeldomAndRecovers) {
 TEST_F(Listening, RetryEndsABackOffButNotAWaitThatTheServerAskedFor) {
   queue.failing["GET"] = FakeQueue::Refusal(404, "QueueNotFound");
   loop.Advance(2min);
+  FinishNextRound();
   queue.failing["GET"] = FakeQueue::Refusal(503, "ServerBusy", {{"retry-after", "120"}});
   listener.Retry();
   loop.Advance(100ms);

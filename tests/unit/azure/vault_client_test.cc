@@ -1,3 +1,4 @@
+#include "azure/partial_list.h"
 #include "tests/support/fake_azure.h"
 #include "tests/support/results.h"
 
@@ -11,11 +12,11 @@ using test::Said;
 
 class Vault : public testing::Test, public test::FakeAzure {
  protected:
-  Result<Read> Get(const http::Response& response) {
+  Result<Read> Get(const http::Response& response, api::ObjectType type = api::ObjectType::kSecret) {
     Inject("/", response);
     Result<Read> result;
     const Handle call =
-        client.Get(*source, SecretBytes("t"), {.name = "db"}, [&](auto read) { result = std::move(read); });
+        client.Get(*source, SecretBytes("t"), {type, "db"}, [&](auto read) { result = std::move(read); });
     loop.Advance(1s);
     return result;
   }
@@ -25,12 +26,18 @@ class Vault : public testing::Test, public test::FakeAzure {
       return std::optional<test::FakeTransport::Answer>(
           Respond(200, pages.at(std::min(next++, pages.size() - 1))));
     };
-    Result<Listing> result;
-    const Handle call = client.List(
-        *source, SecretBytes("t"), {}, [this](Task go) { return loop.After({}, std::move(go)); },
-        [&](auto listing) { result = std::move(listing); });
-    loop.Advance(1min);
-    return result;
+    PartialList list;
+    for (bool last = false; !last;) {
+      Result<Page> page;
+      const Handle call = client.ListPage(*source, SecretBytes("t"), {}, list.next(),
+                                          [&](auto read) { page = std::move(read); });
+      loop.Advance(1s);
+      KVSYNC_TRY(page);
+      const Result<bool> added = list.Add(*source, {}, std::move(*page));
+      KVSYNC_TRY(added);
+      last = *added;
+    }
+    return list.Take();
   }
 
   const std::shared_ptr<const api::Source> source = Source();
@@ -61,6 +68,21 @@ TEST_F(Vault, EachRefusalHasItsReason) {
       {VaultError(500, "InternalError"), "VaultUnreachable"}};
   for (const auto& [response, expected] : cases)
     EXPECT_TRUE(Said(Get(response)).starts_with(expected)) << expected;
+}
+
+TEST_F(Vault, WhatComesWithEnabledFalseIsDisabled) {
+  const std::vector<std::tuple<api::ObjectType, const char*, const char*>> cases{
+      {api::ObjectType::kSecret, R"("id":"https://a.test/secrets/db/1","value":"x")",
+       "secret db is disabled"},
+      {api::ObjectType::kKey, R"("key":{"kid":"https://a.test/keys/db/1"})", "key db is disabled"},
+      {api::ObjectType::kCertificate, R"("id":"https://a.test/certificates/db/1","cer":"AA==")", "enable it"},
+      {api::ObjectType::kCertificate, R"("id":"https://a.test/certificates/db/1")", "still being issued"}};
+  for (const auto& [type, members, words] : cases) {
+    const std::string said =
+        Said(Get(Respond(200, fmt::format(R"({{{},"attributes":{{"enabled":false}}}})", members)), type));
+    EXPECT_TRUE(said.starts_with("ObjectDisabled")) << said;
+    EXPECT_TRUE(Has(said, words));
+  }
 }
 
 TEST_F(Vault, OnlyTheVaultsOwnWordMeansAbsentOrRefused) {

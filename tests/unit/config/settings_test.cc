@@ -15,7 +15,7 @@ auto Scalars(const Settings& s) {
                     s.restart_max_concurrent, s.reloader_annotations, s.sync_provider_classes,
                     s.secrets_store_driver, s.flex_plugin_dir, s.pod_identity, s.nmi_port, s.vault_budget,
                     s.node_poll_budget, s.relist_interval, s.lease_name, s.lease_duration, s.namespaces,
-                    s.shard.requirements.size());
+                    s.shard.requirements.size(), s.vault_max_connections);
 }
 
 TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
@@ -43,7 +43,8 @@ TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
                     "x",
                     {},
                     {"x"},
-                    {{{"x"}}}};
+                    {{{"x"}}},
+                    0};
   ASSERT_EQ(Said(ApplyYaml(ReadFile("config/kvsync.yaml")->Reveal(), settings)), "ok");
   EXPECT_EQ(Scalars(settings), Scalars(Settings()));
 }

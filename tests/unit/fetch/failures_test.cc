@@ -52,10 +52,12 @@ TEST_F(Fetch, AnOutageServesStaleValuesForMaxStaleAndBacksOff) {
 }
 
 TEST_F(Fetch, ARefusalEvictsSoALaterOutageServesNothing) {
-  Want("db");
+  const Consumer& first = Want("db");
   loop.Advance(1s);
   Inject("/secrets/", VaultError(403, "Forbidden"));
-  loop.Advance(1min);
+  // The outage begins before the next attempt, whose time is random.
+  for (int step = 0; step < 600 && first.sees != "AccessDenied"; ++step) loop.Advance(100ms);
+  ASSERT_EQ(first.sees, "AccessDenied");
   Inject("/secrets/", Respond(503, ""));
   const Consumer& later = Want("db");
   loop.Advance(1s);
@@ -111,7 +113,7 @@ TEST_F(Fetch, AnotherFailureDoesNotHideARefusal) {
 TEST_F(Fetch, AMissingObjectIsPolledAtTheShortestInterval) {
   Want("late", {.interval = 1h});
   loop.Advance(3h);
-  for (const size_t before = Count("late"); Count("late") == before;) loop.Advance(1s);
+  AwaitRequest("late", 1s);
   loop.Advance(1s);
   const Consumer& eager = Want("late", {.interval = 5s});
   secrets["late"] = {};

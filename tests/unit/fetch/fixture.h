@@ -23,6 +23,7 @@ struct Consumer {
     for (const auto& objects : snapshot.objects.value_or(api::Fetched())) {
       for (const api::ObjectPtr& object : objects) parts.emplace_back(object->value.Reveal());
     }
+    if (snapshot.objects) given = snapshot.objects;
     if (snapshot.objects && parts.empty()) parts.emplace_back("nothing");
     if (snapshot.error) parts.emplace_back(ReasonName(snapshot.error->reason));
     sees = Join(parts, " ");
@@ -32,6 +33,7 @@ struct Consumer {
   Trigger look;
   Subscription subscription;
   std::string sees;
+  std::optional<api::Fetched> given;  // the last objects
   std::vector<std::string> history;
 };
 

@@ -72,8 +72,10 @@ TEST_F(Fetch, AZeroIntervalIgnoresOthersPollsAndReplaysAfterARestart) {
   loop.Advance(1s);
   secrets["db"] = {"v2", 200};
   loop.Advance(2min);
+  Demand replay = Delivered(Mode::kReplay, "v1", 100);
+  replay.same_spec = true;
   const Consumer& restarted = Want({{.object_name = "db"}, {.optional = true, .object_name = "api"}},
-                                   {.interval = 0s, .demand = Delivered(Mode::kReplay, "v1", 100)});
+                                   {.interval = 0s, .demand = replay});
   loop.Advance(1s);
   EXPECT_EQ(frozen.history, History{"db@v1"});
   EXPECT_EQ(restarted.history, History{"db@v1"});
@@ -98,7 +100,7 @@ TEST_F(Fetch, VersionsOfOneSecondDoNotFlipBack) {
   loop.Advance(1s);
   for (const char* version : {"v2", "v1", "v2"}) {
     secrets["db"].version = version;
-    for (const size_t before = Count("/secrets/"); Count("/secrets/") == before;) loop.Advance(10ms);
+    AwaitRequest("/secrets/", 10ms);
   }
   loop.Advance(5s);
   EXPECT_EQ(consumer.history, (History{"db@v1", "db@v2"}));
@@ -145,7 +147,7 @@ TEST_F(Fetch, ObjectsThatChangeAtEveryReadStillArrive) {
   const Consumer& pair = Want({{.object_name = "db"}, {.object_name = "api"}}, {});
   loop.Advance(10min);
   EXPECT_GE(pair.history.size(), 10U);
-  EXPECT_LT(Count("/secrets/"), 50U);
+  EXPECT_LE(Count("/secrets/"), pair.history.size() * 2 * (Consistency::kMaxVersionsOfOne + 1));
 }
 
 TEST_F(Fetch, NewConsumersGoAheadOfPolls) {

@@ -11,10 +11,10 @@ namespace {
 
 // Sends requests side by side, and counts their outcomes.
 struct Batch {
-  void Start(Transport& transport, const std::string& url, int count) {
+  void Start(Transport& transport, const std::string& url, int count, Duration timeout = Request().timeout) {
     for (int i = 0; i < count; ++i) {
-      handles.push_back(
-          transport.Send({.url = url}, [this](const auto& result) { ++(result ? good : bad); }));
+      handles.push_back(transport.Send({.url = url, .timeout = timeout},
+                                       [this](const auto& result) { ++(result ? good : bad); }));
     }
   }
   std::vector<Handle> handles;
@@ -53,6 +53,59 @@ TEST_F(TransportTest, ABurstLeavesABoundedPool) {
   Batch batch;
   batch.Start(transport(), server.Url(), 40);
   EXPECT_TRUE(RunUntil([&] { return batch.good == 40 && server.open() == 16; }));
+}
+
+TEST_F(TransportTest, RequestsPastTheLimitWaitTheirTurnBeyondTheirOwnTimeout) {
+  const Server server = Https([](const Received&, Peer& peer) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    peer.Reply("ok");
+  });
+  made = MakeTransport(*engine, tls, proxies, lookup, {.connections = 1, .handshakes = 1}).value();
+  Batch batch;
+  batch.Start(transport(), server.Url(), 8, std::chrono::seconds(2));
+  ASSERT_TRUE(RunUntil([&] { return batch.good + batch.bad == 8; }));
+  EXPECT_EQ(batch.good, 8);
+  EXPECT_EQ(server.accepted(), 1);
+}
+
+TEST_F(TransportTest, AHungServerTakesNoConnectionFromAnother) {
+  const Server hung = Https(Hang);
+  const Server healthy = Https(ReplyOk);
+  made = MakeTransport(*engine, tls, proxies, lookup, {.connections = 1, .handshakes = 1}).value();
+  Batch batch;
+  batch.Start(transport(), hung.Url(), 8, std::chrono::minutes(5));
+  EXPECT_EQ(Get(healthy.Url()), "ok");
+  EXPECT_EQ(batch.bad, 0);
+  ASSERT_TRUE(RunUntil([&] { return hung.requests().size() == 1; }));
+
+  // One that never had its turn reads like one that did.
+  EXPECT_TRUE(Contains(FailureOf({.url = hung.Url(), .timeout = std::chrono::milliseconds(10)}),
+                       "(127.0.0.1; no proxy): the request timed out"));
+  EXPECT_EQ(hung.accepted(), 1);
+}
+
+TEST_F(TransportTest, AfterATimeoutNoOlderConnectionIsTried) {
+  const Server server = Https([](const Received& request, Peer& peer) {
+    request.line == "GET /hang" ? peer.Hang() : peer.Reply("ok");
+  });
+  Batch batch;
+  batch.Start(transport(), server.Url(), 3);
+  ASSERT_TRUE(RunUntil([&] { return batch.good == 3; }));
+  EXPECT_FALSE(Send({.url = server.Url("/hang"), .timeout = std::chrono::milliseconds(10)}));
+  EXPECT_EQ(Get(server.Url()), "ok");
+  EXPECT_EQ(server.accepted(), 4);
+}
+
+TEST_F(TransportTest, AStreamIsKnownToBeOpenBeforeItHasData) {
+  const Server server = Https([](const Received&, Peer& peer) {
+    peer.Write(kChunkedHead);
+    peer.Hang();
+  });
+  bool open = false;
+  const Handle stream = transport().Send(
+      {.url = server.Url(), .on_data = [](std::string_view) {}, .on_open = [&] { open = true; }},
+      [](const auto&) {});
+  EXPECT_TRUE(RunUntil([&] { return open; }));
 }
 
 TEST_F(TransportTest, NothingIsKeptForAnOriginLongUnused) {
@@ -122,6 +175,15 @@ TEST_F(TransportTest, ReachesAnIpv6Address) {
   const Server server({.identity = Issue(authority), .address = "::1"}, ReplyOk);
   EXPECT_EQ(Get(server.Url("/", "[::1]")), "ok");
   EXPECT_EQ(server.requests().at(0).headers.at("host"), fmt::format("[::1]:{}", server.port()));
+}
+
+TEST_F(TransportTest, ReachesAProxyAtAnIpv6Address) {
+  if (Port("::1").number() == 0) GTEST_SKIP() << "this machine has no IPv6 loopback";
+  const Server server = Https(ReplyOk);
+  const Server proxy({.address = "::1"}, [&](const Received&, Peer& peer) { peer.Tunnel(server.port()); });
+  proxies.https_proxy = proxy.Url("", "[::1]");
+  EXPECT_EQ(Get(server.Url()), "ok");
+  EXPECT_EQ(proxy.accepted(), 1);
 }
 
 TEST_F(TransportTest, AnUnresolvableNameIsExplained) {

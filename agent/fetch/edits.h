@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "api/secret_spec.h"
+
+namespace kvsync::fetch {
+
+// What has become of an entry since the last delivery. It decides how much of that delivery a replay repeats.
+enum class Edit : uint8_t {
+  kNone,     // the same versions, and nothing that was absent
+  kUnknown,  // the same versions of the objects that were delivered, and the latest of any others
+  kChanged,  // the latest versions
+};
+
+// `entry` is one of `now`'s. `before` is the spec that was delivered, or null if it is not known.
+Edit EditOf(const api::Entry& entry, const api::SecretSpec& now, const api::SecretSpec* before);
+
+}  // namespace kvsync::fetch
