@@ -12,9 +12,19 @@ namespace {
 
 constexpr int kMaxRetries = 4;
 constexpr Duration kMaxRetryAfter = std::chrono::seconds(30);
+// A connection may have died as soon as it fell idle. With the deadline of a call, or of a watch, these keep
+// the time until that is noticed under 45 seconds.
+constexpr Duration kMaxIdleForCall = std::chrono::seconds(14);
+constexpr Duration kMaxIdleForStream = std::chrono::seconds(3);
 
 using LineSink = std::function<void(std::string_view)>;
 using Guard = std::function<bool()>;
+
+// What a client's requests know of its last Reconnect.
+struct Reconnects {
+  std::optional<TimePoint> last;
+  Listeners<> streams;
+};
 
 Failure NoReply(std::string_view cause) {
   return Fail(Reason::kTargetRejected, Next::kRetry, "Kubernetes API: {}", cause);
@@ -32,16 +42,19 @@ http::Request ToHttp(const std::string& server, Request request) {
           .headers = {{"Accept", std::move(request.accept)}, {"User-Agent", "kvsync"}},
           .content_type = std::move(request.content_type),
           .body = request.body.IsNull() ? SecretBytes() : SecretBytes(ToJson(request.body)),
-          .max_body_bytes = kMaxReplyBytes};
+          .max_body_bytes = kMaxReplyBytes,
+          .on_open = std::move(request.on_open)};
 }
 
 // One request, from its wait for the window to its last retry. Its callbacks may cancel it, so it holds on
 // to itself while they run.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(Loop& loop, SignIn& sign_in, http::Request request, LineSink on_line, Callback<Reply> done)
+  Exchange(Loop& loop, SignIn& sign_in, Reconnects& reconnects, http::Request request, LineSink on_line,
+           Callback<Reply> done)
       : loop_(loop),
         sign_in_(sign_in),
+        reconnects_(reconnects),
         request_(std::move(request)),
         on_line_(std::move(on_line)),
         done_(std::move(done)) {}
@@ -72,7 +85,13 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     transport_ = session.transport;
     http::Request request = request_;
     request.bearer_token = session.token;
-    if (on_line_) request.on_data = [this](std::string_view data) { OnData(data); };
+    request.max_idle = on_line_ ? kMaxIdleForStream : kMaxIdleForCall;
+    if (reconnects_.last) request.max_idle = std::min(request.max_idle, loop_.Now() - *reconnects_.last);
+    if (on_line_) {
+      request.on_data = [this](std::string_view data) { OnData(data); };
+      on_reconnect_ =
+          reconnects_.streams.Add([this] { Finish(NoReply("another connection to it has gone silent")); });
+    }
     step_ =
         transport_->Send(std::move(request), [this, id = session.id](const Result<http::Response>& response) {
           if (!response) return Finish(NoReply(response.error().message));
@@ -129,6 +148,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     stopped_ = true;
     step_.Cancel();
     place_.Cancel();
+    on_reconnect_.Cancel();
     transport_.reset();
     request_ = {};
     Wipe(line_);
@@ -136,6 +156,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   Loop& loop_;
   SignIn& sign_in_;
+  Reconnects& reconnects_;
   http::Request request_;
   const LineSink on_line_;
   Callback<Reply> done_;
@@ -148,6 +169,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::shared_ptr<http::Transport> transport_;
   Handle place_;
   Handle step_;
+  Handle on_reconnect_;
 };
 
 class DirectClient final : public Client {
@@ -159,8 +181,8 @@ class DirectClient final : public Client {
         sign_in_(loop, std::move(config), std::move(transport), std::move(make_transport)) {}
 
   std::shared_ptr<Exchange> Prepare(Request request, Callback<Reply> done) {
-    return std::make_shared<Exchange>(loop_, sign_in_, ToHttp(server_, std::move(request)), nullptr,
-                                      std::move(done));
+    return std::make_shared<Exchange>(loop_, sign_in_, reconnects_, ToHttp(server_, std::move(request)),
+                                      nullptr, std::move(done));
   }
 
   Handle Call(Request request, Callback<Reply> done) override {
@@ -170,14 +192,21 @@ class DirectClient final : public Client {
   Handle Stream(Request request, Duration timeout, LineSink on_line, Callback<Reply> done) override {
     http::Request stream = ToHttp(server_, std::move(request));
     stream.timeout = timeout;
-    return std::make_shared<Exchange>(loop_, sign_in_, std::move(stream), std::move(on_line), std::move(done))
+    return std::make_shared<Exchange>(loop_, sign_in_, reconnects_, std::move(stream), std::move(on_line),
+                                      std::move(done))
         ->Start();
+  }
+
+  void Reconnect() {
+    reconnects_.last = loop_.Now();
+    reconnects_.streams.Notify();
   }
 
  private:
   Loop& loop_;
   const std::string server_;
   SignIn sign_in_;
+  Reconnects reconnects_;
 };
 
 class WindowedClient final : public ApiClient {
@@ -197,6 +226,7 @@ class WindowedClient final : public ApiClient {
   }
 
   void GuardWrites(Guard may_write) override { may_write_ = std::move(may_write); }
+  void Reconnect() override { direct_.Reconnect(); }
   Client& direct() override { return direct_; }
 
  private:

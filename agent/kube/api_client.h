@@ -12,6 +12,10 @@ class ApiClient : public Client {
   // window, the credential or a Retry-After. If it says no, the call fails unsent.
   virtual void GuardWrites(std::function<bool()> may_write) = 0;
 
+  // For when a connection seems dead, since the others probably are too: open streams fail, and connections
+  // that are idle now are not used again.
+  virtual void Reconnect() = 0;
+
   // The same connection and credential, outside the window and the guard.
   virtual Client& direct() = 0;
 };

@@ -60,6 +60,8 @@ struct Request {
   Value body;
   // Goes ahead of those that wait for the window.
   bool urgent = false;
+  // For Stream: runs when a 200 reply begins, and must not drop the Handle. May be unset.
+  Task on_open;
 };
 
 struct Reply {
@@ -84,6 +86,16 @@ class Client {
   // Handle.
   virtual Handle Stream(Request request, Duration timeout, std::function<void(std::string_view)> on_line,
                         Callback<Reply> done) = 0;
+
+  // A watch holds this Handle while it cannot get through to the API server.
+  Handle MarkOutOfTouch() {
+    ++*out_of_touch_;
+    return Handle([count = out_of_touch_] { --*count; });
+  }
+  bool in_touch() const { return *out_of_touch_ == 0; }
+
+ private:
+  std::shared_ptr<size_t> out_of_touch_ = std::make_shared<size_t>();
 };
 
 struct Connection {
@@ -92,7 +104,7 @@ struct Connection {
   std::string ns;
 };
 
-// In-cluster settings, else KUBECONFIG, else ~/.kube/config. Reads files, so call it before the loop runs.
+// KUBECONFIG, else ~/.kube/config, else in-cluster settings. Reads files, so call it before the loop runs.
 Result<Connection> Connect(Loop& loop, size_t max_in_flight);
 
 }  // namespace kvsync::kube

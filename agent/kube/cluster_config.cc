@@ -1,5 +1,8 @@
 #include "kube/cluster_config.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file.h"
@@ -12,6 +15,11 @@ namespace {
 bool IsAbsent(const std::string& path) {
   std::error_code error;
   return !std::filesystem::exists(path, error) && !error;
+}
+
+bool IsEmptyFile(const std::string& path) {
+  std::error_code error;
+  return path == "/dev/null" || std::filesystem::file_size(path, error) == 0;
 }
 
 Result<ClusterConfig> InCluster(const ConfigSources& sources) {
@@ -35,19 +43,20 @@ ConfigSources ConfigSources::FromEnvironment() {
   return {.service_host = Env("KUBERNETES_SERVICE_HOST"),
           .service_port = Env("KUBERNETES_SERVICE_PORT"),
           .kubeconfig = Env("KUBECONFIG"),
-          .home = Env("HOME")};
+          .home = Env("HOME"),
+          .audience = {.person = isatty(STDERR_FILENO) == 1, .terminal = isatty(STDIN_FILENO) == 1}};
 }
 
 Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources) {
-  const bool in_pod = !sources.service_host.empty();
-  if (in_pod && !IsAbsent(sources.service_account_dir + "/token")) return InCluster(sources);
-
   const std::string list = sources.kubeconfig.empty() ? sources.home + "/.kube/config" : sources.kubeconfig;
   std::vector<std::string> paths;
   for (const std::string_view path : Split(list, ':')) {
     if (!IsAbsent(std::string(path))) paths.emplace_back(path);
   }
-  if (!paths.empty()) return LoadKubeconfig(paths);
+  const bool in_pod = !sources.service_host.empty();
+  if (in_pod && std::ranges::all_of(paths, IsEmptyFile) && !IsAbsent(sources.service_account_dir + "/token"))
+    return InCluster(sources);
+  if (!paths.empty()) return LoadKubeconfig(paths, sources.audience);
   if (in_pod) {
     return InvalidSpec("this pod has no token in {}; set automountServiceAccountToken: true",
                        sources.service_account_dir);

@@ -28,6 +28,12 @@ struct ClusterConfig {
   bool in_pod = false;  // the account and the namespace are the pod's
 };
 
+// Who is there to answer a plugin that asks for a sign-in.
+struct Audience {
+  bool person = false;    // reads standard error
+  bool terminal = false;  // is standard input
+};
+
 // The places where a ClusterConfig may be found.
 struct ConfigSources {
   static ConfigSources FromEnvironment();
@@ -37,9 +43,11 @@ struct ConfigSources {
   std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
   std::string kubeconfig;  // paths, separated by colons
   std::string home;
+  Audience audience;
 };
 
-// The pod's service account if it has one, else the kubeconfig's current context. Reads files.
+// As kubectl chooses: the current context of KUBECONFIG, or of ~/.kube/config if that is not set; with no
+// such file, the pod's service account. Reads files.
 Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources);
 
 }  // namespace kvsync::kube

@@ -14,6 +14,9 @@ constexpr std::string_view kManager = "kvsync";
 constexpr Duration kLongestResignation = seconds(2);
 // Bounds what a mistyped edit of the Lease can cost.
 constexpr int64_t kLongestClaimSeconds = 600;
+// With no holder, this duration says that the last one has stopped, as it does for client-go. No claim is so
+// short.
+constexpr int64_t kReleasedSeconds = 1;
 
 // The API server insists on six fractional digits. Others see a renewal only if it changes the Lease, so the
 // digits count our claims, of which a short duration needs several a second.
@@ -48,7 +51,10 @@ bool Election::standing_by() const {
 
 // A request that hangs must leave time for another within the term.
 void Election::Send(Request request, std::function<void(const Reply&)> on_reply) {
-  patience_ = loop_.After(term() / 2, [this] { OnFailure(0, "the API server did not answer in time"); });
+  patience_ = loop_.After(term() / 2, [this] {
+    if (options_.on_silence) options_.on_silence();
+    OnFailure(0, "the API server did not answer in time");
+  });
   step_ =
       client_.Call(std::move(request), [this, on_reply = std::move(on_reply)](const Result<Reply>& reply) {
         patience_.Cancel();
@@ -74,20 +80,30 @@ void Election::OnRead(const Value& lease) {
 
   const bool taken = !may_hold_ && !record_.holder.empty();
   seen_held_ |= taken;
-  if (taken && record_.version != before.version) {
+  const bool went_back = Value(record_.version).AsInt() < Value(before.version).AsInt();
+  if (!may_hold_ && record_.version != before.version) {
     const int64_t claimed = spec["leaseDurationSeconds"].AsInt().value_or(WholeSeconds(options_.duration));
-    free_at_ = now + seconds(std::clamp<int64_t>(claimed, 0, kLongestClaimSeconds));
+    const TimePoint runs_out = now + seconds(std::clamp<int64_t>(claimed, 0, kLongestClaimSeconds));
+    if (taken) {
+      free_at_ = runs_out;
+    } else if (claimed == kReleasedSeconds && !went_back) {
+      free_at_ = now;
+    } else if (!seen_held_ && !lease.IsNull()) {
+      // Most likely it has long been vacant. A holder that is still there takes it again at its next renewal.
+      free_at_ = now + (runs_out - now) / 5;
+    } else if (alone_ || !leading()) {
+      // It was cleared, deleted or restored, and its last holder may not have noticed yet.
+      free_at_ = std::max({free_at_, runs_out, now + options_.duration});
+    }
   }
-  // A Lease that was deleted or restored says nothing of its last holder, who may not have noticed yet.
-  const bool released = !lease.IsNull() && record_.holder.empty();
-  if (released || (taken && options_.has_ended && options_.has_ended(record_.holder))) free_at_ = now;
+  if (taken && options_.has_ended && options_.has_ended(record_.holder)) free_at_ = now;
 
-  if (taken && now < free_at_) {
+  if (!may_hold_ && now < free_at_) {
     if (in_term_ || record_.holder != before.holder) {
-      End("another controller holds the Lease");
+      End(taken ? "another controller holds the Lease" : "another controller may hold the Lease");
       Log(LogLevel::kInfo, "standing by", {{"lease", options_.lease.ToString()}, {"leader", record_.holder}});
     }
-  } else if (!alone_ && (!may_hold_ || Value(record_.version).AsInt() < Value(before.version).AsInt())) {
+  } else if (!alone_ && (!may_hold_ || went_back)) {
     // All that was learnt in this term may have been undone too.
     End("the Lease was changed, deleted or restored from a backup");
   }
@@ -119,7 +135,21 @@ void Election::Claim() {
        [this, sent, sent_wall, exists](const Reply& reply) {
          if (reply.ok()) return OnClaimed(reply.body, sent, sent_wall);
          if (reply.status == 409 || (reply.status == 404 && exists)) return Read();
+         if (reply.status == 404 && options_.may_create_namespace && !namespace_tried_)
+           return CreateNamespace();
          OnFailure(reply.status, reply.Describe());
+       });
+}
+
+void Election::CreateNamespace() {
+  Send(Request::Create(PathOf(kNamespace),
+                       Value::Object({{"apiVersion", kNamespace.api_version},
+                                      {"kind", kNamespace.kind},
+                                      {"metadata", Value::Object({{"name", options_.lease.ns}})}})),
+       [this](const Reply&) {
+         // If it was refused, the next claim reports that the namespace is missing.
+         namespace_tried_ = true;
+         Read();
        });
 }
 
@@ -186,7 +216,8 @@ void Election::Resign(Task done) {
 }
 
 void Election::Release() {
-  Send(UpdateLease(options_.lease, record_.version, Value::Object({{"holderIdentity", Value()}})),
+  Send(UpdateLease(options_.lease, record_.version,
+                   Value::Object({{"holderIdentity", Value()}, {"leaseDurationSeconds", kReleasedSeconds}})),
        [this](const Reply& reply) { reply.status == 409 ? Read() : Finish(); });
 }
 

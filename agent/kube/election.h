@@ -11,7 +11,8 @@ namespace kvsync::kube {
 
 // Competes for a Lease, from construction until Resign. A holder renews it often, and stops leading when two
 // thirds of its duration have passed since it sent the last renewal that succeeded. Others wait the whole
-// duration from when they saw the record change, so no two clocks need agree.
+// duration from when they saw the record change, so no two clocks need agree. They wait as long for a Lease
+// that someone else has cleared or deleted, since its holder may not know yet.
 class Election {
  public:
   struct Options {
@@ -25,6 +26,10 @@ class Election {
     // A term's bounds. Neither may destroy the Election.
     Task on_begin;
     Task on_end;
+    // For each request that gets no answer in time. May be unset.
+    Task on_silence;
+    // Create the Lease's namespace if it is missing.
+    bool may_create_namespace = false;
   };
 
   // `client` should bypass any queue of other requests.
@@ -50,6 +55,7 @@ class Election {
   void Read();
   void OnRead(const Value& lease);
   void Claim();
+  void CreateNamespace();
   void OnClaimed(const Value& lease, TimePoint sent, UnixSeconds sent_wall);
   void Release();
   void OnFailure(int status, const std::string& cause);
@@ -74,6 +80,7 @@ class Election {
   uint32_t claims_ = 0;
   bool in_term_ = false;
   bool alone_ = false;
+  bool namespace_tried_ = false;
   bool seen_held_ = false;  // by anyone
   bool may_hold_ = false;   // a claim of ours may be the stored one
   std::string reported_;

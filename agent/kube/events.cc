@@ -15,7 +15,8 @@ namespace {
 constexpr Type kEvent{"v1", "Event", "events"};
 constexpr int kBurst = 25;
 constexpr Duration kSpacing = std::chrono::minutes(5);
-constexpr size_t kMaxWaiting = 1000;
+constexpr size_t kMaxWaiting = 10'000;
+constexpr Duration kEchoTime = std::chrono::minutes(1);
 constexpr size_t kMaxMessageBytes = 1024;
 
 struct Event {
@@ -60,7 +61,7 @@ class Events::Impl {
 
   void Publish(const Subject& subject, std::string_view type, std::string_view reason,
                std::string_view message) {
-    if (waiting_.size() >= kMaxWaiting || !Spend(subject)) {
+    if (waiting_.size() >= kMaxWaiting || !Spend(subject, reason)) {
       return Log(LogLevel::kDebug, "dropped an Event",
                  {{"object", subject.name.ToString()}, {"reason", reason}});
     }
@@ -69,16 +70,25 @@ class Events::Impl {
     if (waiting_.size() == 1) Send();
   }
 
+  bool IsEcho(const Subject& subject, std::string_view reason, std::string_view message) {
+    const TimePoint now = loop_.Now();
+    std::erase_if(heard_until_, [now](const auto& entry) { return entry.second <= now; });
+    return !heard_until_
+                .try_emplace(Digest().Add(subject.uid).Add(reason).Add(message).Sha256(), now + kEchoTime)
+                .second;
+  }
+
  private:
-  // Takes one Event from the subject's allowance, if any is left.
-  bool Spend(const Subject& subject) {
+  // Takes one Event from the allowance, if any is left. Each reason has its own, so that frequent rotations
+  // cannot silence a failure.
+  bool Spend(const Subject& subject, std::string_view reason) {
     const TimePoint now = loop_.Now();
     if (now >= next_sweep_) {
       std::erase_if(refilled_at_, [now](const auto& entry) { return entry.second <= now; });
       next_sweep_ = now + kSpacing;
     }
-    TimePoint& refilled =
-        refilled_at_[fmt::format("{}/{}/{}", subject.type.kind, subject.name.ToString(), subject.uid)];
+    TimePoint& refilled = refilled_at_[fmt::format("{}/{}/{}/{}", subject.type.kind, subject.name.ToString(),
+                                                   subject.uid, reason)];
     const TimePoint later = std::max(refilled, now) + kSpacing;
     if (later > now + kBurst * kSpacing) return false;
     refilled = later;
@@ -101,6 +111,7 @@ class Events::Impl {
   Loop& loop_;
   Client& client_;
   std::map<std::string, TimePoint> refilled_at_;  // when each subject's allowance is whole again
+  std::map<std::string, TimePoint> heard_until_;
   TimePoint next_sweep_;
   std::deque<Event> waiting_;  // the first is being sent
   Handle sending_;
@@ -112,6 +123,11 @@ Events::~Events() = default;
 
 void Events::Normal(const Subject& subject, std::string_view reason, std::string_view message) {
   impl_->Publish(subject, "Normal", reason, message);
+}
+
+void Events::Once(const Subject& subject, bool warning, std::string_view reason, std::string_view message) {
+  if (!subject.name.ns.empty() || !impl_->IsEcho(subject, reason, message))
+    impl_->Publish(subject, warning ? "Warning" : "Normal", reason, message);
 }
 
 void Events::Warning(const Subject& subject, std::string_view reason, std::string_view message) {

@@ -14,8 +14,9 @@ struct Subject {
   std::string uid;
 };
 
-// Publishes Events that `kubectl describe` shows. Best effort: each subject gets a burst of 25 and then one
-// in five minutes, a bounded number wait to be sent, and failures are only logged. Messages are cut to fit.
+// Publishes Events that `kubectl describe` shows. Best effort: for each reason a subject gets a burst of
+// 25 and then one in five minutes, a bounded number wait to be sent, and failures are only logged. Messages
+// are cut to fit.
 class Events {
  public:
   Events(Loop& loop, Client& client);
@@ -23,6 +24,8 @@ class Events {
 
   void Normal(const Subject& subject, std::string_view reason, std::string_view message);
   void Warning(const Subject& subject, std::string_view reason, std::string_view message);
+  // For news that each namespace of a cluster resource brings. The same words within a minute are dropped.
+  void Once(const Subject& subject, bool warning, std::string_view reason, std::string_view message);
 
  private:
   class Impl;

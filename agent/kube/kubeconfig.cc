@@ -94,7 +94,7 @@ Value DescribeCluster(const Entry& cluster, const ClusterConfig& config) {
   return info;
 }
 
-Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info) {
+Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info, Audience audience) {
   const Value& exec = (*user.fields)["exec"];
   ExecPlugin plugin{.api_version = exec["apiVersion"].text(),
                     .install_hint = std::string(Trim(exec["installHint"].text()))};
@@ -102,8 +102,11 @@ Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info) {
       plugin.api_version != "client.authentication.k8s.io/v1beta1") {
     return user.Refuse("exec.apiVersion must be client.authentication.k8s.io/v1 or v1beta1");
   }
-  if (exec["interactiveMode"].text() == "Always") {
-    return user.Refuse("exec.interactiveMode is Always, but kvsync gives plugins no terminal");
+  const std::string& mode = exec["interactiveMode"].text();
+  plugin.command.attended = audience.person;
+  plugin.command.shares_input = audience.person && audience.terminal && mode != "Never";
+  if (mode == "Always" && !plugin.command.shares_input) {
+    return user.Refuse("exec.interactiveMode is Always, but there is no terminal to give the plugin");
   }
   const std::string& program = exec["command"].text();
   if (program.empty()) return user.Refuse("exec.command is missing");
@@ -114,7 +117,7 @@ Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info) {
   for (const Value& variable : exec["env"].children()) {
     plugin.command.environment[variable["name"].text()] = variable["value"].text();
   }
-  Value spec = Value::Object({{"interactive", false}});
+  Value spec = Value::Object({{"interactive", plugin.command.shares_input}});
   if (exec["provideClusterInfo"].IsTrue()) spec.Add("cluster", std::move(cluster_info));
   plugin.command.environment["KUBERNETES_EXEC_INFO"] =
       ToJson(Value::Object({{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}}));
@@ -138,7 +141,7 @@ Result<> RefuseUnsupported(const Entry& user) {
   return {};
 }
 
-Result<> ReadUser(const Entry& user, const Entry& cluster, ClusterConfig& config) {
+Result<> ReadUser(const Entry& user, const Entry& cluster, Audience audience, ClusterConfig& config) {
   KVSYNC_TRY(RefuseUnsupported(user));
   const Result<SecretBytes> certificate = user.Content("client-certificate");
   KVSYNC_TRY(certificate);
@@ -155,7 +158,7 @@ Result<> ReadUser(const Entry& user, const Entry& cluster, ClusterConfig& config
   } else if (!user.Text("token").empty()) {
     config.token = SecretBytes(std::string(Trim(user.Text("token"))));
   } else if (!(*user.fields)["exec"].IsNull() && key->empty()) {
-    Result<ExecPlugin> plugin = ReadPlugin(user, DescribeCluster(cluster, config));
+    Result<ExecPlugin> plugin = ReadPlugin(user, DescribeCluster(cluster, config), audience);
     KVSYNC_TRY(plugin);
     config.exec = std::move(*plugin);
   }
@@ -164,7 +167,7 @@ Result<> ReadUser(const Entry& user, const Entry& cluster, ClusterConfig& config
 
 }  // namespace
 
-Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths) {
+Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Audience audience) {
   std::vector<File> files;
   std::string current;
   for (const std::string& path : paths) {
@@ -190,7 +193,7 @@ Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths) {
   if (context->Text("user").empty() || !Lower(config.server).starts_with("https://")) return config;
   const Result<Entry> user = FindEntry(files, "user", context->Text("user"));
   KVSYNC_TRY(user);
-  KVSYNC_TRY(ReadUser(*user, *cluster, config));
+  KVSYNC_TRY(ReadUser(*user, *cluster, audience, config));
   return config;
 }
 

@@ -17,10 +17,11 @@ using std::chrono::seconds;
 constexpr int kPageSize = 100;
 constexpr int kSmallPageSize = 8;
 
-// Below the four idle minutes after which Azure's load balancers drop a connection.
-constexpr Duration kShortestWatch = seconds(150);
-constexpr Duration kLongestWatch = seconds(220);
-constexpr Duration kDeadlineMargin = seconds(15);
+// HTTP/1.1 has no ping, and a relay may acknowledge TCP for a server that is gone. So the server is asked to
+// end each watch this soon, and a connection on which that end does not arrive is dead.
+constexpr Duration kShortestWatch = seconds(28);
+constexpr Duration kLongestWatch = seconds(34);
+constexpr Duration kDeadlineMargin = seconds(6);
 // A watch that ends sooner is a failure, even with status 200.
 constexpr Duration kHealthyWatch = seconds(5);
 
@@ -64,6 +65,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
       self->stopped_ = true;
       self->step_.Cancel();
       self->relist_.Cancel();
+      self->out_of_touch_.Cancel();
     });
   }
 
@@ -86,6 +88,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   }
 
   void OnPage(const std::string& token, const Result<Reply>& reply) {
+    if (!reply || !reply->ok()) NoteFailure(reply);
     if (options_.on_list_failure && (!reply || !reply->ok())) {
       options_.on_list_failure(reply ? reply->status : 0, Diagnose(reply));
     }
@@ -116,13 +119,14 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   void Follow() {
     const auto timeout = std::chrono::duration_cast<seconds>(RandomBetween(kShortestWatch, kLongestWatch));
     opened_ = loop_.Now();
+    Request request = Collection({{"watch", "1"},
+                                  {"allowWatchBookmarks", "true"},
+                                  {"resourceVersion", version_},
+                                  {"timeoutSeconds", std::to_string(timeout.count())}},
+                                 kAcceptMetadata);
+    request.on_open = [this] { out_of_touch_.Cancel(); };
     step_ = client_.Stream(
-        Collection({{"watch", "1"},
-                    {"allowWatchBookmarks", "true"},
-                    {"resourceVersion", version_},
-                    {"timeoutSeconds", std::to_string(timeout.count())}},
-                   kAcceptMetadata),
-        timeout + kDeadlineMargin, [this](std::string_view line) { OnLine(line); },
+        std::move(request), timeout + kDeadlineMargin, [this](std::string_view line) { OnLine(line); },
         [this](const Result<Reply>& reply) { OnEnd(reply); });
   }
 
@@ -146,6 +150,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   void OnEnd(const Result<Reply>& reply) {
     const bool lasted = loop_.Now() - opened_ >= kHealthyWatch;
     if (lasted) failures_ = 0;
+    if (!reply || !reply->ok()) NoteFailure(reply);
     if (reply && reply->ok()) {
       if (lasted) return Follow();
     } else if (!reply || reply->status != 410) {
@@ -157,6 +162,12 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     const bool away = !reply || reply->status >= 500 || reply->status == 403;
     if (away && failures_ > 0) return Relist();
     Retry([this] { Follow(); });
+  }
+
+  // A server that forbids a type, or lacks it, has been reached: one namespace or CRD may well be gone.
+  void NoteFailure(const Result<Reply>& reply) {
+    const bool reached = reply && (reply->status == 403 || reply->status == 404 || reply->status == 410);
+    out_of_touch_ = reached ? Handle() : client_.MarkOutOfTouch();
   }
 
   void Relist() {
@@ -192,6 +203,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   bool stopped_ = false;
   Handle step_;
   Handle relist_;
+  Handle out_of_touch_;
 };
 
 // The objects that exist.

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "kube/api_client.h"
+#include "kube/watcher.h"
 #include "tests/support/fake_transport.h"
 #include "tests/support/manual_loop.h"
 #include "tests/unit/kube/temp_dir.h"
@@ -186,6 +187,32 @@ TEST_F(ClientTest, StreamsAreCutIntoLinesAndUseNoPlaceInTheWindow) {
   Start(Request::Get("/a"));
   loop.Advance();
   EXPECT_EQ(sent.size(), 2U);
+}
+
+TEST_F(ClientTest, ReconnectEndsStreamsAndPassesOverOlderConnections) {
+  Connect();
+  Stream([](std::string_view) {});
+  client->Reconnect();
+  ASSERT_EQ(replies.size(), 1U);
+  EXPECT_FALSE(replies[0]);
+  loop.Advance(seconds(1));
+  Start(Request::Get("/a"));
+  loop.Advance();
+  EXPECT_EQ(sent.at(1).max_idle, seconds(1));
+}
+
+TEST_F(ClientTest, ADeadConnectionIsNoticedWithin45SecondsOfItsLastByte) {
+  Connect();
+  server = [](const http::Request& request) -> test::FakeTransport::Answer {
+    if (request.on_data) return std::nullopt;
+    return Respond(200, R"({"metadata": {"resourceVersion": "1"}})");
+  };
+  const Handle watch = Watch(loop, *client, {.type = kSecret});
+  testing::internal::CaptureStderr();
+  loop.Advance(std::chrono::minutes(20));
+  testing::internal::GetCapturedStderr();
+  EXPECT_GT(sent.size(), 20U);
+  for (const http::Request& request : sent) EXPECT_LT(request.max_idle + request.timeout, seconds(45));
 }
 
 TEST_F(ClientTest, AStreamDroppedByItsCallbackDeliversNoMore) {

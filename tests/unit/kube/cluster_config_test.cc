@@ -26,13 +26,23 @@ users: [{{name: u, user: {{{}}}}}]
   ConfigSources sources{.service_account_dir = dir.Path("account"), .home = dir.Path("home")};
 };
 
-TEST_F(ClusterConfigTest, APodUsesItsServiceAccountBeforeAnyKubeconfig) {
+TEST_F(ClusterConfigTest, APodUsesItsServiceAccountOnlyWithoutAKubeconfig) {
   dir.Write("account/token", "t");
   dir.Write("account/ca.crt", "roots");
   dir.Write("account/namespace", "kvsync\n");
   sources.service_host = "fd00::1";
   sources.service_port = "6443";
-  const ClusterConfig config = Load("server: elsewhere", "").value();
+  const ClusterConfig named = Load("server: elsewhere", "").value();
+  EXPECT_EQ(named.server, "https://elsewhere");
+  EXPECT_FALSE(named.in_pod);
+
+  std::filesystem::create_directories(dir.Path("home/.kube"));
+  std::filesystem::rename(std::exchange(sources.kubeconfig, ""), dir.Path("home/.kube/config"));
+  EXPECT_EQ(LoadClusterConfig(sources)->server, "https://elsewhere");
+
+  sources.kubeconfig = dir.Path("absent") + ":/dev/null:" + dir.Write("empty", "");
+  const ClusterConfig config = LoadClusterConfig(sources).value();
+  EXPECT_TRUE(config.in_pod);
   EXPECT_EQ(config.server, "https://[fd00::1]:6443");
   EXPECT_EQ(config.ns, "kvsync");
   EXPECT_EQ(config.token_file, dir.Path("account/token"));
@@ -100,6 +110,21 @@ TEST_F(ClusterConfigTest, APluginGetsItsArgumentsEnvironmentAndCluster) {
   EXPECT_EQ(
       ToJson(ParseJson(command.environment.at("KUBERNETES_EXEC_INFO")).value()["spec"]),
       R"({"interactive":false,"cluster":{"server":"https://api.test","insecure-skip-tls-verify":true}})");
+}
+
+TEST_F(ClusterConfigTest, APluginGetsTheTerminalOnlyIfThereIsOneAndItWantsIt) {
+  const auto plugin = [&](Audience audience, const std::string& mode) {
+    sources.audience = audience;
+    const Command command =
+        Load("server: a",
+             "exec: {apiVersion: client.authentication.k8s.io/v1, command: c, interactiveMode: " + mode + "}")
+            ->exec->command;
+    return std::pair(command.attended, command.shares_input);
+  };
+  EXPECT_EQ(plugin({false, true}, "IfAvailable"), std::pair(false, false));
+  EXPECT_EQ(plugin({true, false}, "IfAvailable"), std::pair(true, false));
+  EXPECT_EQ(plugin({true, true}, "IfAvailable"), std::pair(true, true));
+  EXPECT_EQ(plugin({true, true}, "Never"), std::pair(true, false));
 }
 
 TEST_F(ClusterConfigTest, WhatCannotWorkIsRefusedByName) {

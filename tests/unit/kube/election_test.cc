@@ -143,6 +143,60 @@ TEST_F(ElectionTest, ALeaseThatWentBackOrVanishedBeginsANewTerm) {
   EXPECT_EQ(first.terms, "[][][");
 }
 
+TEST_F(ElectionTest, ALeaseThatIsClearedDeletedOrRestoredAsReleasedIsNotTakenWhileItsHolderMayLead) {
+  loop.Advance();
+  Replica second(loop, store, "second");
+  const std::array<Task, 3> edits{[&] {
+                                    store.spec["holderIdentity"] = "";
+                                    store.version = ++store.revision;
+                                  },
+                                  [&] { store = {.revision = store.revision}; },
+                                  [&] {
+                                    store = {{{"leaseDurationSeconds", "1"}}, 1, store.revision};
+                                  }};
+  for (const Task& edit : edits) {
+    loop.Advance(seconds(5));
+    // The standby has not seen the Lease for long, and the leader does not see the edit at first.
+    second.link = Replica::Link::kDown;
+    loop.Advance(seconds(20));
+    first.link = Replica::Link::kDown;
+    second.link = Replica::Link::kUp;
+    edit();
+    loop.Advance(seconds(6));
+    first.link = Replica::Link::kUp;
+    loop.Advance(seconds(2));
+    EXPECT_TRUE(first.leading());
+    EXPECT_EQ(second.terms, "");
+  }
+}
+
+TEST_F(ElectionTest, ANewcomerLeavesAClearedLeaseToItsHolderForOneRenewal) {
+  loop.Advance();
+  store.spec["holderIdentity"] = "";
+  store.version = ++store.revision;
+  Replica early(loop, store, "early");
+  loop.Advance(seconds(30));
+  EXPECT_TRUE(first.leading());
+  EXPECT_EQ(early.terms, "");
+
+  first.election.reset();
+  early.election.reset();
+  store.spec["holderIdentity"] = "";
+  store.version = ++store.revision;
+  Replica late(loop, store, "late");
+  loop.Advance(seconds(3));
+  EXPECT_TRUE(late.leading());
+}
+
+TEST_F(ElectionTest, AMissingNamespaceIsCreatedOnceAndOnlyIfAllowed) {
+  Replica creator(loop, store, "creator", {.may_create_namespace = true});
+  first.kube.handler =
+      creator.kube.handler = [](const Request&) { return test::StatusReply(404, "NotFound"); };
+  loop.Advance(seconds(10));
+  EXPECT_EQ(std::ranges::count(creator.kube.calls, "/api/v1/namespaces", &Request::path), 1);
+  EXPECT_EQ(std::ranges::count(first.kube.calls, "/api/v1/namespaces", &Request::path), 0);
+}
+
 TEST_F(ElectionTest, AHolderThatIsKnownToHaveEndedIsNotWaitedFor) {
   loop.Advance();
   first.election.reset();

@@ -48,11 +48,27 @@ TEST_F(EventsTest, EachSubjectGetsABurstAndThenOneInFiveMinutes) {
   EXPECT_EQ(kube.calls.size(), 27U);
 }
 
+TEST_F(EventsTest, FrequentNewsOfOneKindDoesNotSilenceAnother) {
+  for (int i = 0; i < 40; ++i) events.Normal(subject, "Rotated", "");
+  events.Warning(subject, "Broken", "");
+  loop.Advance();
+  EXPECT_EQ(kube.calls.back().body["reason"].text(), "Broken");
+}
+
+TEST_F(EventsTest, AClusterResourceSaysOnceWhatEachOfItsNamespacesSays) {
+  const Subject everywhere{kNamespace, {.name = "shop"}, "uid"};
+  for (const char* message : {"one", "one", "two", "one"}) events.Once(everywhere, false, "Rotated", message);
+  loop.Advance(std::chrono::minutes(1));
+  EXPECT_EQ(kube.calls.size(), 2U);
+  events.Once(everywhere, false, "Rotated", "one");
+  EXPECT_EQ(kube.calls.size(), 3U);
+}
+
 TEST_F(EventsTest, OnlyABoundedNumberWaitAndAFailureHoldsUpNoOther) {
   kube.handler = [this](const Request&) { return Reply{kube.calls.size() == 1 ? 403 : 201}; };
-  for (int i = 0; i < 1500; ++i) events.Normal({kSecret, {"shop", std::to_string(i)}, "uid"}, "Once", "");
+  for (int i = 0; i < 10'500; ++i) events.Normal({kSecret, {"shop", std::to_string(i)}, "uid"}, "Once", "");
   loop.Advance();
-  EXPECT_EQ(kube.calls.size(), 1000U);
+  EXPECT_EQ(kube.calls.size(), 10'000U);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "kube/absence.h"
 #include "kube/tracker.h"
 #include "tests/support/fake_kube.h"
 #include "tests/support/manual_loop.h"
@@ -188,6 +189,37 @@ TEST_F(WatcherTest, ALongOutageIsLoggedOnceAndEndsWithinSeconds) {
   pages = {ListReply("9", Value::Array())};
   loop.Advance(seconds(3));
   EXPECT_EQ(seen, "[]");
+}
+
+TEST_F(WatcherTest, TheClientIsOutOfTouchFromAFailureUntilTheWatchIsOpenAgain) {
+  Start(Options());
+  EXPECT_TRUE(kube.in_touch());
+  Open().End(Unreachable());
+  loop.Advance(seconds(10));
+  EXPECT_FALSE(kube.in_touch());
+  Open().request.on_open();
+  EXPECT_TRUE(kube.in_touch());
+  Open().End(StatusReply(503, ""));
+  EXPECT_FALSE(kube.in_touch());
+  handle.Cancel();
+  EXPECT_TRUE(kube.in_touch());
+}
+
+TEST_F(WatcherTest, ATypeThatIsMissingOrForbiddenDoesNotPutTheClientOutOfTouch) {
+  for (const int status : {403, 404}) {
+    pages = {Unreachable(), StatusReply(status, "")};
+    Start(Options());
+    EXPECT_TRUE(kube.in_touch()) << status;
+  }
+}
+
+TEST_F(WatcherTest, AbsenceIsConfirmedOnlyByTheServersWord) {
+  pages = {Unreachable(), StatusReply(503, ""), Reply{200, Object("a", "1")}, StatusReply(404, "NotFound")};
+  size_t confirmed_after = 0;
+  handle = ConfirmAbsence(loop, kube, kSecret, {"n", "a"}, [&] { confirmed_after = kube.calls.size(); });
+  loop.Advance(seconds(60));
+  EXPECT_EQ(confirmed_after, 4U);
+  EXPECT_EQ(kube.calls.size(), 4U);
 }
 
 TEST_F(WatcherTest, ARefusedWatchNamesRbac) {
