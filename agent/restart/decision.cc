@@ -1,5 +1,7 @@
 #include "restart/decision.h"
 
+#include <algorithm>
+
 namespace kvsync::restart {
 namespace {
 
@@ -25,18 +27,71 @@ bool ChangedUnseen(const Situation& situation, const Use& use, const SecretState
          secret.written + kSameUpgrade >= workload.edited;
 }
 
+// When kvsync last changed what the pods use; 0 if it has not, or if that is not known.
+UnixSeconds LastChange(const Use& use, const SecretState& secret) {
+  if (!secret.changes) return 0;
+  if (use.key.empty()) return secret.changes->Latest();
+  // Pods that require a key wait until it is added.
+  return std::max(secret.changes->ReplacedOrRemoved(use.key),
+                  use.need == Need::kRequired ? 0 : secret.changes->Added(use.key));
+}
+
+// A write need not have changed the data that is in use. The Secret's record of changes tells, if it has one.
+bool MayHaveChangedWithEdit(const Workload& workload, const Use& use, const SecretState& secret) {
+  // The record goes by our clock, and the edit by the API server's.
+  constexpr UnixSeconds kClockSkew = 60;
+  return !secret.changes || LastChange(use, secret) + kClockSkew >= workload.edited;
+}
+
+// Whether the data changed after the pod template, so that only the pods' ages can tell what they hold.
+bool ChangedSinceTemplate(const Situation& situation, const Use& use, const SecretState& secret) {
+  const Workload& workload = situation.workload;
+  // A record that cannot be read shows that the workload was being followed.
+  if (situation.held.empty() && !workload.record.empty()) return false;
+  // A new version in the vault may have the old value, which is too little to restart an unedited workload
+  // for.
+  if (use.secret.starts_with(kMountedPrefix) && !workload.seen_opting_in) return false;
+  const UnixSeconds changed = LastChange(use, secret);
+  return changed > 0 &&
+         Moment{changed, Value(secret.resource_version).AsInt().value_or(0)} > workload.template_set;
+}
+
 // The digest of what a pod would get now, if there is such data.
 const std::string* Present(const Use& use, const SecretState& secret) {
   const auto found = secret.digests.find(use.key);
   return found == secret.digests.end() ? nullptr : &found->second;
 }
 
-std::string_view AtFirstSight(const Situation& situation, const Use& use, const SecretState& secret) {
+std::string_view AtFirstSight(const Situation& situation, const Use& use, const SecretState& secret,
+                              Verdict& verdict) {
   if (secret.kind == SecretState::Kind::kOurs && Present(use, secret) != nullptr &&
-      ChangedUnseen(situation, use, secret)) {
+      ChangedUnseen(situation, use, secret) && MayHaveChangedWithEdit(situation.workload, use, secret)) {
     return kHoldsOlder;
   }
-  return kUndecided;
+  if (!ChangedSinceTemplate(situation, use, secret)) return kUndecided;
+  verdict.needs_oldest_pod |= !situation.oldest_pod;
+  return situation.oldest_pod && *situation.oldest_pod <= LastChange(use, secret) ? kHoldsOlder : kUndecided;
+}
+
+// Somebody else's data is never read, so it is the writer's record that tells whether a takeover changed it.
+std::string_view AfterForeign(const Workload& workload, const Use& use, const SecretState& secret) {
+  const UnixSeconds changed = LastChange(use, secret);
+  return changed > 0 && changed >= workload.created ? kHoldsOlder : kUndecided;
+}
+
+// Why new pods could not start with data that is there; empty if they could.
+std::string ObstacleIn(const Use& use, const SecretState& secret) {
+  if (!secret.failure.empty()) {
+    return fmt::format("{}, which they mount, fails with {}; see its status", use.secret, secret.failure);
+  }
+  if (!use.as_env) return "";
+  const auto unfit = use.key.empty() ? secret.unfit_for_env.begin() : secret.unfit_for_env.find(use.key);
+  if (unfit == secret.unfit_for_env.end()) return "";
+  return fmt::format(
+      "the key {} of Secret {} {}, which an environment variable cannot hold; correct the value, or mount it "
+      "as "
+      "a file",
+      unfit->first, use.secret, unfit->second);
 }
 
 struct Comparison {
@@ -51,7 +106,7 @@ Comparison Compare(const Use& use, const SecretState& secret, std::string_view h
   if (const std::string* digest = Present(use, secret)) return {held == kUndecided ? *digest : held, *digest};
 
   if (secret.kind == SecretState::Kind::kForeign) {
-    if (held == kHoldsNothing) held = kUndecided;
+    if (held == kHoldsNothing || held == kUndecided) held = kHoldsForeign;
   } else if (use.need == Need::kOptional) {
     if (held == kUndecided) held = kHoldsNothing;
     if (ours) return {held, kHoldsNothing};
@@ -70,12 +125,16 @@ Verdict Judge(const Situation& situation) {
     const SecretState& secret = situation.secret(use.secret);
     const std::string id = use.Id();
     const auto known = situation.held.find(id);
-    const Comparison result = Compare(
-        use, secret, known != situation.held.end() ? known->second : AtFirstSight(situation, use, secret));
+    std::string_view held =
+        known != situation.held.end() ? known->second : AtFirstSight(situation, use, secret, verdict);
+    if (held == kHoldsForeign) held = AfterForeign(situation.workload, use, secret);
+    const Comparison result = Compare(use, secret, held);
     verdict.held.emplace(id, result.held);
     verdict.after_rollout.emplace(id, result.fresh);
     if (result.held != result.fresh) verdict.changed.insert(use.secret);
     if (result.missing) verdict.missing = id;
+    if (verdict.obstacle.empty()) verdict.obstacle = ObstacleIn(use, secret);
+    if (result.held != result.fresh) verdict.not_before = std::max(verdict.not_before, secret.on_nodes);
   }
   return verdict;
 }

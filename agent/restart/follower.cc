@@ -1,10 +1,12 @@
 #include "restart/follower.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "restart/oldest_pod.h"
 
 namespace kvsync::restart {
 namespace {
@@ -14,6 +16,7 @@ using std::chrono::seconds;
 // A rollout waits until the workload's Secrets have been quiet, so that related changes share it.
 constexpr Duration kQuiet = seconds(5);
 constexpr Duration kLongestWaitForQuiet = seconds(30);
+constexpr Duration kLongestWaitForNodes = std::chrono::minutes(10);
 
 // How long a rollout may count against the cap. The first is a Deployment's default progress deadline.
 constexpr UnixSeconds kLongestRollout = 600;
@@ -26,6 +29,20 @@ constexpr int kConflictsPerTurn = 8;
 
 Value Annotated(std::string_view name, std::string text) {
   return Value::Object({{"annotations", Value::Object({{name, std::move(text)}})}});
+}
+
+// "Secret a, b and KeyVaultSecret c".
+std::string DescribeChanged(const std::set<std::string>& names) {
+  std::vector<std::string> secrets;
+  std::vector<std::string> mounted;
+  for (const std::string& name : names) {
+    name.starts_with(kMountedPrefix) ? mounted.push_back(name.substr(kMountedPrefix.size()))
+                                     : secrets.push_back(name);
+  }
+  std::vector<std::string> parts;
+  if (!secrets.empty()) parts.push_back("Secret " + Join(secrets, ", "));
+  if (!mounted.empty()) parts.push_back("KeyVaultSecret " + Join(mounted, ", "));
+  return Join(parts, " and ");
 }
 
 }  // namespace
@@ -72,12 +89,12 @@ void Follower::Announce(const std::string& changed) {
   services_.events.Normal(
       subject, "SecretChanged",
       fmt::format(
-          "Secret {} changed; {}", changed,
+          "{} changed; {}", changed,
           workload_.progress == Progress::kPassive
               ? "updated the pod template, but any running pods keep the old data until they are replaced"
               : "restarting the pods"));
   Log(LogLevel::kInfo, "started a rollout",
-      {{"kind", subject.type.kind}, {"workload", subject.name.ToString()}, {"secrets", changed}});
+      {{"kind", subject.type.kind}, {"workload", subject.name.ToString()}, {"changed", changed}});
 }
 
 void Follower::Reconcile() {
@@ -85,12 +102,15 @@ void Follower::Reconcile() {
   UpdateSlot();
   if (writing_ || workload_.resource_version == superseded_) return;
   const std::optional<Verdict> verdict = Assess();
-  if (!verdict) {
+  if (verdict && verdict->needs_oldest_pod) FindOldestPod();
+  if (!verdict || verdict->needs_oldest_pod) {
     // The read may be slow to succeed, and others are waiting.
     admitted_ = false;
     return UpdateSlot();
   }
   record_.digests = verdict->held;
+  oldest_pod_.reset();
+  listing_pods_.Cancel();
 
   const bool due = IsDue(*verdict);
   if (!due) {
@@ -100,10 +120,9 @@ void Follower::Reconcile() {
   }
   if (services_.loop.Now() < retry_at_) return WakeAt(retry_at_);
   if (due && (admitted_ || workload_.progress == Progress::kPassive)) {
-    const std::vector<std::string> changed(verdict->changed.begin(), verdict->changed.end());
     return Write({.rolled_at = std::max(services_.loop.WallNow(), record_.rolled_at + 1),
                   .digests = verdict->after_rollout},
-                 Join(changed, ", "));
+                 DescribeChanged(verdict->changed));
   }
   if (due) Queue();
   Store();
@@ -118,31 +137,48 @@ std::optional<Verdict> Follower::Assess() const {
   }
   return Judge({workload_, record_.digests,
                 [&find](const std::string& name) -> const SecretState& { return *find(name); },
-                services_.started});
+                services_.started, oldest_pod_});
+}
+
+void Follower::FindOldestPod() {
+  if (listing_pods_) return;
+  listing_pods_ = restart::FindOldestPod(
+      services_.loop, services_.client, workload_, [this](std::optional<UnixSeconds> created) {
+        // With no pod to go by, an opt-in asks for fresh pods, and a start of the controller does not.
+        oldest_pod_ =
+            created.value_or(workload_.seen_opting_in ? 0 : std::numeric_limits<UnixSeconds>::max());
+        Reconcile();
+      });
 }
 
 // Whether to roll as soon as there is room. If it is too early, wakes when it is time.
 bool Follower::IsDue(const Verdict& verdict) {
   if (verdict.changed.empty()) {
-    pending_.reset();
+    // A later postponement is news, even for the same cause.
+    if (std::exchange(pending_, std::nullopt)) warned_.clear();
     return false;
   }
   const TimePoint now = services_.loop.Now();
   if (!pending_ || pending_->digests != verdict.after_rollout) {
     pending_ = Pending{pending_ ? pending_->first : now, now, verdict.after_rollout};
   }
-  const TimePoint due = std::max(std::min(pending_->last + kQuiet, pending_->first + kLongestWaitForQuiet),
-                                 pending_->first + workload_.pause_period);
+  const TimePoint due = std::max({std::min(pending_->last + kQuiet, pending_->first + kLongestWaitForQuiet),
+                                  pending_->first + workload_.pause_period,
+                                  std::min(verdict.not_before, pending_->first + kLongestWaitForNodes)});
   if (now < due) {
     WakeAt(due);
     return false;
   }
+  if (!verdict.obstacle.empty()) {
+    Warn("RestartPostponed", fmt::format("{} changed, but new pods could not start: {}",
+                                         DescribeChanged(verdict.changed), verdict.obstacle));
+    return false;
+  }
   if (verdict.missing.empty()) return true;
-  Warn(
-      "RestartPostponed",
-      fmt::format("Secret {} changed, but new pods could not start without {}, which is gone; restore it, or "
-                  "remove it from the pod template",
-                  *verdict.changed.begin(), verdict.missing));
+  Warn("RestartPostponed",
+       fmt::format("{} changed, but new pods could not start without {}, which is gone; restore it, or "
+                   "remove it from the pod template",
+                   DescribeChanged(verdict.changed), verdict.missing));
   return false;
 }
 

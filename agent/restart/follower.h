@@ -47,6 +47,7 @@ class Follower {
   void Announce(const std::string& changed);
   void Reconcile();
   std::optional<Verdict> Assess() const;
+  void FindOldestPod();
   bool IsDue(const Verdict& verdict);
   void Queue();
   void Store();
@@ -70,6 +71,7 @@ class Follower {
   int failures_ = 0;
   TimePoint retry_at_;
   TimePoint restore_at_;
+  std::optional<UnixSeconds> oldest_pod_;  // only until the verdict that asked for it is made
 
   std::vector<Handle> secrets_;
   Handle turn_;
@@ -77,6 +79,7 @@ class Follower {
   Handle slot_expiry_;
   Handle wake_;
   Handle writing_;
+  Handle listing_pods_;
 };
 
 }  // namespace kvsync::restart

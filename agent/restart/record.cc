@@ -12,7 +12,8 @@ constexpr size_t kKeyIdLength = 20;
 }  // namespace
 
 StringMap Decided(StringMap digests) {
-  std::erase_if(digests, [](const auto& entry) { return entry.second == kUndecided; });
+  std::erase_if(
+      digests, [](const auto& entry) { return entry.second == kUndecided || entry.second == kHoldsForeign; });
   return digests;
 }
 

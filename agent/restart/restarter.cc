@@ -4,6 +4,7 @@
 
 #include "restart/digest_key.h"
 #include "restart/follower.h"
+#include "restart/template_history.h"
 
 namespace kvsync::restart {
 
@@ -33,8 +34,10 @@ class Restarter::Impl {
 
  private:
   struct Entry {
-    std::string uid;
+    size_t uid = 0;  // hashed, as most workloads never opt in
     bool listed = true;
+    bool seen_without_opt_in = false;
+    TemplateHistory history;
     std::unique_ptr<Workload> waiting;  // for the key
     std::unique_ptr<Follower> follower;
   };
@@ -49,13 +52,21 @@ class Restarter::Impl {
 
   void OnObject(const kube::Type& type, const Value& object) {
     std::optional<Workload> workload = ReadWorkload(type, object, options_.reloader_annotations);
-    if (!workload || !options_.scope.Owns(object)) {
+    if (!options_.scope.Owns(object) || (!workload && !MayUseSecrets(object))) {
       kinds_[type.kind].erase(kube::Name::Of(object));
       return;
     }
-    Entry& entry = kinds_[type.kind][workload->subject.name];
-    if (entry.uid != workload->subject.uid) entry = {.uid = workload->subject.uid};
+    Entry& entry = kinds_[type.kind][kube::Name::Of(object)];
+    const size_t uid = std::hash<std::string>()(object["metadata"]["uid"].text());
+    if (entry.uid != uid) entry = {.uid = uid};
     entry.listed = true;
+    entry.history.Observe(object);
+    if (!workload) {
+      entry = {.uid = uid, .seen_without_opt_in = true, .history = entry.history};
+      return;
+    }
+    workload->template_set = entry.history.set();
+    workload->seen_opting_in = entry.seen_without_opt_in;
     if (services_) return Deliver(entry, std::move(*workload));
 
     entry.waiting = std::make_unique<Workload>(std::move(*workload));
@@ -65,10 +76,12 @@ class Restarter::Impl {
   }
 
   void OnKey(const SecretBytes& key) {
-    secrets_.emplace(loop_, client_, tracker_, key, options_.reloader_annotations);
+    secrets_.emplace(loop_, client_, tracker_, options_.scope, key, options_.reloader_annotations);
     services_.emplace(Services{loop_, client_, events_, metrics_, *secrets_, slots_, key, started_});
     for (auto& [kind, entries] : kinds_) {
-      for (auto& [name, entry] : entries) Deliver(entry, std::move(*std::exchange(entry.waiting, nullptr)));
+      for (auto& [name, entry] : entries) {
+        if (entry.waiting) Deliver(entry, std::move(*std::exchange(entry.waiting, nullptr)));
+      }
     }
   }
 
@@ -97,7 +110,7 @@ class Restarter::Impl {
   Slots slots_;
   std::optional<SecretStates> secrets_;
   std::optional<Services> services_;
-  std::map<std::string_view, std::map<kube::Name, Entry>> kinds_;  // only workloads that opt in
+  std::map<std::string_view, std::map<kube::Name, Entry>> kinds_;  // only workloads that may use Secrets
   size_t listed_ = 0;
   Handle loading_key_;
   Handle gauge_;

@@ -1,9 +1,12 @@
 #include "restart/secret_state.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "api/secret_spec.h"
 #include "base/digest.h"
+#include "base/encoding.h"
 #include "kube/client.h"
 #include "restart/uses.h"
 
@@ -28,6 +31,17 @@ StringMap Digests(const Value& secret, const SecretBytes& key) {
   return digests;
 }
 
+// Why a container could not start with this variable; empty if it could.
+std::string_view EnvProblem(const std::string& name, const SecretBytes& value) {
+  // Linux's MAX_ARG_STRLEN, which covers "name=value" and a NUL.
+  constexpr size_t kMaxVariableBytes = size_t{128} << 10;
+  static const RE2 kText("(?s).*");
+  if (value.Reveal().find('\0') != std::string_view::npos) return "has a NUL byte";
+  if (name.size() + value.size() + 2 > kMaxVariableBytes) return "is over 128 KiB";
+  // The kubelet hands variables to the container runtime as protobuf strings.
+  return RE2::FullMatch(value.Reveal(), kText) ? "" : "is not UTF-8";
+}
+
 }  // namespace
 
 bool IsOurs(const Value& secret) { return secret["metadata"]["labels"][api::kManagedLabel].text() == "true"; }
@@ -43,6 +57,13 @@ SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool re
   for (const Value& entry : metadata["managedFields"].children()) {
     if (entry["fieldsV1"]["f:data"].IsNull()) continue;
     state.written = std::max(state.written, ParseTimestamp(entry["time"].text()).value_or(0));
+  }
+  if (const Value* changes = metadata["annotations"].Find(api::kChangesAnnotation))
+    state.changes = api::KeyChanges::Parse(changes->text());
+  for (const Value& item : secret["data"].children()) {
+    const std::string_view problem =
+        EnvProblem(item.name(), SecretBytes(Base64Decode(item.text()).value_or("")));
+    if (!problem.empty()) state.unfit_for_env.emplace(item.name(), problem);
   }
   state.matched = reloader_annotations && IsOn(metadata["annotations"]["reloader.stakater.com/match"]);
   state.ignored = reloader_annotations && IsOn(metadata["annotations"]["reloader.stakater.com/ignore"]);

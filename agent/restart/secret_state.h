@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "api/key_changes.h"
 #include "base/clock.h"
 #include "base/secret_bytes.h"
 #include "base/value.h"
@@ -21,6 +23,13 @@ struct SecretState {
   UnixSeconds written = 0;  // the last write by anyone who owns some of the data
   bool matched = false;     // Reloader's annotations
   bool ignored = false;
+  std::optional<api::KeyChanges> changes;  // nothing if the Secret does not say
+  StringMap unfit_for_env;                 // the keys whose values no container could start with, and why
+
+  // Only for a mounted KeyVaultSecret.
+  std::string failure;                // the reason why new pods could not mount it
+  std::vector<std::string> versions;  // sorted
+  TimePoint on_nodes;                 // when all nodes will have read those
 };
 
 // Takes a Secret, or only its metadata.

@@ -3,11 +3,14 @@
 #include "base/backoff.h"
 #include "base/listeners.h"
 #include "base/log.h"
+#include "restart/mounted_state.h"
+#include "restart/uses.h"
 
 namespace kvsync::restart {
 
 struct SecretStates::Entry {
   kube::Name name;
+  bool mounted = false;  // the name is a KeyVaultSecret's
   SecretState state;
   Listeners<> listeners;
   bool outdated = false;  // the Secret may have changed since the last read was sent
@@ -16,11 +19,12 @@ struct SecretStates::Entry {
   Handle reading;
 };
 
-SecretStates::SecretStates(Loop& loop, kube::Client& client, kube::Tracker& tracker, SecretBytes key,
-                           bool reloader_annotations)
+SecretStates::SecretStates(Loop& loop, kube::Client& client, kube::Tracker& tracker, kube::Scope scope,
+                           SecretBytes key, bool reloader_annotations)
     : loop_(loop),
       client_(client),
       tracker_(tracker),
+      scope_(std::move(scope)),
       key_(std::move(key)),
       reloader_annotations_(reloader_annotations) {}
 
@@ -29,8 +33,12 @@ SecretStates::~SecretStates() = default;
 Handle SecretStates::Follow(const kube::Name& name, Task on_read) {
   const auto [it, added] = entries_.try_emplace(name);
   if (added) {
-    it->second = std::make_unique<Entry>(Entry{.name = name});
-    it->second->tracking = tracker_.Track(name, [this, &entry = *it->second](const std::string& version) {
+    const bool mounted = name.name.starts_with(kMountedPrefix);
+    const kube::Name object{name.ns, name.name.substr(mounted ? kMountedPrefix.size() : 0)};
+    if (mounted && !resources_) resources_.emplace(loop_, client_, kMountedType, scope_);
+    it->second = std::make_unique<Entry>(Entry{.name = object, .mounted = mounted});
+    kube::Tracker& tracker = mounted ? *resources_ : tracker_;
+    it->second->tracking = tracker.Track(object, [this, &entry = *it->second](const std::string& version) {
       if (entry.reading || version != entry.state.resource_version) Refresh(entry);
     });
   }
@@ -51,13 +59,14 @@ const SecretState* SecretStates::Find(const kube::Name& name) const {
 void SecretStates::Refresh(Entry& entry) {
   entry.outdated = true;
   if (entry.reading) return;
-  entry.reading =
-      loop_.After({}, [this, &entry] { Read(entry, entry.state.kind == SecretState::Kind::kOurs); });
+  entry.reading = loop_.After(
+      {}, [this, &entry] { Read(entry, entry.mounted || entry.state.kind == SecretState::Kind::kOurs); });
 }
 
 void SecretStates::Read(Entry& entry, bool with_data) {
   entry.outdated = false;
-  kube::Request request = kube::Request::Get(kube::PathOf(kube::kSecret, entry.name));
+  kube::Request request =
+      kube::Request::Get(kube::PathOf(entry.mounted ? kMountedType : kube::kSecret, entry.name));
   if (!with_data) request.accept = kube::kAcceptMetadata;
   entry.reading = client_.Call(
       std::move(request),
@@ -77,7 +86,9 @@ void SecretStates::OnReply(Entry& entry, bool with_data, const Result<kube::Repl
   }
   entry.failures = 0;
   if (!with_data && IsOurs(reply->body)) return Read(entry, true);
-  entry.state = reply->ok() ? ReadSecretState(reply->body, key_, reloader_annotations_) : SecretState();
+  entry.state = !reply->ok()    ? SecretState()
+                : entry.mounted ? ReadMountedState(reply->body, entry.state, loop_.Now())
+                                : ReadSecretState(reply->body, key_, reloader_annotations_);
   entry.reading.Cancel();
   if (entry.outdated) return Refresh(entry);
   entry.listeners.Notify();

@@ -2,17 +2,18 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "kube/tracker.h"
 #include "restart/secret_state.h"
 
 namespace kvsync::restart {
 
-// Keeps the state of the Secrets that workloads use, with one read for all who share one. It never asks for
-// the data of a Secret that it has not seen to be ours. Must outlive its Handles.
+// Keeps the state of the Secrets and the KeyVaultSecrets that workloads use, with one read for all who share
+// one. It never asks for the data of a Secret that it has not seen to be ours. Must outlive its Handles.
 class SecretStates {
  public:
-  SecretStates(Loop& loop, kube::Client& client, kube::Tracker& tracker, SecretBytes key,
+  SecretStates(Loop& loop, kube::Client& client, kube::Tracker& tracker, kube::Scope scope, SecretBytes key,
                bool reloader_annotations);
   ~SecretStates();
 
@@ -33,6 +34,8 @@ class SecretStates {
   Loop& loop_;
   kube::Client& client_;
   kube::Tracker& tracker_;
+  const kube::Scope scope_;
+  std::optional<kube::Tracker> resources_;  // once a workload mounts a KeyVaultSecret
   const SecretBytes key_;
   const bool reloader_annotations_;
   std::map<kube::Name, std::unique_ptr<Entry>> entries_;

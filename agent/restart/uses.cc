@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/schema.h"
 #include "base/text.h"
 
 namespace kvsync::restart {
@@ -49,6 +50,7 @@ std::vector<Use> References(const Value& pod) {
       for (const Value& from : container["envFrom"].children()) AddReference(from["secretRef"], "name", uses);
     }
   }
+  for (Use& use : uses) use.as_env = true;
   for (const Value& volume : pod["volumes"].children()) {
     AddReference(volume["secret"], "secretName", uses);
     for (const Value& source : volume["projected"]["sources"].children()) {
@@ -56,6 +58,14 @@ std::vector<Use> References(const Value& pod) {
     }
   }
   return uses;
+}
+
+void AddMounts(const Value& pod, std::vector<Use>& uses) {
+  for (const Value& volume : pod["volumes"].children()) {
+    const std::string_view name = Trim(volume["csi"]["volumeAttributes"]["keyVaultSecret"].text());
+    if (!name.empty() && name.size() <= kMaxNameBytes && api::MatchesPattern(name, "^[a-z0-9][-.a-z0-9]*$"))
+      uses.push_back({.secret = std::string(kMountedPrefix).append(name)});
+  }
 }
 
 // An item of Reloader's `reload` list is a name, which the pods need not refer to, or a regular expression.
@@ -98,7 +108,9 @@ std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
   const Value& opt_in = Annotation(workload, "kvsync.io/restart-on-change");
   if (opt_in.IsNull() ? !reloader_annotations : !IsOn(opt_in)) return {};
 
-  const std::vector<Use> references = References(workload["spec"]["template"]["spec"]);
+  const Value& pod = workload["spec"]["template"]["spec"];
+  std::vector<Use> references = References(pod);
+  AddMounts(pod, references);
   std::vector<Use> uses = reloader_annotations ? ReloaderUses(workload, references) : std::vector<Use>();
   if (IsOn(opt_in)) uses.insert(uses.end(), references.begin(), references.end());
   if (reloader_annotations) {
@@ -110,9 +122,17 @@ std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
   // Of two uses of the same data, the stricter sorts first and stays.
   std::sort(uses.begin(), uses.end());
   const auto same = [](const Use& a, const Use& b) { return a.secret == b.secret && a.key == b.key; };
+  for (size_t i = uses.size(); i-- > 1;) uses[i - 1].as_env |= same(uses[i - 1], uses[i]) && uses[i].as_env;
   uses.erase(std::unique(uses.begin(), uses.end(), same), uses.end());
   uses.shrink_to_fit();
   return uses;
+}
+
+bool MayUseSecrets(const Value& workload) {
+  const Value& pod = workload["spec"]["template"]["spec"];
+  std::vector<Use> uses = References(pod);
+  AddMounts(pod, uses);
+  return !uses.empty();
 }
 
 Duration ReadPausePeriod(const Value& workload) {

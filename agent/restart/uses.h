@@ -16,7 +16,11 @@ enum class Need : uint8_t {
   kNamed,     // unknown: only an annotation names the Secret
 };
 
-// A Secret, or one key of it, whose change should restart a workload.
+// Stands before the name of a mounted KeyVaultSecret, wherever a Secret's name is expected. No Secret's name
+// has a slash.
+inline constexpr std::string_view kMountedPrefix = "KeyVaultSecret/";
+
+// A Secret, one key of it, or a mounted KeyVaultSecret, whose change should restart a workload.
 struct Use {
   // "secret" or "secret/key".
   std::string Id() const { return key.empty() ? secret : secret + "/" + key; }
@@ -26,6 +30,7 @@ struct Use {
   std::string key;  // empty for all keys
   Need need = Need::kRequired;
   bool only_if_matched = false;  // the Secret must carry Reloader's `match`
+  bool as_env = false;
 };
 
 // The references in a pod's spec, with repeats.
@@ -33,6 +38,9 @@ std::vector<Use> ReadPodUses(const Value& pod_spec);
 
 // The uses that the workload's annotations opt in to, sorted and distinct. Empty if it does not opt in.
 std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations);
+
+// Whether an opt-in would give the workload any uses.
+bool MayUseSecrets(const Value& workload);
 
 // Reloader's pause-period; zero if there is none.
 Duration ReadPausePeriod(const Value& workload);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace kvsync::restart {
 namespace {
 
@@ -37,7 +39,32 @@ Progress ReadProgress(const kube::Type& type, const Value& object) {
   return settled ? Progress::kSettled : Progress::kRolling;
 }
 
+std::string FormatSelector(const Value& selector) {
+  std::vector<std::string> terms;
+  for (const Value& label : selector["matchLabels"].children())
+    terms.push_back(label.name() + "=" + label.text());
+  for (const Value& expression : selector["matchExpressions"].children()) {
+    const std::string& key = expression["key"].text();
+    const std::string test = Lower(expression["operator"].text());
+    terms.push_back(test == "exists" ? key
+                    : test == "doesnotexist"
+                        ? "!" + key
+                        : fmt::format("{} {} ({})", key, test, Join(expression["values"].AsList(), ",")));
+  }
+  return Join(terms, ",");
+}
+
 }  // namespace
+
+UnixSeconds LastEdit(const Value& object) {
+  const Value& metadata = object["metadata"];
+  UnixSeconds edited = ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0);
+  for (const Value& entry : metadata["managedFields"].children()) {
+    if (entry["manager"].text() == kFieldManager || !entry["subresource"].text().empty()) continue;
+    edited = std::max(edited, ParseTimestamp(entry["time"].text()).value_or(0));
+  }
+  return edited;
+}
 
 std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object, bool reloader_annotations) {
   const Value& metadata = object["metadata"];
@@ -45,19 +72,15 @@ std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object
   if (uses.empty() || !metadata["deletionTimestamp"].IsNull()) return std::nullopt;
 
   const UnixSeconds created = ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0);
-  UnixSeconds edited = created;
-  for (const Value& entry : metadata["managedFields"].children()) {
-    if (entry["manager"].text() == kFieldManager || !entry["subresource"].text().empty()) continue;
-    edited = std::max(edited, ParseTimestamp(entry["time"].text()).value_or(0));
-  }
   return Workload{.subject = {type, kube::Name::Of(object), metadata["uid"].text()},
                   .resource_version = metadata["resourceVersion"].text(),
                   .uses = std::move(uses),
                   .record = metadata["annotations"][kRecordAnnotation].text(),
                   .pause_period = reloader_annotations ? ReadPausePeriod(object) : Duration::zero(),
                   .created = created,
-                  .edited = edited,
-                  .progress = ReadProgress(type, object)};
+                  .edited = LastEdit(object),
+                  .progress = ReadProgress(type, object),
+                  .selector = FormatSelector(object["spec"]["selector"])};
 }
 
 }  // namespace kvsync::restart

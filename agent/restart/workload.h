@@ -29,6 +29,14 @@ enum class Progress : uint8_t {
   kPassive,  // a new template replaces no pod now: paused, OnDelete or scaled to zero
 };
 
+// A write to the API server. Times are whole seconds; within one, resource versions tell the order.
+struct Moment {
+  auto operator<=>(const Moment&) const = default;
+
+  UnixSeconds time = 0;
+  int64_t version = 0;
+};
+
 // What restarts need to know of a workload.
 struct Workload {
   kube::Subject subject;
@@ -39,7 +47,15 @@ struct Workload {
   UnixSeconds created = 0;
   UnixSeconds edited = 0;  // the last write by someone else, status and scale aside
   Progress progress = Progress::kUnclaimed;
+  std::string selector;  // of its pods, as a query spells it
+
+  // The rest comes from a TemplateHistory.
+  Moment template_set;          // its pods are no older than this, once any rollout has ended
+  bool seen_opting_in = false;  // this process has also seen it without its opt-in
 };
+
+// As Workload::edited.
+UnixSeconds LastEdit(const Value& object);
 
 // Nothing unless the workload opts in, uses a Secret and is not being deleted.
 std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object, bool reloader_annotations);

@@ -24,6 +24,8 @@ void ClassResource::Observe(const Value& resource) {
           compat::DecodeSecretObjects(api::Field(resource, api::Field::Lines::kHidden), shared_.policy);
     }
     edited_ = true;
+    indexed_ = shared_.pipeline.claims.targets.Add(reporter_.subject(), DeclaredTarget::Of(resource),
+                                                   shared_.pipeline.namespaces);
     const bool wants_pods = decoded_ && resource["spec"]["provider"].text() == "azure";
     if (std::exchange(wants_pods_, wants_pods) != wants_pods) shared_.on_change();
   }

@@ -55,6 +55,7 @@ class ClassResource {
   bool wants_pods_ = false;
   std::optional<Result<compat::SecretObjects>> decoded_;  // nothing without secretObjects
   bool edited_ = false;
+  Handle indexed_;
 
   std::optional<PodCredential> last_pod_;
   bool recalled_ = false;

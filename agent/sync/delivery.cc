@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "render/render.h"
+#include "sync/data_revision.h"
 
 namespace kvsync::sync {
 namespace {
@@ -11,13 +12,14 @@ namespace {
 using fetch::IsRefusal;
 using Mode = fetch::Demand::Mode;
 
-Result<api::Bundle> RenderSecret(const api::SecretSpec& spec, const Delivery::Recipe* recipe,
-                                 const api::Fetched& objects) {
+Result<gate::Rendering> RenderSecret(const api::SecretSpec& spec, const Delivery::Recipe* recipe,
+                                     const api::Fetched& objects) {
   Result<api::Bundle> bundle = recipe != nullptr ? recipe->render(objects) : render::Render(spec, objects);
+  KVSYNC_TRY(bundle);
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
-  if (bundle && spec.target.policy == api::Policy::kOwn)
+  if (spec.target.policy == api::Policy::kOwn)
     KVSYNC_TRY(render::CheckSecret(spec.target.type, bundle->data));
-  return bundle;
+  return gate::Rendering{std::move(*bundle)};
 }
 
 }  // namespace
@@ -29,14 +31,15 @@ Delivery::Delivery(const Pipeline& pipeline, const kube::Subject& owner, std::st
       ns_(std::move(ns)),
       on_outcome_(std::move(on_outcome)),
       turn_(pipeline.services.loop, [this] { Reconcile(); }),
+      gate_(pipeline.cache),
       delivered_(std::move(history)) {}
 
 void Delivery::SetSpec(std::shared_ptr<const api::SecretSpec> spec, std::shared_ptr<const Recipe> recipe) {
-  if (spec_) delivered_ = {delivered_.versions};
+  if (spec_) delivered_.of_this_spec = delivered_.selected_here = false;
   spec_ = std::move(spec);
   recipe_ = std::move(recipe);
   const Result<> valid = recipe_ ? Result<>() : render::Validate(*spec_);
-  invalid_ = valid ? std::nullopt : std::optional(valid.error());
+  invalid_ = valid ? nullptr : std::make_unique<const Error>(valid.error());
 
   std::set<api::VaultRef> refs;
   for (const api::Entry& entry : spec_->entries) {
@@ -56,14 +59,16 @@ void Delivery::SetSpec(std::shared_ptr<const api::SecretSpec> spec, std::shared_
         pipeline_.services, pipeline_.claims, owner_, kube::Name{ns_, target.name}, target.policy,
         delivered_.versions != nullptr || target.adopt || recipe_ != nullptr, [this] { turn_.Fire(); });
   }
-  input_.reset();
-  rendering_.Cancel();
+  if (writer_) writer_->OnSpec(target, delivered_.of_this_spec);
+  gate_.Reset();
+  has_data_ = false;
   BeginWork();
 }
 
 void Delivery::Refresh() {
   refresh_ = true;
   delivered_.of_this_spec = false;
+  delivered_.refresh_owed = true;
   if (writer_) writer_->Recheck(Urgency::kNew);
   BeginWork();
 }
@@ -97,10 +102,12 @@ Outcome Delivery::Advance() {
   if (snapshot.error && IsRefusal(*snapshot.error)) Forget();
   if (!snapshot.objects) return snapshot.error ? Outcome(Failure(*snapshot.error)) : std::nullopt;
 
-  if (input_ != snapshot.objects) Render(std::move(*snapshot.objects));
-  if (!Succeeded(rendered_)) return rendered_;
+  if (gate_.submitted() == nullptr || *gate_.submitted() != *snapshot.objects)
+    Render(std::move(*snapshot.objects));
+  if (!rendered_ || (!*rendered_ && !falls_back_)) return rendered_;
   if (writer_ && !Succeeded(writer_->outcome())) return writer_->outcome();
   Record();
+  if (!*rendered_) return rendered_;
   return snapshot.error ? Result<>(Failure(*snapshot.error)) : Result<>();
 }
 
@@ -117,51 +124,69 @@ Outcome Delivery::Subscribe() {
   if (!plan && !invalid_) return std::nullopt;
   if (plan && !*plan && IsRefusal(plan->error())) Forget();
   if (invalid_ || !*plan) {
+    gate_.Reset();
     subscription_.reset();
     return Failure(invalid_ ? *invalid_ : plan->error());
   }
   if (subscription_ && !refresh_ && subscription_->plan() == **plan) return Result<>();
 
-  const bool frozen = spec_->refresh_interval == Duration::zero() && delivered_.of_this_spec;
+  const bool frozen =
+      spec_->refresh_interval == Duration::zero() && delivered_.versions && !delivered_.refresh_owed;
   const Mode mode = std::exchange(refresh_, false) ? Mode::kFresh : frozen ? Mode::kReplay : Mode::kCached;
   // The new one joins the cache before the old one leaves, so what both want is not read again.
-  subscription_ = std::make_unique<fetch::Subscription>(
-      pipeline_.cache, std::move(**plan),
-      fetch::Demand{mode, delivered_.versions, delivered_.selected_here, delivered_.of_this_spec, ns_},
-      [this] { turn_.Fire(); });
-  input_.reset();
-  rendering_.Cancel();
+  subscription_ = std::make_unique<fetch::Subscription>(pipeline_.cache, std::move(**plan),
+                                                        fetch::Demand{mode,
+                                                                      delivered_.versions,
+                                                                      delivered_.selected_here,
+                                                                      delivered_.of_this_spec,
+                                                                      ns_,
+                                                                      {},
+                                                                      delivered_.spec},
+                                                        [this] { turn_.Fire(); });
+  gate_.Reset();
   return Result<>();
 }
 
 void Delivery::Render(api::Fetched objects) {
-  input_ = objects;
   rendered_.reset();
-  rendering_ = pipeline_.services.loop.Compute(
-      [spec = spec_, recipe = recipe_, objects = std::move(objects)] {
-        return RenderSecret(*spec, recipe.get(), objects);
+  gate_.Submit(
+      subscription_->plan(),
+      [spec = spec_, recipe = recipe_](const api::Fetched& fetched) {
+        return RenderSecret(*spec, recipe.get(), fetched);
       },
-      [this, plan = subscription_->plan()](Result<api::Bundle> bundle) {
-        input_versions_ = std::make_shared<api::Versions>(api::VersionsOf(plan, *input_));
-        if (bundle) {
-          expiries_.clear();
-          for (const api::Bundle::Expiry& expiry : bundle->expiries) {
-            expiries_.push_back({plan.access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
-          }
-        }
-        OnRendered(std::move(bundle));
-      });
+      std::move(objects), {delivered_.versions, delivered_.spec, held_, delivered_.selected_here}, ns_,
+      [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
 }
 
-void Delivery::OnRendered(Result<api::Bundle> bundle) {
-  rendering_.Cancel();
-  rendered_ = bundle ? Result<>() : Failure(bundle.error());
-  // After a failure the writer keeps the last good data.
-  if (bundle && writer_) {
-    writer_->Desire(std::make_shared<Desired>(Desired{spec_, std::move(bundle->data), input_versions_}),
-                    delivered_.of_this_spec ? Urgency::kRefresh : Urgency::kNew);
-  }
+void Delivery::OnVerdict(gate::Verdict verdict) {
   turn_.Fire();
+  rendered_ = verdict.error ? Failure(*verdict.error) : Result<>();
+  if (!verdict.error) falls_back_ = false;
+  // After a failure the writer keeps the last good data, if it has any.
+  if (!verdict.passed || (verdict.error && has_data_)) return;
+  has_data_ = true;
+  falls_back_ = verdict.error.has_value();
+
+  gate::Passed& passed = *verdict.passed;
+  api::Bundle& bundle = passed.rendering.bundle;
+  input_versions_ = passed.versions;
+  rendered_data_ = Fingerprint(bundle.data);
+  expiries_.clear();
+  for (const api::Bundle::Expiry& expiry : bundle.expiries) {
+    expiries_.push_back(
+        {subscription_->plan().access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
+  }
+  news_ = std::make_unique<News>(News{std::move(passed.warnings)});
+  if (writer_) {
+    held_.reset();
+    writer_->Desire(
+        std::make_shared<Desired>(Desired{spec_, std::move(bundle.data), input_versions_, passed.doubtful}),
+        delivered_.of_this_spec ? Urgency::kRefresh : Urgency::kNew);
+  } else {
+    if (held_) news_->removed_keys = gate::KeysMissing(held_->data, bundle.data);
+    held_ = std::make_shared<gate::Content>(
+        gate::Content{spec_->target.type, std::move(bundle.data), input_versions_});
+  }
 }
 
 void Delivery::Record() {
@@ -175,13 +200,38 @@ void Delivery::Record() {
       }
     }
   }
+  Announce();
+  gate_.Delivered();
   if (delivered_.versions != input_versions_ || !delivered_.of_this_spec) on_outcome_();
-  delivered_ = {input_versions_, true, true};
+  delivered_ = {input_versions_, true, true, spec_, delivered_.refresh_owed && falls_back_};
+  delivered_data_ = rendered_data_;
+}
+
+void Delivery::Announce() {
+  const std::unique_ptr<Replaced> replaced = writer_ ? writer_->TakeReplaced() : nullptr;
+  const std::unique_ptr<News> news = std::move(news_);
+  if (!replaced && !news) return;
+  // A class has no status, so after a restart only its Secret says what came before.
+  const api::Versions* before = delivered_.versions                              ? delivered_.versions.get()
+                                : !replaced                                      ? input_versions_.get()
+                                : replaced->versions || replaced->changed_values ? replaced->versions.get()
+                                                                                 : input_versions_.get();
+  const bool spec_changed = delivered_.versions && delivered_.spec != spec_;
+  std::vector<gate::Notice> notices =
+      gate::Describe({before, *input_versions_, replaced ? replaced->removed_keys : news->removed_keys,
+                      subscription_->TakeAbsences(), spec_changed});
+  // A restart that changes nothing says nothing.
+  const bool changed =
+      writer_ ? replaced != nullptr : !delivered_.versions || spec_changed || !notices.empty();
+  if (news && changed) notices.insert(notices.end(), news->warnings.begin(), news->warnings.end());
+  for (const gate::Notice& notice : notices)
+    pipeline_.services.events.Once(owner_, notice.warning, notice.reason, notice.message);
 }
 
 void Delivery::Forget() {
-  input_.reset();
-  rendering_.Cancel();
+  gate_.Reset();
+  has_data_ = false;
+  held_.reset();
   if (writer_) writer_->Desire(nullptr);
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "api/bundle.h"
 #include "api/plan.h"
+#include "gate/rules.h"
 #include "kube/events.h"
 
 namespace kvsync::sync {
@@ -18,6 +20,9 @@ inline constexpr std::string_view kOwnerUidLabel = "kvsync.io/owner-uid";
 std::string OwnerName(const kube::Subject& owner);
 // Each resource is its own field manager.
 std::string FieldManager(const kube::Subject& owner);
+// Those who share a Secret each have annotations of their own, for the versions and the keys that they set.
+std::string VersionsAnnotation(const kube::Subject& owner);
+std::string KeysAnnotation(const kube::Subject& owner);
 
 // The Secret that a resource wants.
 struct Desired {
@@ -30,12 +35,17 @@ struct Desired {
   StringMap Annotations(const kube::Subject& owner) const;
   // Each value in base64.
   Value EncodedData() const;
-  // The body of a server-side apply that holds only at this resourceVersion.
-  Value ToApply(const kube::Subject& owner, const std::string& resource_version, bool immutable) const;
+  // The text for KeysAnnotation. Nothing unless the policy is Merge, or if the keys are too many to list.
+  std::optional<std::string> KeyList() const;
+  // The body of a server-side apply that holds only at this resourceVersion. `live` is the metadata that the
+  // Secret has, and `changes` the text for api::kChangesAnnotation, which is left out if empty.
+  Value ToApply(const kube::Subject& owner, const std::string& resource_version, bool immutable,
+                const Value& live = {}, const std::string& changes = {}) const;
 
   std::shared_ptr<const api::SecretSpec> spec;
   api::NamedBytes data;
   std::shared_ptr<const api::Versions> versions;
+  std::shared_ptr<const gate::Content> doubtful;  // as in gate::Passed
 };
 
 }  // namespace kvsync::sync

@@ -4,11 +4,15 @@
 #include <set>
 
 #include "api/decode.h"
+#include "api/key_changes.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "compat/secret_objects.h"
 #include "render/render.h"
 #include "sync/kinds.h"
+#include "sync/marks.h"
+#include "sync/owner_references.h"
+#include "sync/replacement.h"
 
 namespace kvsync::sync {
 namespace {
@@ -77,7 +81,9 @@ class Judgement {
                   desired_.target().name, live_["type"].text(), NameField());
     }
     KVSYNC_TRY(CheckPeers());
-    if (desired_.owns() && !IsOurs() && !MayAdopt()) {
+    KVSYNC_TRY(CheckRecordedOwner());
+    KVSYNC_TRY(CheckOthersKeys());
+    if (desired_.owns() && !IsOurs() && !MayAdopt() && !WasLetGo()) {
       return Conflict(
           fmt::format("exists and belongs to {}, so it is left alone. {}",
                       recorded_owner_.empty() ? "something else" : Abbreviate(recorded_owner_, 300),
@@ -89,6 +95,7 @@ class Judgement {
     const bool data_differs = !surplus.empty() || !Holds(Section::kData);
     KVSYNC_TRY(CheckChangeable(data_differs));
     if (!desired_.owns() && data_differs) KVSYNC_TRY(CheckMerged(surplus));
+    if (data_differs) KVSYNC_TRY(CheckReplacement(facts_, surplus));
 
     const std::string& version = metadata_["resourceVersion"].text();
     const Keys shared =
@@ -101,15 +108,16 @@ class Judgement {
     });
     const bool evicts_owners =
         desired_.owns() && !IsOurs() && !metadata_["ownerReferences"].children().empty();
-    if (!apply_removes || evicts_owners)
+    if (!apply_removes || evicts_owners || !Leftovers().children().empty())
       return Verdict{Action::kMergePatch, Patch(version, surplus, evicts_owners)};
 
     const bool immutable = live_["immutable"].IsTrue();
-    if (!data_differs && Matches(Section::kLabels) && Matches(Section::kAnnotations) &&
-        RefersToOwner() == desired_.dependent() && (immutable || !desired_.target().immutable)) {
+    if (!data_differs && Matches(Section::kLabels) && Matches(Section::kAnnotations) && HasRightOwners() &&
+        KeysAreOnRecord() && (immutable || !desired_.target().immutable)) {
       return Verdict{};
     }
-    return Verdict{Action::kApply, desired_.ToApply(facts_.owner, version, desired_.target().immutable)};
+    return Verdict{Action::kApply, desired_.ToApply(facts_.owner, version, desired_.target().immutable,
+                                                    metadata_, Changes(surplus))};
   }
 
  private:
@@ -141,12 +149,7 @@ class Judgement {
 
   const Value& Wanted(Section section) const { return wanted_[static_cast<size_t>(section)]; }
 
-  bool RefersToOwner() const {
-    const auto& references = metadata_["ownerReferences"].children();
-    return std::any_of(references.begin(), references.end(), [this](const Value& reference) {
-      return reference["uid"].text() == facts_.owner.uid;
-    });
-  }
+  bool RefersToOwner() const { return IsOwnedBy(metadata_, facts_.owner); }
 
   bool IsOurs() const {
     return recorded_owner_ == OwnerName(facts_.owner) || RefersToOwner() ||
@@ -165,7 +168,7 @@ class Judgement {
       if (holds) return WrittenBy(peer);
       if (desired_.owns() || peer.policy == api::Policy::kOwn) continue;
       for (const Section section : {Section::kData, Section::kLabels, Section::kAnnotations}) {
-        for (const std::string& key : KeysOf(live_, section, manager)) {
+        for (const std::string& key : PeersKeys(peer, section)) {
           const Value* wanted = Wanted(section).Find(key);
           if (wanted != nullptr &&
               (section == Section::kData || wanted->text() != Members(live_, section)[key].text())) {
@@ -196,10 +199,8 @@ class Judgement {
 
   // The keys that must go: with Own all but the desired ones, with Merge only those that were ours alone.
   Keys SurplusKeys() const {
-    const Keys ours = KeysOf(live_, Section::kData, manager_);
-    const Keys theirs =
-        ManagedKeys(live_, Section::kData,
-                    [this](const std::string& name, const std::string&) { return name != manager_; });
+    const Keys ours = OurKeys();
+    const Keys theirs = KeptByOthers(Section::kData);
     Keys surplus;
     for (const Value& member : live_["data"].children()) {
       const std::string& key = member.name();
@@ -232,7 +233,7 @@ class Judgement {
   bool Matches(Section section) const {
     const Keys ours = KeysOf(live_, section, manager_);
     return Holds(section) && std::all_of(ours.begin(), ours.end(), [&](const std::string& key) {
-             return Wanted(section).Find(key) != nullptr;
+             return Wanted(section).Find(key) != nullptr || IsRecord(key);
            });
   }
 
@@ -240,10 +241,205 @@ class Judgement {
     Value data = Wanted(Section::kData);
     for (const std::string& key : surplus) data.Add(key, Value());
     Value metadata = Value::Object({{"resourceVersion", version}});
+    const Value leftovers = Leftovers();
+    if (!leftovers["labels"].IsNull()) metadata.Add("labels", leftovers["labels"]);
+    Value annotations = leftovers["annotations"].IsNull() ? Value::Object() : leftovers["annotations"];
+    if (facts_.changed_at != 0) annotations.Add(api::kChangesAnnotation, Changes(surplus));
+    // Once it has our data, nothing else would show that the Secret had been let go.
+    if (desired_.owns() && !IsOurs() && !MayAdopt())
+      annotations.Add(kOwnerAnnotation, OwnerName(facts_.owner));
+    if (!annotations.children().empty()) metadata.Add("annotations", std::move(annotations));
+    if (const Value* kept = leftovers.Find("ownerReferences"); kept != nullptr && !evicts_owners)
+      metadata.Add("ownerReferences", *kept);
     // Their deletion must not take the adopted Secret along.
     if (evicts_owners) metadata.Add("ownerReferences", Value());
     Value patch = Value::Object({{"metadata", metadata}});
     patch.Add("data", std::move(data));
+    return patch;
+  }
+
+  bool OwnerLetGo() const {
+    return !recorded_owner_.empty() && facts_.interest(recorded_owner_) == Interest::kLetGo;
+  }
+
+  // Whether the Secret is the work of resources that all target something else by now.
+  bool WasLetGo() const {
+    // A person may have taken it in hand since.
+    const Keys superseded = SupersededManagers(live_);
+    const auto is_foreign = [&](const std::string& name, const std::string&) {
+      return OwnerOfManager(name).empty() && !superseded.contains(name);
+    };
+    if (!recorded_owner_.empty())
+      return OwnerLetGo() && ManagedKeys(live_, Section::kData, is_foreign).empty();
+    const auto& entries = metadata_["managedFields"].children();
+    return !entries.empty() && std::ranges::all_of(entries, [this](const Value& entry) {
+      const std::string owner = OwnerOfManager(entry["manager"].text());
+      return !owner.empty() && facts_.interest(owner) == Interest::kLetGo;
+    });
+  }
+
+  bool IsPeer(const std::string& owner) const {
+    return std::ranges::any_of(facts_.peers,
+                               [&owner](const Peer& peer) { return OwnerName(*peer.owner) == owner; });
+  }
+
+  // What the resource behind a field manager says of this Secret; nothing if the manager is not another
+  // resource.
+  std::optional<Interest> InterestOfManager(const std::string& manager) const {
+    const std::string owner = OwnerOfManager(manager);
+    if (owner.empty() || manager == manager_) return std::nullopt;
+    // The name of a manager may have been cut short.
+    const auto is_it = [&manager](const Peer& peer) { return FieldManager(*peer.owner) == manager; };
+    return std::ranges::any_of(facts_.peers, is_it) ? Interest::kWants : facts_.interest(owner);
+  }
+
+  // A resource whose spec is invalid is no peer, but it has not let go of what it owns or has merged.
+  Result<> CheckRecordedOwner() const {
+    std::vector<std::string> holders{recorded_owner_};
+    if (desired_.owns() && !IsOurs()) {
+      for (const Value& entry : metadata_["managedFields"].children())
+        holders.push_back(OwnerOfManager(entry["manager"].text()));
+    }
+    for (const std::string& holder : holders) {
+      if (!holder.empty() && holder != OwnerName(facts_.owner) && !IsPeer(holder) &&
+          facts_.interest(holder) == Interest::kWants)
+        return Conflict(fmt::format("is written by {}. Choose another {}", holder, NameField()));
+    }
+    return {};
+  }
+
+  // The keys that this resource has set.
+  Keys OurKeys() const {
+    Keys ours = KeysOf(live_, Section::kData, manager_);
+    if (std::optional<Keys> recorded = RecordedKeys(live_, facts_.owner)) {
+      ours.merge(*recorded);
+    } else if (recorded_owner_ == OwnerName(facts_.owner) ||
+               (facts_.spec_delivered && (facts_.held || metadata_["annotations"].Find(
+                                                             VersionsAnnotation(facts_.owner)) != nullptr))) {
+      // Whoever edits a key becomes its manager, but with no record an earlier delivery shows it to be ours.
+      for (const auto& [key, bytes] : desired_.data) ours.insert(key);
+    }
+    return ours;
+  }
+
+  Keys PeersKeys(const Peer& peer, Section section) const {
+    Keys keys = KeysOf(live_, section, FieldManager(*peer.owner));
+    if (section != Section::kData || !keys.empty()) return keys;
+    // A restore from a backup leaves only the peer's record, which may also name keys that we have taken
+    // since.
+    keys = RecordedKeys(live_, *peer.owner).value_or(Keys());
+    for (const std::string& key : KeysOf(live_, section, manager_)) keys.erase(key);
+    return keys;
+  }
+
+  // Merge replaces another writer's value only when told to adopt it. CheckPeers deals with our own
+  // resources.
+  Result<> CheckOthersKeys() const {
+    if (desired_.owns() || desired_.target().adopt) return {};
+    Keys available = OurKeys();
+    available.merge(ManagedKeys(live_, Section::kData, [this](const std::string& name, const std::string&) {
+      // A deleted resource leaves its merged keys free, but a Secret that it retained is to be kept.
+      const std::optional<Interest> interest = InterestOfManager(name);
+      return interest == Interest::kLetGo ||
+             (interest == Interest::kUnknown && OwnerOfManager(name) != recorded_owner_);
+    }));
+    for (const Value& wanted : Wanted(Section::kData).children()) {
+      const Value* live = live_["data"].Find(wanted.name());
+      if (live == nullptr || live->text() == wanted.text() || available.contains(wanted.name())) continue;
+      return Conflict(fmt::format(
+          "has another writer's value for the key {}, so it is left alone; set target.adopt to take the key "
+          "over, or choose another key",
+          wanted.name()));
+    }
+    return {};
+  }
+
+  // The keys of a section that stay for another manager's sake when we drop them.
+  Keys KeptByOthers(Section section) const {
+    const Keys superseded = SupersededManagers(live_);
+    const bool adopted = section == Section::kData && desired_.target().adopt;
+    return ManagedKeys(live_, section, [&](const std::string& name, const std::string&) {
+      if (const std::optional<Interest> interest = InterestOfManager(name))
+        return interest == Interest::kWants;
+      return name != manager_ && !adopted && !superseded.contains(name);
+    });
+  }
+
+  // The record of keys is brought up to date with any write. It causes one only if managedFields cannot stand
+  // in for it.
+  bool KeysAreOnRecord() const {
+    const std::optional<std::string> list = desired_.KeyList();
+    if (const Value* record = metadata_["annotations"].Find(KeysAnnotation(facts_.owner)))
+      return record->text() == list;
+    const Keys managed = KeysOf(live_, Section::kData, manager_);
+    return !list ||
+           std::ranges::all_of(desired_.data, [&](const auto& item) { return managed.contains(item.first); });
+  }
+
+  // These annotations go along with a write, and are no part of what is wanted.
+  bool IsRecord(const std::string& name) const {
+    return name == api::kChangesAnnotation || (name == KeysAnnotation(facts_.owner) && desired_.KeyList());
+  }
+
+  std::string Changes(const Keys& surplus) const {
+    return facts_.changed_at == 0
+               ? metadata_["annotations"][api::kChangesAnnotation].text()
+               : ChangesAfterWrite(live_, Wanted(Section::kData), surplus, facts_.changed_at);
+  }
+
+  // Another controller may remove our reference whenever it sees it, so that alone is not written back.
+  bool HasRightOwners() const {
+    return RefersToOwner() == desired_.dependent() ||
+           (desired_.dependent() && HasOtherController(metadata_, facts_.owner));
+  }
+
+  // A merge patch for the metadata that must go and that an apply would leave. Empty if there is none.
+  Value Leftovers() const {
+    // An owner that has let go must not take merged keys along when it is deleted.
+    const bool disowns = !desired_.owns() && OwnerLetGo();
+    const Keys superseded = SupersededManagers(live_);
+    Value patch = Value::Object();
+    for (const Section section : {Section::kLabels, Section::kAnnotations}) {
+      const Keys ours = KeysOf(live_, section, manager_);
+      const Keys kept = KeptByOthers(section);
+      Keys names = ManagedKeys(live_, section, [&](const std::string& name, const std::string& how) {
+        return superseded.contains(name) || (name == manager_ && how != "Apply");
+      });
+      std::erase_if(names, [&](const std::string& name) {
+        return !ours.contains(name) || kept.contains(name) || Wanted(section).Find(name) != nullptr ||
+               IsRecord(name);
+      });
+      // An earlier owner's labels and annotations may have other tools copy or use the new owner's values.
+      const auto has_left = [this](const std::string& name, const std::string&) {
+        return desired_.owns() && InterestOfManager(name) == Interest::kLetGo;
+      };
+      for (const std::string& name : ManagedKeys(live_, section, has_left)) {
+        if (Wanted(section).Find(name) == nullptr && !kept.contains(name) && !IsRecord(name))
+          names.insert(name);
+      }
+      if (section == Section::kAnnotations) {
+        for (std::string& name : AnnotationsWithValues(live_, desired_)) names.insert(std::move(name));
+        if (disowns) names.emplace(kOwnerAnnotation);
+        if (!desired_.KeyList() && !ours.contains(KeysAnnotation(facts_.owner)))
+          names.insert(KeysAnnotation(facts_.owner));
+      }
+      Value removals = Value::Object();
+      for (const std::string& name : names) {
+        if (Members(live_, section).Find(name) != nullptr) removals.Add(name, Value());
+      }
+      if (!removals.children().empty())
+        patch.Add(section == Section::kLabels ? "labels" : "annotations", std::move(removals));
+    }
+
+    Value references = Value::Array();
+    for (const Value& reference : metadata_["ownerReferences"].children()) {
+      const bool predecessor =
+          ReferenceNames(reference, OwnerName(facts_.owner)) && reference["uid"].text() != facts_.owner.uid;
+      if (!predecessor && !(disowns && ReferenceNames(reference, recorded_owner_)))
+        references.Push(reference);
+    }
+    if (references.children().size() != metadata_["ownerReferences"].children().size())
+      patch.Add("ownerReferences", std::move(references));
     return patch;
   }
 

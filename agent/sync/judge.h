@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,13 @@ struct Peer {
   const Desired* desired = nullptr;
 };
 
+// What a resource's spec says of one Secret.
+enum class Interest : uint8_t {
+  kUnknown,  // no such resource is known
+  kWants,
+  kLetGo,  // it targets another Secret, or none
+};
+
 struct Case {
   const kube::Subject& owner;
   const Desired& desired;
@@ -24,6 +32,15 @@ struct Case {
   // The uid of the Secret that this resource last owned, which stays its own even if stripped of our marks.
   std::string owned_uid;
   bool held = false;
+  // Takes an OwnerName.
+  std::function<Interest(const std::string&)> interest = [](const std::string&) {
+    return Interest::kUnknown;
+  };
+  // Whether the resource has delivered its current spec, here or in another namespace.
+  bool spec_delivered = false;
+  // The time to record for the keys that change. Zero for a repair, which gives pods nothing new.
+  UnixSeconds changed_at = 0;
+  UnixSeconds now = 0;
 };
 
 struct Verdict {

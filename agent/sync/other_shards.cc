@@ -19,6 +19,7 @@ void OtherShards::Observe(const kube::Type& type, const Value& resource) {
   if (known && known->subject.uid == subject.uid && known->generation == generation) return;
 
   known = std::make_unique<Resource>(Resource{subject, generation});
+  known->indexed = claims_.targets.Add(subject, DeclaredTarget::Of(resource), namespaces_);
   Decode(resource, *known);
   if (!known->namespaces) return Claim(*known, subject.name.ns);
   for (const auto& [ns, labels] : namespaces_.all()) {

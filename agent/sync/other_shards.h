@@ -30,6 +30,7 @@ class OtherShards {
     std::vector<std::pair<std::string, api::Policy>> targets;
     std::optional<api::LabelSelector> namespaces;                       // of a cluster resource
     std::multimap<std::string, std::unique_ptr<SecretWriter>> writers;  // by namespace
+    Handle indexed;
   };
 
   void Decode(const Value& manifest, Resource& resource) const;

@@ -24,8 +24,16 @@ void SecretResource::Observe(const Value& resource) {
   reporter_.Observe(resource);
   const Ask ask = Ask::Of(resource);
   if (ask == ask_) return;
-  if (ask.generation != ask_.generation)
+  if (ask.generation != ask_.generation) {
+    DeclaredTarget target = DeclaredTarget::Of(resource);
+    const bool same_terms =
+        decoded_ && decoded_->spec && DeletionPolicy::IsSame(decoded_->spec->target, target);
     decoded_ = api::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+    // A valid resource that was never edited has let go of nothing, and its writer claims what it wants.
+    if (ask.generation > 1 || !decoded_ || pruner_)
+      indexed_ = pipeline_.claims.targets.Add(reporter_.subject(), target, pipeline_.namespaces);
+    if (!same_terms || new_target_) new_target_ = std::make_unique<DeclaredTarget>(std::move(target));
+  }
   ask_ = ask;
   if (started_) Reconcile();
 }
@@ -49,12 +57,14 @@ Delivery::History SecretResource::Recorded() const {
       status.objects && status.revision == api::Revision(uid(), ask_.generation, *status.objects);
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
-  return {status.objects, same_spec && !owed, same_spec && !pruner_};
+  return {status.objects, same_spec && !owed, same_spec && !pruner_,
+          same_spec && decoded_ ? decoded_->spec : nullptr, owed};
 }
 
 void SecretResource::Reconcile() {
   const Status& status = reporter_.status();
   if (!reconciled_ || reconciled_->generation != ask_.generation) {
+    ApplyDeletionPolicy();
     std::erase_if(deliveries_, [this](const auto& item) { return !Selects(item.first); });
     for (auto& [ns, delivery] : deliveries_) delivery.SetSpec(decoded_->spec);
 
@@ -77,8 +87,13 @@ void SecretResource::Reconcile() {
 
 void SecretResource::OnNamespaceChange(const std::string& ns) {
   if (Selects(ns)) {
-    // Without polling, a namespace that joins gets the versions that the others have.
-    Add(ns, decoded_->spec->refresh_interval == Duration::zero() ? Recorded() : Delivery::History{});
+    // A namespace that joins gets the versions that the others have if there is no polling, or if the latest
+    // are refused.
+    if (!deliveries_.contains(ns)) {
+      Delivery::History history = Recorded();
+      history.of_this_spec = false;
+      Add(ns, history);
+    }
     deliveries_.at(ns).Wake();
   } else if (deliveries_.erase(ns) > 0) {
     pruner_->Schedule();
@@ -86,7 +101,34 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
   }
 }
 
+void SecretResource::ApplyDeletionPolicy() {
+  // A new resource has no Secret of an earlier spec, and one that is ready has been dealt with.
+  const Status& status = reporter_.status();
+  const bool settled = ask_.generation == 1 || (status.ready && status.answers.generation == ask_.generation);
+  const std::unique_ptr<DeclaredTarget> target = std::move(new_target_);
+  if (!target || (!reconciled_ && settled)) return;
+  const bool in_flight =
+      (deletion_policy_ && deletion_policy_->writing()) ||
+      std::ranges::any_of(deliveries_, [](const auto& item) { return item.second.request_in_flight(); });
+  deletion_policy_ =
+      std::make_unique<DeletionPolicy>(pipeline_.services, reporter_.subject(), pipeline_.namespaces, *target,
+                                       in_flight, [this] { report_.Fire(); });
+}
+
+bool SecretResource::CheckDeletionPolicy() {
+  if (deletion_policy_ && Succeeded(deletion_policy_->outcome())) deletion_policy_.reset();
+  if (!deletion_policy_) return true;
+  if (const Outcome& failure = deletion_policy_->outcome()) {
+    // The generation stays unanswered, since that is what tells a user that the resource is safe to delete.
+    Status status = reporter_.status();
+    status.SetOutcome(*failure, "");
+    reporter_.Report(std::move(status));
+  }
+  return false;
+}
+
 void SecretResource::Report() {
+  if (!CheckDeletionPolicy()) return;
   Result<> outcome = decoded_ ? Result<>() : Failure(decoded_.error());
   size_t ready = 0;
   for (const auto& [ns, delivery] : deliveries_) {
@@ -108,6 +150,10 @@ void SecretResource::Report() {
   if (decoded_) status.secret_name = writes ? decoded_->spec->target.name : "";
   if (pruner_) status.ready_namespaces = ready;
   RecordVersions(status);
+  if (!pruner_ && !deliveries_.empty() && deliveries_.begin()->second.delivered().of_this_spec) {
+    status.data_revision = data_revision_.Next(reporter_.status(), status.revision,
+                                               deliveries_.begin()->second.delivered_data());
+  }
   const bool nothing = ready > 0 && (!status.objects || status.objects->empty());
   const char* success = nothing  ? "nothing in the vault matches the spec"
                         : writes ? "the Secret matches the vault"

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "sync/data_revision.h"
+#include "sync/deletion_policy.h"
 #include "sync/delivery.h"
 #include "sync/pruner.h"
 #include "sync/reporter.h"
@@ -37,6 +39,9 @@ class SecretResource {
   // What the status says was delivered.
   Delivery::History Recorded() const;
   void Add(const std::string& ns, const Delivery::History& history);
+  void ApplyDeletionPolicy();
+  // Whether the Secrets' owners follow the spec. If they cannot be made to, says so in the status.
+  bool CheckDeletionPolicy();
   void Report();
   void RecordVersions(Status& status) const;
 
@@ -46,7 +51,11 @@ class SecretResource {
   Ask ask_;
   std::optional<Ask> reconciled_;
   Result<api::SecretResource> decoded_;
+  std::unique_ptr<DeclaredTarget> new_target_;  // null once ApplyDeletionPolicy has taken it
+  Handle indexed_;
+  DataRevision data_revision_;
   Trigger report_;
+  std::unique_ptr<DeletionPolicy> deletion_policy_;  // null once it has succeeded
   std::map<std::string, Delivery> deliveries_;
   std::unique_ptr<Pruner> pruner_;  // only for a cluster resource
   std::vector<Delivery::Expiry> warned_;

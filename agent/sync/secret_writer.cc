@@ -14,6 +14,8 @@ using Action = Verdict::Action;
 constexpr uint8_t kMaxWritesInRound = 6;
 constexpr Duration kTruce = 5min;
 
+}  // namespace
+
 // The API server's own words are safe, but what follows a denial comes from a webhook or a policy, which has
 // seen the data and may quote it.
 std::string DescribeRefusal(const kube::Reply& reply) {
@@ -25,6 +27,8 @@ std::string DescribeRefusal(const kube::Reply& reply) {
          "--dry-run=server` "
          "with the same name, type and labels shows it";
 }
+
+namespace {
 
 std::string LastManager(const Value& live, const std::string& ours) {
   const Value* last = nullptr;
@@ -41,7 +45,7 @@ SecretWriter::SecretWriter(const Services& services, Claims& claims, const kube:
                            const kube::Name& secret, api::Policy policy, bool expect_existing, Task on_change)
     : services_(services),
       claims_(claims),
-      claim_(claims.emplace(secret, this)),
+      claim_(claims.writers.emplace(secret, this)),
       owner_(owner),
       policy_(policy),
       on_change_(std::move(on_change)),
@@ -57,11 +61,11 @@ SecretWriter::SecretWriter(const Services& services, Claims& claims, const kube:
 
 SecretWriter::~SecretWriter() {
   RecheckPeers();
-  claims_.erase(claim_);
+  claims_.writers.erase(claim_);
 }
 
 void SecretWriter::RecheckPeers() {
-  for (auto [it, end] = claims_.equal_range(secret()); it != end; ++it) {
+  for (auto [it, end] = claims_.writers.equal_range(secret()); it != end; ++it) {
     if (it->second != this) it->second->Start();
   }
 }
@@ -69,7 +73,20 @@ void SecretWriter::RecheckPeers() {
 void SecretWriter::Desire(std::shared_ptr<const Desired> desired, Urgency urgency) {
   desired_ = std::move(desired);
   delivered_ = false;
+  desires_spec_ = true;
   Recheck(urgency);
+}
+
+void SecretWriter::OnSpec(const api::Target& target, bool delivered) {
+  spec_delivered_ = delivered;
+  desires_spec_ = false;
+  if (!desired_ || desired_->target().retain == target.retain) return;
+  auto spec = std::make_shared<api::SecretSpec>(*desired_->spec);
+  spec->target.retain = target.retain;
+  auto desired = std::make_shared<Desired>(*desired_);
+  desired->spec = std::move(spec);
+  desired_ = std::move(desired);
+  if (busy_) Start();
 }
 
 void SecretWriter::Recheck(Urgency urgency) {
@@ -112,11 +129,20 @@ void SecretWriter::Act(const Value& live) {
   if (!live.IsNull() && desired_->owns())
     held_ = live["metadata"]["annotations"][kOwnerAnnotation].text() == OwnerName(owner_);
   Case facts{owner_, *desired_, live, {}, owned_uid_, held_};
-  for (auto [it, end] = claims_.equal_range(secret()); it != end; ++it) {
+  for (auto [it, end] = claims_.writers.equal_range(secret()); it != end; ++it) {
     if (it->second != this)
       facts.peers.push_back(
           {&it->second->owner_, it->second->policy_, it->second->held_, it->second->desired_.get()});
   }
+  // A desire that is older than the spec is kept only for repairs of what it has delivered.
+  facts.spec_delivered = spec_delivered_ || delivered_;
+  facts.now = services_.loop.WallNow();
+  facts.changed_at = delivered_ ? 0 : facts.now;
+  owner_listeners_.clear();
+  facts.interest = [this](const std::string& other) {
+    owner_listeners_.push_back(claims_.targets.OnChange(other, secret(), [this] { Start(); }));
+    return claims_.targets.InterestOf(other, secret());
+  };
   Result<Verdict> verdict = Judge(facts);
   if (!verdict) return Finish(Failure(verdict.error()));
   if (verdict->action == Action::kNone) {
@@ -138,7 +164,14 @@ void SecretWriter::Act(const Value& live) {
   const auto make = verdict->action == Action::kApply ? kube::Request::Apply : kube::Request::MergePatch;
   request_ = services_.client.Call(
       make(kube::PathOf(kube::kSecret, secret()), FieldManager(owner_), std::move(verdict->body)),
-      [this, action = verdict->action](const Result<kube::Reply>& reply) { OnWritten(action, reply); });
+      [this, action = verdict->action, desired = desired_, live](const Result<kube::Reply>& reply) {
+        if (reply && reply->ok()) {
+          if (!replaced_) replaced_ = std::make_unique<Replaced>();
+          replaced_->Add(owner_, *desired, live, reply->body);
+          on_change_();
+        }
+        OnWritten(action, reply);
+      });
 }
 
 Result<> SecretWriter::CountRepair(const Value& live) {
@@ -188,6 +221,7 @@ void SecretWriter::Finish(Result<> outcome, std::optional<Duration> retry) {
   if (!retry) failures_ = 0;
   delivered_ |= outcome.has_value();
   held_ |= outcome.has_value();
+  spec_delivered_ |= outcome.has_value() && desires_spec_;
   if (!EndedAlike(outcome_, outcome)) {
     outcome_ = std::move(outcome);
     on_change_();

@@ -5,17 +5,24 @@
 #include <optional>
 #include <string>
 
-#include "sync/judge.h"
 #include "sync/outcome.h"
+#include "sync/replacement.h"
 #include "sync/services.h"
+#include "sync/target_index.h"
 
 namespace kvsync::sync {
+
+// Says why the API server refused to write a Secret, without anything that may quote its data.
+std::string DescribeRefusal(const kube::Reply& reply);
 
 // Keeps one Secret as one resource desires it: writes it, and repairs it when it is edited or deleted.
 class SecretWriter {
  public:
-  // All writers, by their Secret.
-  using Claims = std::multimap<kube::Name, SecretWriter*>;
+  // Who wants which Secret.
+  struct Claims {
+    std::multimap<kube::Name, SecretWriter*> writers;  // by their Secret
+    TargetIndex targets;
+  };
 
   // More repairs than this within a minute mean that another controller wants the Secret too.
   static constexpr int kMaxRepairs = 10;
@@ -29,11 +36,18 @@ class SecretWriter {
 
   // Null stops all writing, and drops the data that repairs would use.
   void Desire(std::shared_ptr<const Desired> desired, Urgency urgency = Urgency::kRefresh);
+  // Takes note of an edit ahead of its data, so that a repair from memory follows the new onDelete.
+  // `delivered` says that an earlier process has delivered this very spec.
+  void OnSpec(const api::Target& target, bool delivered);
   // Looks at the Secret again, even during a back-off.
   void Recheck(Urgency urgency);
 
+  // Null if nothing has been written since the last call.
+  std::unique_ptr<Replaced> TakeReplaced() { return std::move(replaced_); }
+
   const kube::Name& secret() const { return claim_->first; }
   api::Policy policy() const { return policy_; }
+  bool request_in_flight() const { return static_cast<bool>(request_); }
   // For the last Desire. Nothing while the Secret is being written.
   const Outcome& outcome() const { return outcome_; }
 
@@ -49,19 +63,22 @@ class SecretWriter {
 
   const Services& services_;
   Claims& claims_;
-  const Claims::iterator claim_;
+  const decltype(Claims::writers)::iterator claim_;
   const kube::Subject& owner_;
   const api::Policy policy_;
   const Task on_change_;
 
   std::shared_ptr<const Desired> desired_;
   Outcome outcome_;
+  std::unique_ptr<Replaced> replaced_;
   bool expect_existing_;
   bool busy_ = false;
   Urgency urgency_ = Urgency::kRefresh;  // of this round
   std::optional<Urgency> superseded_;    // the desire changed during this round
   bool delivered_ = false;               // this desire has been met once, so further writes are repairs
   bool held_ = false;                    // the Secret, or its keys, were ours when last seen
+  bool spec_delivered_ = false;          // the latest spec has been delivered
+  bool desires_spec_ = false;            // the desire is of the latest spec
   uint8_t writes_in_round_ = 0;
   int failures_ = 0;
   int repairs_ = 0;
@@ -74,6 +91,7 @@ class SecretWriter {
   Handle turn_;  // a place in the window, or a back-off
   Handle request_;
   Handle tracking_;
+  std::vector<Handle> owner_listeners_;  // for the other resources that the last verdict depended on
 };
 
 }  // namespace kvsync::sync

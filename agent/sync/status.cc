@@ -22,6 +22,7 @@ Status Status::Parse(const Value& status) {
       .answers = {status["observedGeneration"].AsInt().value_or(-1), status["lastHandledRefresh"].text()},
       .secret_name = status["secretName"].text(),
       .revision = status["revision"].text(),
+      .data_revision = status["dataRevision"].text(),
       .ready_namespaces = status["readyNamespaces"].AsInt()};
   for (const Value& condition : status["conditions"].children()) {
     const bool holds = condition["status"].text() == "True";
@@ -54,6 +55,7 @@ Value Status::ToValue() const {
   if (!answers.refresh.empty()) status.Add("lastHandledRefresh", answers.refresh);
   if (!secret_name.empty()) status.Add("secretName", secret_name);
   if (!revision.empty()) status.Add("revision", revision);
+  if (!data_revision.empty()) status.Add("dataRevision", data_revision);
   if (ready_namespaces) status.Add("readyNamespaces", *ready_namespaces);
   if (!ObjectsOf(*this).empty()) status.Add("objects", api::VersionsToValue(*objects));
   return status;
@@ -69,7 +71,7 @@ void Status::SetOutcome(const Result<>& outcome, std::string success) {
 bool Status::SaysTheSame(const Status& other) const {
   const auto content = [](const Status& s) {
     return std::tie(s.answers, s.ready, s.stalled, s.reason, s.message, s.secret_name, s.revision,
-                    s.ready_namespaces, ObjectsOf(s));
+                    s.data_revision, s.ready_namespaces, ObjectsOf(s));
   };
   return content(*this) == content(other);
 }

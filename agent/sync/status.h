@@ -31,6 +31,7 @@ struct Status {
 
   std::string secret_name;
   std::string revision;
+  std::string data_revision;                     // see DataRevision
   std::shared_ptr<const api::Versions> objects;  // may be null
   std::optional<int64_t> ready_namespaces;
 };

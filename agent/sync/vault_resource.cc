@@ -1,11 +1,18 @@
 #include "sync/vault_resource.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 
 namespace kvsync::sync {
 namespace {
 
 constexpr std::string_view kQueueFails = "; polling only, since the event queue fails: ";
+
+bool IsReadFailure(std::string_view reason) {
+  return std::ranges::any_of(fetch::Health::kCauses,
+                             [reason](Reason cause) { return ReasonName(cause) == reason; });
+}
 
 }  // namespace
 
@@ -22,6 +29,7 @@ void VaultResource::Observe(const Value& resource) {
     reporter_.emplace(shared_.services, type, resource);
     events_.reset();
     ask_ = {};
+    blames_reads_ = true;
   }
   reporter_->Observe(resource);
   const Ask ask = Ask::Of(resource);
@@ -60,6 +68,9 @@ void VaultResource::Publish(SourceResult source) {
     session_listener_.Cancel();
     session_ = source ? shared_.sessions.Open(**source) : nullptr;
     if (session_) session_listener_ = session_->OnOutcome([this] { Report(); });
+    reads_listener_.Cancel();
+    reads_ = source ? shared_.cache.HealthOf(*source) : nullptr;
+    if (reads_) reads_listener_ = reads_->OnOutcome([this] { Report(); });
     resolved_ = plan::Vault{std::move(source), allow_};
     Listen();
     shared_.on_change(reporter_->subject().name);
@@ -76,8 +87,15 @@ void VaultResource::Listen() {
 void VaultResource::Report() {
   if (!owned_ || !resolved_ || (session_ && !session_->outcome())) return;
   Status status{.answers = ask_};
+  const bool has_token = session_ && *session_->outcome();
+  if (has_token && !reads_->outcome() && blames_reads_) {
+    // Until the first reads have ended, a failure stands, so that a restart writes nothing.
+    const Status& last = reporter_->status();
+    if (!last.ready && last.answers == ask_ && IsReadFailure(last.reason)) return;
+  }
+  blames_reads_ = has_token;
   if (session_) {
-    const Result<>& outcome = *session_->outcome();
+    const Result<> outcome = has_token ? reads_->outcome().value_or(Result<>()) : *session_->outcome();
     const std::string signed_in = "signed in as " + (*resolved_->source)->identity.description;
     status.SetOutcome(outcome, outcome && events_ ? ReportQueue(signed_in) : signed_in);
   } else {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "azure/session.h"
+#include "fetch/cache.h"
 #include "plan/make_plan.h"
 #include "sync/event_queues.h"
 #include "sync/reporter.h"
@@ -13,13 +14,15 @@
 namespace kvsync::sync {
 
 // A KeyVault or ClusterKeyVault. It follows the Secrets or the service account that the spec refers to, keeps
-// the resulting identity signed in, listens to the event queue if there is one, and reports how that goes.
+// the resulting identity signed in, listens to the event queue if there is one, and reports how that and
+// the reads of those who use it go. Nothing that they do depends on its status.
 class VaultResource {
  public:
   struct Shared {
     const Services& services;
     kube::Tracker& accounts;
     azure::Sessions& sessions;
+    fetch::Cache& cache;
     EventQueues& queues;
     const plan::Policy& policy;
     // Called when resolved() changes.
@@ -55,6 +58,10 @@ class VaultResource {
   std::optional<plan::Vault> resolved_;
   std::shared_ptr<azure::Session> session_;
   Handle session_listener_;
+  std::shared_ptr<fetch::Health> reads_;  // set along with the session
+  Handle reads_listener_;
+  // Whether the status may tell of failing reads, as one that an earlier process left may.
+  bool blames_reads_ = true;
   std::unique_ptr<EventQueues::Subscription> events_;  // while there is a queue and an identity
   std::optional<TimePoint> last_success_;
 };

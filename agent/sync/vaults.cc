@@ -1,6 +1,7 @@
 #include "sync/vaults.h"
 
 #include "base/shared.h"
+#include "kube/absence.h"
 
 namespace kvsync::sync {
 namespace {
@@ -21,8 +22,13 @@ Vaults::Vaults(const Services& services, azure::Sessions& sessions, fetch::Cache
                 cache.Notice(from, from_admin, name, version);
                 return from_admin;  // A tenant's hint may not have counted.
               }),
-      shared_{services, accounts_, sessions,
-              queues_,  policy,    [this](const kube::Name& name) { Notify(name); }},
+      shared_{services,
+              accounts_,
+              sessions,
+              cache,
+              queues_,
+              policy,
+              [this](const kube::Name& name) { Notify(name); }},
       namespaced_(services, kKeyVault, HooksFor(kKeyVault, on_synced)),
       cluster_(services, kClusterKeyVault, HooksFor(kClusterKeyVault, on_synced)) {}
 
@@ -42,7 +48,10 @@ std::optional<Result<api::Plan>> Vaults::PlanFor(const std::shared_ptr<const api
     out_of_scope |= ref.cluster && shared_.services.scope.limited();
     const auto& vaults = (ref.cluster ? cluster_ : namespaced_).items();
     const auto found = vaults.find(NameOf(ref, tenant.ns));
-    if (found == vaults.end()) return nullptr;
+    if (found == vaults.end()) {
+      resolving |= unconfirmed_.contains(NameOf(ref, tenant.ns));
+      return nullptr;
+    }
     const std::optional<plan::Vault>& vault = found->second->resolved();
     resolving |= !vault;
     return vault ? &*vault : nullptr;
@@ -58,12 +67,24 @@ std::optional<Result<api::Plan>> Vaults::PlanFor(const std::shared_ptr<const api
 }
 
 Handle Vaults::OnChange(const api::VaultRef& ref, const std::string& ns, Task listener) {
-  auto listeners = Share(listeners_, NameOf(ref, ns), [] { return std::make_unique<Listeners<>>(); });
+  const kube::Name name = NameOf(ref, ns);
+  const Services& services = shared_.services;
+  if (!(ref.cluster ? cluster_ : namespaced_).items().contains(name) &&
+      !(ref.cluster && services.scope.limited())) {
+    unconfirmed_[name] =
+        kube::ConfirmAbsence(services.loop, services.client, ref.cluster ? kClusterKeyVault : kKeyVault, name,
+                             [this, name] { Notify(name); });
+  }
+  auto listeners = Share(listeners_, name, [] { return std::make_unique<Listeners<>>(); });
   auto subscription = std::make_shared<Handle>(listeners->Add(std::move(listener)));
-  return Handle([listeners, subscription] { subscription->Cancel(); });
+  return Handle([this, name, listeners, subscription] {
+    subscription->Cancel();
+    if (listeners->empty()) unconfirmed_.erase(name);
+  });
 }
 
 void Vaults::Notify(const kube::Name& name) {
+  unconfirmed_.erase(name);
   if (const auto found = listeners_.find(name); found != listeners_.end()) found->second.lock()->Notify();
 }
 

@@ -36,6 +36,8 @@ class Vaults {
 
   kube::Tracker accounts_;
   std::map<kube::Name, std::weak_ptr<Listeners<>>> listeners_;
+  // For the vaults that are wanted and that no watch has shown, until the API server confirms their absence.
+  std::map<kube::Name, Handle> unconfirmed_;
   EventQueues queues_;
   VaultResource::Shared shared_;
   ResourceSet<VaultResource> namespaced_;

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "base/encoding.h"
+#include "base/yaml.h"
+#include "restart/mounted_state.h"
 #include "restart/record.h"
 
 namespace kvsync::restart {
@@ -120,6 +123,80 @@ TEST_F(DecisionTest, ReloadersMatchAndIgnoreSelectSecretsButAreNoChangeThemselve
   EXPECT_TRUE(Rolls(secret));
   secret.ignored = true;
   EXPECT_FALSE(Rolls(secret));
+}
+
+TEST_F(DecisionTest, ATakeoverCountsIfItChangedAKeyInUse) {
+  const auto rolls_after = [this](const char* changes) {
+    EXPECT_FALSE(RollsAtFirstSight(foreign));
+    SecretState secret = Ours({{"a", "1"}}, 300);
+    secret.changes = api::KeyChanges::Parse(changes);
+    return Rolls(secret);
+  };
+  EXPECT_TRUE(rolls_after(R"({"a":300})"));
+  EXPECT_TRUE(rolls_after(R"({"*":300})"));
+  EXPECT_FALSE(rolls_after(R"({"b":300})"));
+  EXPECT_FALSE(rolls_after(R"({"+a":300})"));
+  workload.uses[0].need = Need::kOptional;
+  EXPECT_TRUE(rolls_after(R"({"+a":300})"));
+}
+
+TEST_F(DecisionTest, AChangeSinceTheTemplateCountsIfAPodIsOlder) {
+  SecretState secret = Ours({{"a", "1"}}, 50);
+  secret.changes = api::KeyChanges::Parse(R"({"a":50})");
+  const auto judge = [&](std::optional<UnixSeconds> oldest_pod) {
+    return Judge(
+        {workload, {}, [&](const std::string&) -> const SecretState& { return secret; }, 100, oldest_pod});
+  };
+  EXPECT_TRUE(judge(std::nullopt).needs_oldest_pod);
+  EXPECT_EQ(judge(49).changed, std::set<std::string>{"db"});
+  EXPECT_TRUE(judge(51).changed.empty());
+  workload.record = "made under a key that is lost";
+  EXPECT_TRUE(judge(49).changed.empty());
+  workload.record.clear();
+  workload.template_set = {51};
+  EXPECT_FALSE(judge(std::nullopt).needs_oldest_pod);
+}
+
+TEST_F(DecisionTest, OnlyAVariableThatCannotBeSetIsAnObstacle) {
+  const auto obstacle = [this](const std::string& value) {
+    const Value metadata = Value::Object({{"labels", Value::Object({{"kvsync.io/managed", "true"}})}});
+    const Value data = Value::Object({{"a", Base64Encode(value)}, {"unused", "AA=="}});
+    RollsAtFirstSight(
+        ReadSecretState(Value::Object({{"metadata", metadata}, {"data", data}}), SecretBytes("key"), false));
+    return verdict.obstacle;
+  };
+  constexpr size_t kLongest = (size_t{128} << 10) - 3;
+  EXPECT_EQ(obstacle(std::string(1, '\0')), "");
+  workload.uses[0].as_env = true;
+  EXPECT_EQ(obstacle("caf\xc3\xa9\n\t"), "");
+  EXPECT_EQ(obstacle(std::string(kLongest, 'x')), "");
+  EXPECT_TRUE(obstacle(std::string(1, '\0')).starts_with("the key a of Secret db has a NUL byte"));
+  EXPECT_TRUE(obstacle("caf\xe9").starts_with("the key a of Secret db is not UTF-8"));
+  EXPECT_TRUE(obstacle(std::string(kLongest + 1, 'x')).starts_with("the key a of Secret db is over 128 KiB"));
+}
+
+TEST_F(DecisionTest, AMountedResourceWaitsForTheNodesAndForItsOwnRecovery) {
+  workload.uses = {{"KeyVaultSecret/files"}};
+  const TimePoint now = TimePoint() + std::chrono::hours(1);
+  const auto read = [](const char* status, const SecretState& before, TimePoint time) {
+    return ReadMountedState(Value::Object({{"status", ParseYamlDocument(status).value()}}), before, time);
+  };
+  const SecretState first =
+      read("{revision: r1, objects: [{version: a}, {version: b}, {version: c}]}", {}, {});
+  EXPECT_FALSE(Rolls(first));
+  EXPECT_FALSE(Rolls(read("{revision: r2, dataRevision: r1}", first, now)));
+  EXPECT_TRUE(Rolls(read("{revision: r3, objects: [{version: a}, {version: d}, {version: e}]}", first, now)));
+  EXPECT_EQ(verdict.not_before, now + std::chrono::seconds(11));
+  EXPECT_EQ(verdict.obstacle, "");
+  EXPECT_TRUE(Rolls(read("{revision: r3, conditions: [{type: Ready, reason: AccessDenied}]}", first, now)));
+  EXPECT_EQ(verdict.obstacle,
+            "KeyVaultSecret/files, which they mount, fails with AccessDenied; see its status");
+}
+
+TEST(KeyChanges, TooManyKeysAllCountAsChanged) {
+  api::KeyChanges changes;
+  for (int i = 1; i <= 5000; ++i) changes.NoteAdded(std::to_string(i), i);
+  EXPECT_EQ(changes.Format(), R"({"*":5000})");
 }
 
 TEST(Record, ReadsAsNoneUnderAnotherKeyOnAnotherWorkloadOrOnceEdited) {

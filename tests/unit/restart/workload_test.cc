@@ -108,6 +108,14 @@ TEST(Workload, ProgressFollowsEachKindsStatus) {
   EXPECT_EQ(Read(kDaemonSet, "", "", "").progress, Progress::kUnclaimed);
 }
 
+TEST(Workload, SelectorIsSpelledAsAQuery) {
+  EXPECT_EQ(Read(kDeployment, "", R"(selector: {matchLabels: {a: b}, matchExpressions: [
+                   {key: c, operator: NotIn, values: [d, e]}, {key: f, operator: DoesNotExist}]})",
+                 "")
+                .selector,
+            "a=b,c notin (d,e),!f");
+}
+
 TEST(Workload, StatusScalingAndOurOwnWritesAreNotEdits) {
   EXPECT_EQ(Read(kDeployment, R"(managedFields: [
                    {manager: helm, time: '1970-01-01T00:00:10Z'},

@@ -96,6 +96,37 @@ TEST_F(Judging, MergeRemovesOnlyKeysThatWereOursAlone) {
   EXPECT_EQ(ToJson(Decide(live)->body["data"]), R"({"A":"bmV3","B":null})");
 }
 
+TEST_F(Judging, MergeDropsAKeyThatItSharesOnlyWithAToolThatItSucceeds) {
+  target.policy = api::Policy::kMerge;
+  for (const char* manager : {"externalsecrets.external-secrets.io/app", "azure-keyvault-controller"}) {
+    const Value live =
+        Live(fmt::format("managedFields: [{}, {}]", Manages(FieldManager(me), "'f:data': {'f:B': {}}"),
+                         Manages(manager, "'f:data': {'f:B': {}, 'f:C': {}}", "Update")),
+             "type: Opaque, data: {B: eA==, C: eA==}");
+    EXPECT_EQ(ToJson(Decide(live)->body["data"]), R"({"A":"bmV3","B":null})");
+  }
+}
+
+TEST_F(Judging, AfterARestoreTheRecordsTellWhoseAKeyIs) {
+  target.policy = api::Policy::kMerge;
+  const auto live = [](const kube::Subject& owner) {
+    return Live(fmt::format("annotations: {{{}: A}}", KeysAnnotation(owner)),
+                "type: Opaque, data: {A: b2xk}");
+  };
+  EXPECT_EQ(Said(Decide(live(me))), "ok");
+  EXPECT_TRUE(Has(Said(Decide(live(other))), "has another writer's value for the key A"));
+  target.adopt = true;
+  EXPECT_TRUE(Has(Said(Decide(live(other), {{&other, api::Policy::kMerge}})), "gets its key A from"));
+}
+
+TEST_F(Judging, TheReferenceToAnEarlierResourceOfTheSameNameGoes) {
+  const Value live = Live(
+      "annotations: {kvsync.io/owner: KeyVaultSecret/me}, "
+      "ownerReferences: [{kind: KeyVaultSecret, name: me, uid: earlier, controller: true}, {uid: x}]",
+      "type: Opaque");
+  EXPECT_EQ(ToJson(Decide(live)->body["metadata"]["ownerReferences"]), R"([{"uid":"x"}])");
+}
+
 TEST_F(Judging, MergersConflictOverAKeyOrADifferingLabel) {
   target.policy = api::Policy::kMerge;
   const std::vector<Peer> peers{{&other, api::Policy::kMerge}};

@@ -1,0 +1,64 @@
+#include "restart/mounted_state.h"
+
+#include <algorithm>
+
+#include "api/revision.h"
+
+namespace kvsync::restart {
+namespace {
+
+// The reason in the Ready condition, unless all is well or only the resource's Secret is affected.
+std::string MountFailure(const Value& resource) {
+  const Value& status = resource["status"];
+  const Value& metadata = resource["metadata"];
+  // While a new version is refused, new volumes get the versions that were delivered for this spec.
+  const bool has_last_good = status["revision"].text() ==
+                             api::Revision(metadata["uid"].text(), metadata["generation"].AsInt().value_or(0),
+                                           api::VersionsFromValue(status["objects"]));
+  for (const Value& condition : status["conditions"].children()) {
+    if (condition["type"].text() != "Ready" || condition["status"].text() == "True") continue;
+    const std::string& reason = condition["reason"].text();
+    if (reason == ReasonName(Reason::kInvalidValue) && has_last_good) continue;
+    if (reason != ReasonName(Reason::kTargetConflict) && reason != ReasonName(Reason::kTargetRejected))
+      return reason;
+  }
+  return "";
+}
+
+// Nodes spread their reads over 5 s for each changed object, and over no more than the refresh interval.
+// Until a node has read, it gives a new pod what it has cached.
+Duration TimeToReachNodes(const Value& resource, int64_t changed_objects) {
+  const Duration interval =
+      ParseDuration(resource["spec"]["refreshInterval"].text()).value_or(std::chrono::minutes(1));
+  return std::min<Duration>(std::chrono::seconds(5) * changed_objects, interval) + std::chrono::seconds(1);
+}
+
+}  // namespace
+
+SecretState ReadMountedState(const Value& resource, const SecretState& before, TimePoint now) {
+  const Value& status = resource["status"];
+  SecretState state{SecretState::Kind::kOurs, resource["metadata"]["resourceVersion"].text()};
+  const std::string& revision = status[status["dataRevision"].IsNull() ? "revision" : "dataRevision"].text();
+  if (revision.empty()) return state;
+
+  state.digests[""] = revision;
+  state.failure = MountFailure(resource);
+  UnixSeconds newest = 0;
+  for (const api::ObjectVersion& object : api::VersionsFromValue(status["objects"])) {
+    state.versions.push_back(object.version);
+    if (!object.pinned) newest = std::max(newest, object.created);
+  }
+  std::ranges::sort(state.versions);
+  // A version that is younger than the resource is a rotation.
+  if (newest > ParseTimestamp(resource["metadata"]["creationTimestamp"].text()).value_or(0))
+    state.changes.emplace().NoteAllReplaced(newest);
+
+  const auto changed = std::ranges::count_if(state.versions, [&before](const std::string& version) {
+    return !std::ranges::binary_search(before.versions, version);
+  });
+  state.on_nodes =
+      changed == 0 ? before.on_nodes : std::max(before.on_nodes, now + TimeToReachNodes(resource, changed));
+  return state;
+}
+
+}  // namespace kvsync::restart
