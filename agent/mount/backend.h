@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/bundle.h"
 #include "api/files.h"
 #include "base/result.h"
 
@@ -13,6 +14,7 @@ namespace kvsync::mount {
 struct Target {
   std::string path;
   std::optional<uint32_t> group;  // the pod's fsGroup
+  bool exact_modes = false;       // else the group may read every file, whatever its mode
 };
 
 // Puts files where a pod finds them. Backends remember nothing, so they work after a restart. Calls block and
@@ -28,6 +30,9 @@ class MountBackend {
 
   // Whether the target holds a complete set of files.
   virtual bool IsFilled(const std::string& path) const = 0;
+  // The content of the target's files, which the gate compares new ones with. Without it, a value that the
+  // gate would refuse replaces them after a restart.
+  virtual api::NamedBytes Read(const std::string& /*path*/) const { return {}; }
   // All files or none, at whatever moment the process dies. Content that is there already is not written
   // again.
   virtual Result<> Write(const Target& target, const api::Files& files) const = 0;

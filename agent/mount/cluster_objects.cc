@@ -40,13 +40,15 @@ fetch::Record RecordOf(const Value& resource, const fetch::Record& last) {
     if (condition["type"].text() == "Ready") reason = condition["reason"].text();
   }
   const bool synced = reason == "Synced";
-  if (!synced && reason != ReasonName(Reason::kThrottled) && reason != ReasonName(Reason::kVaultUnreachable))
-    return {};
+  const bool followed =
+      synced || reason == ReasonName(Reason::kThrottled) || reason == ReasonName(Reason::kVaultUnreachable);
   api::Versions versions = api::VersionsFromValue(status["objects"]);
   const int64_t generation = metadata["generation"].AsInt().value_or(0);
   if (status["revision"].text() != api::Revision(metadata["uid"].text(), generation, versions)) return {};
-  if (last.versions && *last.versions == versions) return {last.versions, synced};
-  return {std::make_shared<api::Versions>(std::move(versions)), synced};
+  const auto delivered = last.delivered && *last.delivered == versions
+                             ? last.delivered
+                             : std::make_shared<const api::Versions>(std::move(versions));
+  return {followed ? delivered : nullptr, synced, delivered};
 }
 
 bool IsKnown(const Object& object) { return object.state && *object.state; }

@@ -1,5 +1,6 @@
 #include "mount/feed.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/digest.h"
@@ -10,6 +11,7 @@ namespace {
 
 using Mode = fetch::Demand::Mode;
 
+constexpr size_t kMaxNotices = 100;
 constexpr Duration kSecondReadDelay = std::chrono::seconds(1);
 
 std::string KeyOf(const VolumeRequest& request, const api::Plan& plan) {
@@ -31,19 +33,24 @@ size_t BytesOf(const api::Fetched& fetched) {
 
 }  // namespace
 
-Feed::Feed(const Services& services, Shelf& shelf, VolumeRequest request, bool resumed, Task on_change)
+Feed::Feed(const Services& services, Shelf& shelf, VolumeRequest request, bool resumed, api::NamedBytes found,
+           Task on_change)
     : services_(services),
       shelf_(shelf),
       on_change_(std::make_shared<Task>(std::move(on_change))),
       resolver_(std::make_unique<Resolver>(services, std::move(request), [task = on_change_] { (*task)(); })),
-      resumed_(resumed) {}
+      resumed_(resumed),
+      gate_(services.cache) {
+  if (!found.empty()) held_ = std::make_shared<gate::Content>(gate::Content{.data = std::move(found)});
+}
 
 Feed::~Feed() {
   *on_change_ = [] {};
   if (!subscription_ || !rendered_ || !*rendered_) return;
   subscription_->Rest();
   resolver_->signer().Rest();
-  shelf_.Put({key_, recipe_->refresh, BytesOf(*input_), std::move(resolver_), std::move(subscription_)});
+  shelf_.Put(
+      {key_, recipe_->refresh, BytesOf(*gate_.submitted()), std::move(resolver_), std::move(subscription_)});
 }
 
 void Feed::Retry() {
@@ -55,7 +62,7 @@ Feed::Offer Feed::Current() {
   const Awaited<Resolved>& resolved = resolver_->Current();
   if (!resolved) return {};
   if (!*resolved) {
-    if (resolved->error().next != Next::kRetry) Forget();
+    resolved->error().next == Next::kRetry ? DropRendering() : Forget();
     subscription_.reset();
     sessions_.clear();
     return {.error = resolved->error()};
@@ -67,7 +74,7 @@ Feed::Offer Feed::Current() {
 
 Error Feed::Awaiting() const {
   if (!subscription_ || sessions_.empty()) return resolver_->Awaiting();
-  if (input_ && !rendered_) {
+  if (gate_.submitted() != nullptr && !rendered_) {
     return {Reason::kTargetRejected, Next::kRetry,
             "the node agent is too busy to render the files; check its CPU"};
   }
@@ -104,9 +111,10 @@ Feed::Offer Feed::Read(const Resolved& resolved) {
   if (snapshot.objects && resumed_) ReadAgain(*snapshot.objects);
   if (!snapshot.objects || resumed_) return {.error = std::move(snapshot.error)};
 
-  if (input_ != snapshot.objects) Render(std::move(*snapshot.objects));
+  if (gate_.submitted() == nullptr || *gate_.submitted() != *snapshot.objects)
+    Render(std::move(*snapshot.objects), resolved.record);
   if (!rendered_) return {};
-  if (!*rendered_) return {.error = rendered_->error()};
+  if (!*rendered_) return {fallback_, rendered_->error()};
   if (recipe_->once && !snapshot.error) {
     frozen_ = true;
     subscription_->Rest();
@@ -118,15 +126,22 @@ void Feed::Subscribe(const Resolved& resolved) {
   const api::Plan& plan = resolved.plan;
   key_ = KeyOf(resolver_->request(), plan);
   const bool fresh = std::exchange(fresh_, false) || shelf_.Predates(key_, recipe_->refresh);
+  // Files that are read once keep their versions through an edit of anything else.
+  const bool replay = recipe_->once && held_recipe_ && held_recipe_->refresh == recipe_->refresh;
   // The new one joins the cache before the old one leaves, so what both want is not read again.
-  subscription_ =
-      std::make_unique<fetch::Subscription>(services_.cache, plan,
-                                            fetch::Demand{.mode = fresh ? Mode::kFresh : Mode::kCached,
-                                                          .delivered = versions_,
-                                                          .same_spec = same_spec_,
-                                                          .tenant = resolver_->request().pod.ns,
-                                                          .record = resolved.record},
-                                            *on_change_);
+  subscription_ = std::make_unique<fetch::Subscription>(
+      services_.cache, plan,
+      fetch::Demand{.mode = fresh    ? Mode::kFresh
+                            : replay ? Mode::kReplay
+                                     : Mode::kCached,
+                    .delivered = replay ? held_->versions : versions_,
+                    .same_spec = same_spec_,
+                    .tenant = resolver_->request().pod.ns,
+                    .record = resolved.record,
+                    .delivered_spec = held_recipe_ ? held_recipe_->spec : nullptr},
+      *on_change_);
+  // What the gate holds may have been read as another identity.
+  DropRendering();
   sessions_.clear();
   for (const api::Plan::Access& access : plan.access) {
     sessions_.try_emplace(access.source, services_.sessions.Open(*access.source));
@@ -147,25 +162,55 @@ void Feed::ReadAgain(const api::Fetched& objects) {
   });
 }
 
-void Feed::Render(api::Fetched objects) {
+void Feed::Render(api::Fetched objects, const fetch::Record& record) {
   versions_ = std::make_shared<api::Versions>(api::VersionsOf(subscription_->plan(), objects));
   same_spec_ = true;
-  input_ = objects;
   rendered_.reset();
-  rendering_ = services_.loop.Compute(
-      [recipe = recipe_, objects = std::move(objects)] { return recipe->render(objects); },
-      [this](Result<api::Files> files) {
-        if (!files || shelf_.Predates(key_, recipe_->refresh)) shelf_.Evict(key_);
-        rendered_ = std::move(files).map(
-            [](api::Files&& made) { return std::make_shared<const api::Files>(std::move(made)); });
-        (*on_change_)();
-      });
+  // A new mount has no past of its own, so the last good versions are those that the controller delivered.
+  const gate::Past past =
+      held_recipe_ ? gate::Past{held_->versions, held_recipe_->spec, held_, held_recipe_ == recipe_}
+                   : gate::Past{record.delivered, recipe_->spec, held_};
+  gate_.Submit(subscription_->plan(), recipe_->render, std::move(objects), past, resolver_->request().pod.ns,
+               [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
+}
+
+void Feed::OnVerdict(gate::Verdict verdict) {
+  (*on_change_)();
+  if (verdict.error || shelf_.Predates(key_, recipe_->refresh)) shelf_.Evict(key_);
+  if (verdict.error) {
+    rendered_ = Failure(*verdict.error);
+    fallback_ = verdict.passed ? verdict.passed->rendering.files : nullptr;
+    if (!verdict.passed || held_) return;
+  } else {
+    rendered_ = verdict.passed->rendering.files;
+    fallback_.reset();
+  }
+
+  gate::Passed& passed = *verdict.passed;
+  api::NamedBytes& data = passed.rendering.bundle.data;
+  const bool same =
+      held_ && held_->data == data && (!held_->versions || *held_->versions == *passed.versions);
+  if (!same) {
+    std::ranges::move(passed.warnings, std::back_inserter(notices_));
+    if (held_) {
+      std::ranges::move(
+          gate::Describe({held_->versions.get(), *passed.versions, gate::KeysMissing(held_->data, data),
+                          subscription_->TakeAbsences(), held_recipe_ && held_recipe_ != recipe_}),
+          std::back_inserter(notices_));
+    }
+  }
+  // They wait for a write, which may keep failing.
+  if (notices_.size() > kMaxNotices) notices_.erase(notices_.begin(), notices_.end() - kMaxNotices);
+  held_ = std::make_shared<gate::Content>(
+      gate::Content{recipe_->spec->target.type, std::move(data), passed.versions});
+  held_recipe_ = recipe_;
+  gate_.Delivered();
 }
 
 void Feed::DropRendering() {
-  input_.reset();
+  gate_.Reset();
   rendered_.reset();
-  rendering_.Cancel();
+  fallback_.reset();
 }
 
 void Feed::Forget() {

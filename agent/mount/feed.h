@@ -12,15 +12,17 @@ namespace kvsync::mount {
 // thread while it waits. What it has read goes to the shelf when it ends.
 class Feed {
  public:
-  // With neither, work is under way. With both, the files are the last good ones of an unreachable vault.
+  // With neither, work is under way. With both, the files are the last good ones, since the vault is
+  // unreachable or its latest versions were refused.
   struct Offer {
     std::shared_ptr<const api::Files> files;  // the same pointer while nothing changes
     std::optional<Error> error;
   };
 
   // `resumed` says that the target has files from an earlier process, of versions that nobody recorded.
-  // `on_change` must only schedule a call to Current.
-  Feed(const Services& services, Shelf& shelf, VolumeRequest request, bool resumed, Task on_change);
+  // `found` is what the target holds already. `on_change` must only schedule a call to Current.
+  Feed(const Services& services, Shelf& shelf, VolumeRequest request, bool resumed, api::NamedBytes found,
+       Task on_change);
   Feed(const Feed&) = delete;
   Feed& operator=(const Feed&) = delete;
   ~Feed();
@@ -28,6 +30,9 @@ class Feed {
   Offer Current();
   // What Current is waiting for, when it offers nothing.
   Error Awaiting() const;
+
+  // What to tell people once the offered files have been written.
+  std::vector<gate::Notice> TakeNotices() { return std::exchange(notices_, {}); }
 
   // Takes the newer credentials of a republish.
   void Renew(const VolumeRequest& request) { resolver_->Renew(request); }
@@ -38,7 +43,8 @@ class Feed {
   Offer Read(const Resolved& resolved);
   void Subscribe(const Resolved& resolved);
   void ReadAgain(const api::Fetched& objects);
-  void Render(api::Fetched objects);
+  void Render(api::Fetched objects, const fetch::Record& record);
+  void OnVerdict(gate::Verdict verdict);
   void DropRendering();
   // Lets go of all that was read, as after a refusal.
   void Forget();
@@ -59,9 +65,13 @@ class Feed {
   bool resumed_;
   Handle pause_;
 
-  std::optional<api::Fetched> input_;  // of the latest rendering
+  gate::Gate gate_;
   Awaited<std::shared_ptr<const api::Files>> rendered_;
-  Handle rendering_;
+  std::shared_ptr<const api::Files> fallback_;  // the last good files, while the latest are refused
+  // What the target holds or is about to, and the recipe that made it. Either may be null.
+  std::shared_ptr<const gate::Content> held_;
+  std::shared_ptr<const Recipe> held_recipe_;
+  std::vector<gate::Notice> notices_;
 };
 
 }  // namespace kvsync::mount

@@ -17,8 +17,8 @@ bool IsName(std::string_view text) {
   return text.size() <= 253 && api::MatchesPattern(text, "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$");
 }
 
-Result<api::Files> RenderFiles(const api::SecretSpec& spec, const api::Fetched& fetched) {
-  const Result<api::Bundle> bundle = render::Render(spec, fetched);
+Result<gate::Rendering> RenderFiles(const api::SecretSpec& spec, const api::Fetched& fetched) {
+  Result<api::Bundle> bundle = render::Render(spec, fetched);
   KVSYNC_TRY(bundle);
   api::Files files;
   for (const auto& [key, content] : bundle->data) files[key].content = content;
@@ -26,7 +26,13 @@ Result<api::Files> RenderFiles(const api::SecretSpec& spec, const api::Fetched& 
     const auto file = files.find(entry.key);
     if (file != files.end()) file->second.mode = entry.mode.value_or(api::kDefaultFileMode);
   }
-  return files;
+  return gate::Rendering{std::move(*bundle), std::make_shared<const api::Files>(std::move(files))};
+}
+
+gate::Rendering WithData(api::Files files) {
+  api::Bundle bundle;
+  for (const auto& [path, file] : files) bundle.data.emplace(path, file.content);
+  return {std::move(bundle), std::make_shared<const api::Files>(std::move(files))};
 }
 
 Result<Recipe> FromResource(const api::Field& resource) {
@@ -40,7 +46,11 @@ Result<Recipe> FromResource(const api::Field& resource) {
 
 Result<Recipe> FromOtherTool(Result<compat::Volume> volume) {
   KVSYNC_TRY(volume);
-  return Recipe{.spec = volume->spec, .vault = std::move(volume->vault), .render = std::move(volume->render)};
+  return Recipe{.spec = volume->spec,
+                .vault = std::move(volume->vault),
+                .render = [render = std::move(volume->render)](const api::Fetched& fetched) {
+                  return render(fetched).map(WithData);
+                }};
 }
 
 }  // namespace

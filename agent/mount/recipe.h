@@ -7,6 +7,7 @@
 #include "api/files.h"
 #include "api/secret_spec.h"
 #include "api/vault_spec.h"
+#include "gate/gate.h"
 #include "mount/objects.h"
 #include "mount/publisher.h"
 #include "plan/policy.h"
@@ -19,9 +20,9 @@ struct Recipe {
   // Its refresh interval is never zero: `once` says that instead.
   std::shared_ptr<const api::SecretSpec> spec;
   bool once = false;
-  std::string refresh;                                            // the annotation
-  std::optional<api::VaultSpec> vault;                            // other tools' volumes state their own
-  std::function<Result<api::Files>(const api::Fetched&)> render;  // pure
+  std::string refresh;                  // the annotation
+  std::optional<api::VaultSpec> vault;  // other tools' volumes state their own
+  gate::Render render;
 };
 
 // The object that a volume's attributes name, which is always in its pod's namespace.

@@ -33,13 +33,14 @@ void Reporter::Mounted(const MountBackend& backend, const VolumeRequest& request
   Log(LogLevel::kInfo, "mounted",
       {{"target", request.target.path}, {"pod", SubjectOf(request.pod).name.ToString()}});
   const bool failed_before = std::erase(failed_, request.target.path) > 0;
-  if (services_.events == nullptr) return;
-  if (failed_before) {
+  if (failed_before && services_.events != nullptr) {
     services_.events->Normal(
         SubjectOf(request.pod), "Mounted",
         fmt::format("volume {} is mounted; the earlier failures no longer apply", VolumeName(request)));
   }
-  if (outage) {
+  if (outage && outage->reason != Reason::kVaultUnreachable) {
+    RotationFailed(request, *outage);
+  } else if (outage && services_.events != nullptr) {
     services_.events->Warning(
         SubjectOf(request.pod), "ServedFromCache",
         fmt::format("volume {} was filled from the node's cache, and may be out of date: {}",
@@ -54,6 +55,17 @@ void Reporter::NotMounted(const MountBackend& backend, const VolumeRequest& requ
   std::erase(failed_, request.target.path);
   if (failed_.size() == kMaxFailed) failed_.pop_front();
   failed_.push_back(request.target.path);
+}
+
+void Reporter::Tell(const VolumeRequest& request, const std::vector<gate::Notice>& notices) {
+  for (const gate::Notice& notice : notices) {
+    Log(notice.warning ? LogLevel::kWarning : LogLevel::kInfo, "delivered",
+        {{"target", request.target.path}, {"reason", notice.reason}, {"detail", notice.message}});
+    if (services_.on_notice) services_.on_notice(request.target.path, notice);
+    if (services_.events == nullptr) continue;
+    services_.events->Once(SubjectOf(request.pod), notice.warning, notice.reason,
+                           fmt::format("volume {}: {}", VolumeName(request), notice.message));
+  }
 }
 
 void Reporter::RotationFailed(const VolumeRequest& request, const Error& error) {

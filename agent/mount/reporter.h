@@ -12,13 +12,14 @@ class Reporter {
  public:
   explicit Reporter(const Services& services) : services_(services) {}
 
-  // `outage` is why the files came from the cache, if they did.
+  // `outage` is why the files are not the vault's latest, if they are not.
   void Mounted(const MountBackend& backend, const VolumeRequest& request, Duration took,
                const std::optional<Error>& outage);
   // The kubelet shows the error itself. With none, the caller gave up first.
   void NotMounted(const MountBackend& backend, const VolumeRequest& request, Duration took,
                   const std::optional<Error>& error);
 
+  void Tell(const VolumeRequest& request, const std::vector<gate::Notice>& notices);
   void RotationFailed(const VolumeRequest& request, const Error& error);
   void RotationRecovered(const VolumeRequest& request);
 

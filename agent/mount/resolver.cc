@@ -49,7 +49,8 @@ Awaited<Resolved> Resolver::Resolve() {
   Awaited<api::Plan> plan = MakePlan(***recipe);
   if (!plan) return std::nullopt;
   if (!*plan) return Failure(plan->error().Within((**recipe)->title));
-  return Resolved{**recipe, std::move(**plan), (**recipe)->once ? fetch::Record() : record_};
+  return Resolved{**recipe, std::move(**plan),
+                  (**recipe)->once ? fetch::Record{.delivered = record_.delivered} : record_};
 }
 
 Awaited<std::shared_ptr<const Recipe>> Resolver::FindRecipe() {

@@ -2,6 +2,7 @@
 
 #include "azure/session.h"
 #include "fetch/cache.h"
+#include "gate/notice.h"
 #include "kube/events.h"
 #include "mount/signer.h"
 
@@ -17,6 +18,8 @@ struct Services {
   Objects& objects;
   MakeSigner make_signer;
   kube::Events* events = nullptr;  // null where there is no cluster
+  // For a command that prints warnings itself. It may be empty.
+  std::function<void(const std::string& target, const gate::Notice&)> on_notice;
 };
 
 }  // namespace kvsync::mount

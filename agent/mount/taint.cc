@@ -8,9 +8,18 @@ namespace kvsync::mount {
 using namespace std::chrono_literals;
 
 constexpr kube::Type kNode{"v1", "Node", "nodes"};
+// The API server keeps an Event for an hour.
+constexpr Duration kRefusalReportSpacing = 30min;
 
-TaintLifter::TaintLifter(Loop& loop, kube::Client& client, const std::string& node)
-    : client_(client), path_(kube::PathOf(kNode, {.name = node})), attempt_(loop, [this] { Read(); }) {}
+kube::Subject NodeSubject(const std::string& node) { return {kNode, {.name = node}, node}; }
+
+TaintLifter::TaintLifter(Loop& loop, kube::Client& client, const std::string& node, kube::Events* events)
+    : loop_(loop),
+      client_(client),
+      events_(events),
+      node_(node),
+      path_(kube::PathOf(kNode, {.name = node})),
+      attempt_(loop, [this] { Read(); }) {}
 
 void TaintLifter::Read() {
   request_ = client_.Call(kube::Request::Get(path_), [this](const Result<kube::Reply>& reply) {
@@ -29,10 +38,15 @@ void TaintLifter::Patch(const Value& node) {
   Value patch =
       Value::Object({{"metadata", Value::Object({{"resourceVersion", node["metadata"]["resourceVersion"]}})},
                      {"spec", Value::Object({{"taints", others}})}});
-  request_ = client_.Call(kube::Request::MergePatch(path_, "kvsync-node", std::move(patch)),
-                          [this](const Result<kube::Reply>& reply) {
-                            if (Succeeded(reply)) Log(LogLevel::kInfo, "lifted the startup taint");
-                          });
+  request_ = client_.Call(
+      kube::Request::MergePatch(path_, "kvsync-node", std::move(patch)),
+      [this](const Result<kube::Reply>& reply) {
+        if (Succeeded(reply)) {
+          Log(LogLevel::kInfo, "lifted the startup taint");
+        } else if (reply && reply->status < 500 && reply->status != 409 && reply->status != 429) {
+          ReportRefusal(*reply);
+        }
+      });
 }
 
 bool TaintLifter::Succeeded(const Result<kube::Reply>& reply) {
@@ -43,6 +57,16 @@ bool TaintLifter::Succeeded(const Result<kube::Reply>& reply) {
   }
   attempt_.Fire(Backoff(++failures_, 200ms, 30s));
   return false;
+}
+
+void TaintLifter::ReportRefusal(const kube::Reply& reply) {
+  if (events_ == nullptr || loop_.Now() < next_report_) return;
+  next_report_ = loop_.Now() + kRefusalReportSpacing;
+  events_->Warning(
+      NodeSubject(node_), "TaintRemovalRefused",
+      fmt::format("kvsync may not remove the taint {}, which keeps pods off this node. On AKS, set it with "
+                  "--node-init-taints instead of --node-taints. The API server said: {}",
+                  kStartupTaint, reply.Describe()));
 }
 
 }  // namespace kvsync::mount

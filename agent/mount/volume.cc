@@ -84,12 +84,21 @@ void Volume::Advance() {
 
 void Volume::Inspect() {
   inspect_ = false;
-  call_ = loop_.Compute([&backend = backend_, path = path_] { return backend.IsFilled(path); },
-                        [this](bool filled) {
-                          call_.Cancel();
-                          turn_.Fire();
-                          if (!remove_) OnInspected(filled);
-                        });
+  call_ = loop_.Compute(
+      [&backend = backend_, path = path_, read = !feed_ && !publishers_.empty()] {
+        return std::pair(backend.IsFilled(path), read ? backend.Read(path) : api::NamedBytes());
+      },
+      [this](std::pair<bool, api::NamedBytes> found) {
+        call_.Cancel();
+        turn_.Fire();
+        found_ = std::move(found.second);
+        if (!remove_) OnInspected(found.first);
+      });
+}
+
+void Volume::StartFeed(bool resumed) {
+  feed_ = std::make_unique<Feed>(shared_.services, shared_.shelf, request_, resumed,
+                                 std::exchange(found_, {}), [this] { turn_.Fire(); });
 }
 
 // A look that fails also says "not filled", so that alone is no reason to give up a volume in use. It
@@ -109,16 +118,13 @@ void Volume::OnInspected(bool filled) {
   if (!backend_.rotates()) {
     feed_.reset();
   } else if (!feed_) {
-    feed_ = std::make_unique<Feed>(shared_.services, shared_.shelf, request_, true, [this] { turn_.Fire(); });
+    StartFeed(true);
   }
   refill_&& written_ ? Rewrite(written_) : Answer(publishers_, {});
 }
 
 void Volume::Fill() {
-  if (!feed_) {
-    feed_ =
-        std::make_unique<Feed>(shared_.services, shared_.shelf, request_, false, [this] { turn_.Fire(); });
-  }
+  if (!feed_) StartFeed(false);
   const Feed::Offer offer = feed_->Current();
   if (offer.files) return Write(offer);
   if (offer.error && !MayPass(*offer.error)) return RefuseAll(*offer.error);
@@ -147,6 +153,7 @@ void Volume::OnFilled(const Feed::Offer& offer) {
   filled_ = true;
   unclaimed_ = missed_ = false;
   reported_ = offer.error;
+  if (feed_) shared_.reporter.Tell(request_, feed_->TakeNotices());
   if (backend_.rotates()) {
     written_ = offer.files;
   } else {
@@ -182,6 +189,7 @@ void Volume::OnRewritten(const std::shared_ptr<const api::Files>& files,
   turn_.Fire();
   if (written && *written) {
     if (written_ != files) SweepLater();
+    if (feed_) shared_.reporter.Tell(request_, feed_->TakeNotices());
     written_ = files;
     sweep_due_ = refill_ = missed_ = false;
     write_failures_ = 0;
@@ -202,6 +210,7 @@ void Volume::SweepLater() {
 
 void Volume::Forget() {
   feed_.reset();
+  found_.clear();
   written_.reset();
   reported_.reset();
   share_.Release();

@@ -50,6 +50,7 @@ class Volume {
   void Remove();
 
   void OnInspected(bool filled);
+  void StartFeed(bool resumed);
   void OnFilled(const Feed::Offer& offer);
   // With no result, the target seemed to be gone.
   void OnRewritten(const std::shared_ptr<const api::Files>& files, const std::optional<Result<>>& written);
@@ -87,6 +88,7 @@ class Volume {
   Handle call_;  // set while a backend call runs
 
   std::unique_ptr<Feed> feed_;
+  api::NamedBytes found_;  // what the last look found, until a feed takes it
   std::shared_ptr<const api::Files> written_;
   std::optional<Error> reported_;
   int write_failures_ = 0;

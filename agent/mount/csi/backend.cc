@@ -18,10 +18,15 @@ class CsiBackend final : public MountBackend {
     return volume && HasLayout(volume->OpenTmpfs());
   }
 
+  api::NamedBytes Read(const std::string& path) const override {
+    const auto volume = Parse(path);
+    return volume ? ReadLayout(volume->OpenTmpfs()) : api::NamedBytes();
+  }
+
   Result<> Write(const Target& target, const api::Files& files) const override {
     const auto volume = Parse(target.path);
     KVSYNC_TRY(volume);
-    const auto tree = Tree::From(files, target.group);
+    const auto tree = Tree::From(files, target.group, target.exact_modes);
     KVSYNC_TRY(tree);
     const auto fill = [&tree](const Fd& root) { return WriteLayout(root, *tree, Foreign::kReplace); };
     // A tmpfs that is there stays, whatever it holds: running containers would not see a new one.

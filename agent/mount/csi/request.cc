@@ -127,7 +127,9 @@ Result<VolumeRequest> DecodePublish(const RpcRequest& call, const std::string& k
   const auto pod = ReadPod(context, *volume);
   KVSYNC_TRY(pod);
 
-  VolumeRequest request{.target = {message.target_path(), *group},
+  // The Secrets Store CSI Driver gives a class's files their filePermission, whatever the pod's fsGroup.
+  const bool exact_modes = context.contains("secretProviderClass");
+  VolumeRequest request{.target = {message.target_path(), *group, exact_modes},
                         .pod = *pod,
                         .account_tokens = ReadTokens(secret),
                         .patience = Patience(call.time_left)};

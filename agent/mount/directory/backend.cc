@@ -14,6 +14,7 @@ class DirectoryBackend final : public MountBackend {
   bool rotates() const override { return true; }
 
   bool IsFilled(const std::string& path) const override { return HasLayout(OpenPath(path)); }
+  api::NamedBytes Read(const std::string& path) const override { return ReadLayout(OpenPath(path)); }
 
   Result<> Write(const Target& target, const api::Files& files) const override {
     const auto tree = Tree::From(files, target.group);

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "mount/files/entries.h"
+#include "mount/files/read_tree.h"
 
 namespace kvsync::mount {
 namespace {
@@ -139,6 +140,8 @@ bool HasLayout(const Fd& dir) {
   return names &&
          std::ranges::all_of(*names, [&dir](const std::string& name) { return IsOurLink(dir, name); });
 }
+
+api::NamedBytes ReadLayout(const Fd& dir) { return ReadTree(OpenCurrent(dir)); }
 
 Result<> RemoveLayout(const Fd& dir) {
   if (!CurrentName(dir).empty()) KVSYNC_TRY(RemoveEntry(dir, kData));

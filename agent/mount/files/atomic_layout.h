@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "api/bundle.h"
 #include "base/result.h"
 #include "mount/files/descriptor.h"
 #include "mount/files/tree.h"
@@ -23,6 +24,9 @@ Result<> WriteLayout(const Fd& dir, const Tree& tree, Foreign foreign);
 
 // Whether there is a current generation, with a link for each of its names.
 bool HasLayout(const Fd& dir);
+
+// The content of the current generation; empty if there is none.
+api::NamedBytes ReadLayout(const Fd& dir);
 
 // Leaves foreign entries.
 Result<> RemoveLayout(const Fd& dir);

@@ -41,6 +41,8 @@ Result<Fd> MakeDetachedTmpfs(std::string_view path) {
   const auto set = [&context](const char* key, const std::string& value) {
     return fsconfig(context.get(), FSCONFIG_SET_STRING, key, value.c_str(), 0) == 0;
   };
+  // Linux refuses this option before 6.4, and in a user namespace. The context stays usable.
+  if (context) fsconfig(context.get(), FSCONFIG_SET_FLAG, "noswap", nullptr, 0);
   if (!context || !set("source", "tmpfs") || !set("mode", "0755") ||
       !set("size", std::to_string(kTmpfsBytes)) || !set("nr_inodes", std::to_string(kTmpfsInodes)) ||
       fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) {

@@ -43,11 +43,12 @@ Result<std::vector<std::string_view>> PathParts(std::string_view path) {
 
 }  // namespace
 
-Result<Tree> Tree::From(const api::Files& files, std::optional<uint32_t> group) {
+Result<Tree> Tree::From(const api::Files& files, std::optional<uint32_t> group, bool exact_modes) {
   Tree tree;
   tree.group_ = group;
   for (const auto& [path, file] : files) {
-    const auto mode = static_cast<uint16_t>((file.mode & ACCESSPERMS) | (group ? S_IRGRP : 0));
+    const auto mode =
+        static_cast<uint16_t>((file.mode & ACCESSPERMS) | (group && !exact_modes ? S_IRGRP : 0));
     KVSYNC_TRY(tree.Add(path, {file.content, mode}));
     if (tree.bytes_ > kMaxVolumeBytes || tree.names_ > kMaxVolumeNames) {
       return Fail(

@@ -18,8 +18,8 @@ inline constexpr size_t kMaxVolumeNames = 4096;  // files and directories
 // A set of files whose paths and size are fit for a volume.
 class Tree {
  public:
-  // With a group, everything belongs to it, and it may read every file whatever the file's mode.
-  static Result<Tree> From(const api::Files& files, std::optional<uint32_t> group);
+  // With a group, everything belongs to it. It may then read every file, unless `exact_modes` is set.
+  static Result<Tree> From(const api::Files& files, std::optional<uint32_t> group, bool exact_modes = false);
 
   std::vector<std::string> TopNames() const;
 

@@ -19,6 +19,8 @@ inline constexpr const char* kDriverDirectory = "azure~kv";
 inline constexpr const char* kProgramName = "kv";
 // The kubelet ignores names that start with a dot.
 inline constexpr const char* kSocketName = ".agent.sock";
+// Every release of the host program holds this text, by which the installer tells it from another's.
+inline constexpr const char* kNoAnswer = "the kvsync node agent does not answer on ";
 
 // Twice the longest argument that Linux passes to a program.
 inline constexpr size_t kMaxMessageBytes = size_t{256} << 10;

@@ -195,7 +195,7 @@ TEST_F(Identity, AllowRulesAndLabelsStopAndResumeRotation) {
   ShareVault("managedIdentity: {}", "{namespaces: [shop]}");
   loop.Advance(1s);
   EXPECT_EQ(File("a"), "db@v2");
-  EXPECT_EQ(Events(), (Words{"a Warning NotAllowed", "a Normal Synced"}));
+  EXPECT_EQ(Events(), (Words{"a Warning NotAllowed", "a Normal Rotated", "a Normal Synced"}));
 }
 
 TEST_F(Identity, PodIdentityIsOffUnlessAskedFor) {

@@ -25,6 +25,12 @@ struct FakeBackend final : MountBackend {
   std::string_view name() const override { return "fake"; }
   bool rotates() const override { return rotating; }
   bool IsFilled(const std::string& path) const override { return !blind && targets.contains(path); }
+  api::NamedBytes Read(const std::string& path) const override {
+    api::NamedBytes data;
+    if (!IsFilled(path)) return data;
+    for (const auto& [name, file] : targets.at(path)) data.emplace(name, file.content);
+    return data;
+  }
   Result<> Write(const Target& target, const api::Files& files) const override {
     if (during_write) during_write();
     if (full) return Fail(Reason::kTargetRejected, Next::kRetry, "no space");

@@ -15,7 +15,7 @@ TEST_F(Rotation, ANewVersionArrivesWithinTheIntervalAndTheOldOneIsThenSweptOnce)
   EXPECT_EQ(File("a"), "db@v2");
   loop.Advance(10min);
   EXPECT_EQ(backend.writes, 3);
-  EXPECT_EQ(Events(), Words{});
+  EXPECT_EQ(Events(), Words{"a Normal Rotated"});
 }
 
 TEST_F(Rotation, ARepublishCostsNoRequestEvenWithANewToken) {
@@ -62,7 +62,7 @@ TEST_F(Rotation, NoFailureTouchesTheFilesOrFailsARepublishAndEachIsToldOnce) {
   loop.Advance(1s);
   EXPECT_EQ(File("a"), "db@v2");
   EXPECT_EQ(Events(), (Words{"a Warning VaultUnreachable", "a Warning AccessDenied",
-                             "a Warning VaultRefNotFound", "a Normal Synced"}));
+                             "a Warning VaultRefNotFound", "a Normal Rotated", "a Normal Synced"}));
 }
 
 TEST_F(Rotation, AFailedWriteIsRetried) {
@@ -74,7 +74,7 @@ TEST_F(Rotation, AFailedWriteIsRetried) {
   backend.full = false;
   loop.Advance(61s);
   EXPECT_EQ(File("a"), "db@v2");
-  EXPECT_EQ(Events(), (Words{"a Warning TargetRejected", "a Normal Synced"}));
+  EXPECT_EQ(Events(), (Words{"a Warning TargetRejected", "a Normal Rotated", "a Normal Synced"}));
 }
 
 TEST_F(Rotation, TheRefreshAnnotationForcesOneReadForAllVolumes) {

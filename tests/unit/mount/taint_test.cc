@@ -33,6 +33,28 @@ TEST(Taint, OnlyOursGoesAndAConflictStartsFromTheNewList) {
             R"({"metadata":{"resourceVersion":"2"},"spec":{"taints":[{"key":"gpu"}]}})");
 }
 
+TEST(Taint, ARefusalIsAnEventTwiceAnHourAndAPassingFailureIsNone) {
+  for (const auto& [status, expected] :
+       std::map<int, int>{{400, 2}, {403, 2}, {409, 0}, {429, 0}, {503, 0}}) {
+    test::ManualLoop loop;
+    test::FakeKube kube(loop);
+    int told = 0;
+    kube.handler = [&, status = status](const kube::Request& request) -> kube::Reply {
+      if (request.path.ends_with("/events")) {
+        ++told;
+        return {201};
+      }
+      return request.body.IsNull() ? NodeWith(fmt::format("{{key: {}}}", kStartupTaint), 1)
+                                   : test::StatusReply(status, "Refused");
+    };
+    kube::Events events(loop, kube);
+    TaintLifter lifter(loop, kube, "n", &events);
+    lifter.Lift();
+    loop.Advance(55min);
+    EXPECT_EQ(told, expected) << status;
+  }
+}
+
 TEST(Taint, ANodeWithoutItIsNotWritten) {
   test::ManualLoop loop;
   test::FakeKube kube(loop);

@@ -73,8 +73,8 @@ std::string Mount(const std::string& path, const std::string& json, const Driver
     }
     std::this_thread::sleep_for(kRetryPause);
   } while (Clock::now() < std::min(agent_due, answer_due));
-  return Refusal("the kvsync node agent does not answer on " + options.directory + "/" + kSocketName + " (" +
-                 cause + "); check that its pod is running on this node, with flexVolume.enabled");
+  return Refusal(kNoAnswer + options.directory + "/" + kSocketName + " (" + cause +
+                 "); check that its pod is running on this node, with flexVolume.enabled");
 }
 
 bool IsVolumePath(const std::string& path) {

@@ -11,6 +11,9 @@
 
 namespace {
 
+// Keeps the text in one piece in the program, which an optimiser otherwise need not.
+[[gnu::used, gnu::retain]] const char* const kSignature = kvsync::mount::flex::kNoAnswer;
+
 std::string OwnDirectory() {
   std::array<char, PATH_MAX> buffer{};
   if (readlink("/proc/self/exe", buffer.data(), buffer.size() - 1) < 0) return ".";

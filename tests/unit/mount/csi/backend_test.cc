@@ -49,6 +49,23 @@ TEST_F(CsiBackendTest, TheGroupCanReadATightFileBeforeAndAfterRotation) {
   }
 }
 
+TEST_F(CsiBackendTest, ExactModesGiveTheGroupNoMoreThanTheyName) {
+  for (const char* text : {"1", "2"}) {
+    const api::Files files{{"key", {SecretBytes(text), 0600}}, {"shared", {SecretBytes(text), 0440}}};
+    ASSERT_EQ(Said(backend->Write({.path = target, .group = kNobody, .exact_modes = true}, files)), "ok");
+    EXPECT_EQ(StatusOf(target + "/key").st_mode & ALLPERMS, 0600);
+    EXPECT_EQ(StatusOf(target + "/shared").st_mode & ALLPERMS, 0440);
+    EXPECT_EQ(AsNobody([&] { return Slurp(target + "/shared"); }), text);
+  }
+}
+
+TEST_F(CsiBackendTest, TheTmpfsIsKeptOutOfSwapWhereTheKernelCan) {
+  fs::create_directory(host + "/probe");
+  const bool offered = ::mount("tmpfs", (host + "/probe").c_str(), "tmpfs", 0, "noswap") == 0;
+  ASSERT_EQ(Write(texts), "ok");
+  EXPECT_EQ(MountsUnder(target).at(0).find(",noswap") != std::string::npos, offered);
+}
+
 TEST_F(CsiBackendTest, RefillsAnEmptyOrPartialMountInPlace) {
   MountTmpfs(target);
   const Names mounts = Volumes();

@@ -149,6 +149,15 @@ TEST_F(CsiServerTest, HandsTheVolumeToThePublisher) {
   EXPECT_EQ(request.secret.at("clientsecret").Reveal(), "\xff\xfe");
 }
 
+TEST_F(CsiServerTest, OnlyAClassHasExactModes) {
+  Ask(kPublish, publish.Encode());
+  EXPECT_FALSE(publisher.published.back().target.exact_modes);
+  publish.context.erase("keyVaultSecret");
+  publish.context["secretProviderClass"] = "files";
+  Ask(kPublish, publish.Encode());
+  EXPECT_TRUE(publisher.published.back().target.exact_modes);
+}
+
 TEST_F(CsiServerTest, TakesTokensFromSecretsFirstAndNeverFailsOverThem) {
   publish.context[kTokens] =
       R"({"azure":{"token":"in-context","expirationTimestamp":"2030-01-01T00:00:00Z"}})";

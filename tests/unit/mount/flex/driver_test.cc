@@ -96,12 +96,12 @@ TEST_F(FlexDriverTest, TheProgramNeedsNoLoader) {
   }
 }
 
-TEST_F(FlexDriverTest, InstallingReplacesAnotherProgramButNotItself) {
+TEST_F(FlexDriverTest, InstallingReplacesAnotherReleaseButNotItself) {
   const ino_t installed = StatusOf(program).st_ino;
   SetUp();
   EXPECT_EQ(StatusOf(program).st_ino, installed);
 
-  temp.Write(program, "#!/bin/sh");
+  temp.Write(program, "# the kvsync node agent does not answer on a socket");
   temp.Write(plugins + "/.kvsync-draft/kv", "left by a crash");
   std::ifstream running(program);
   SetUp();
@@ -111,6 +111,67 @@ TEST_F(FlexDriverTest, InstallingReplacesAnotherProgramButNotItself) {
   EXPECT_EQ(NamesIn(plugins), Names{"azure~kv"});
   EXPECT_EQ(NamesIn(driver), Names{"kv"});
   EXPECT_TRUE(Has(Said(InstallFlexDriver(program, program + "/exec")), "Not a directory"));
+}
+
+TEST_F(FlexDriverTest, ALaterReleaseCanTellThatTheProgramIsOurs) {
+  std::ofstream(program, std::ios::app) << "another build";
+  SetUp();
+  EXPECT_TRUE(Slurp(program) == Slurp(KVSYNC_FLEX_PROGRAM));
+  EXPECT_EQ(NamesIn(driver), Names{"kv"});
+}
+
+TEST_F(FlexDriverTest, AnotherProgramStaysUnlessAskedAndThenComesBack) {
+  const std::vector<Task> others{[&] { temp.Write(program, "#!/bin/sh"); },
+                                 [&] { temp.Write(program, std::string(5 << 20, 'x')); },
+                                 [&] { fs::create_symlink("elsewhere", program); }};
+  const auto inode = [&] {
+    struct stat status {};
+    EXPECT_EQ(lstat(program.c_str(), &status), 0);
+    return status.st_ino;
+  };
+  for (const Task& install_other : others) {
+    fs::remove(program);
+    install_other();
+    const ino_t theirs = inode();
+    EXPECT_TRUE(Has(Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins)), "TargetConflict"));
+    EXPECT_EQ(inode(), theirs);
+
+    // The second time is a start after a crash.
+    for (int start = 0; start < 2; ++start) {
+      ASSERT_EQ(Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins, OtherDriver::kReplace)), "ok");
+      EXPECT_EQ(Run({"init"}), "Success");
+    }
+    ASSERT_EQ(Said(RestoreFlexDriver(plugins)), "ok");
+    EXPECT_EQ(inode(), theirs);
+    EXPECT_EQ(NamesIn(driver), Names{"kv"});
+  }
+}
+
+TEST_F(FlexDriverTest, DeathAtAnyStepOfAReplacementNeverLosesTheOtherProgram) {
+  temp.Write(program, "#!/bin/sh");
+  const auto replace = [&] {
+    return Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins, OtherDriver::kReplace));
+  };
+  int step = 0;
+  for (; KilledAtStep(step, [&] { replace(); }); ++step) {
+    SCOPED_TRACE(step);
+    ASSERT_TRUE(fs::exists(program));
+    ASSERT_TRUE(Has(Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins)), "TargetConflict"));
+    ASSERT_TRUE(Slurp(program) == "#!/bin/sh");
+  }
+  EXPECT_GT(step, 10);
+}
+
+TEST_F(FlexDriverTest, RestoringKeepsOursIfItReplacedNothingAndANewerOtherProgram) {
+  ASSERT_EQ(Said(RestoreFlexDriver(plugins)), "ok");
+  EXPECT_EQ(Run({"init"}), "Success");
+
+  temp.Write(program, "older");
+  ASSERT_EQ(Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins, OtherDriver::kReplace)), "ok");
+  temp.Write(program, "newer");
+  ASSERT_EQ(Said(RestoreFlexDriver(plugins)), "ok");
+  EXPECT_EQ(Slurp(program), "newer");
+  EXPECT_EQ(NamesIn(driver), Names{"kv"});
 }
 
 TEST_F(FlexDriverTest, AnswersAllButMountWithNoAgent) {
