@@ -13,7 +13,7 @@ LAYERS = [
     ["pki"],
     ["kube", "azure"],
     ["plan", "fetch", "render"],
-    ["compat"],
+    ["compat", "gate"],
     ["sync", "restart", "mount"],
     ["config", "explain"],
     ["cli"],

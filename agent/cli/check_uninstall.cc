@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "kube/client.h"
+#include "kube/connect.h"
 
 namespace kvsync::cli {
 namespace {
@@ -39,7 +39,7 @@ Result<Value> ReadPage(Engine& engine, kube::Client& client, const std::string& 
 
 Result<std::vector<std::string>> PodsThatMount(const std::vector<std::string>& drivers) {
   const std::unique_ptr<Engine> engine = Engine::Create();
-  const Result<kube::Connection> cluster = kube::Connect(*engine, 1);
+  const Result<kube::Connection> cluster = kube::ConnectAttended(*engine);
   KVSYNC_TRY(cluster);
   std::vector<std::string> pods;
   std::string position;

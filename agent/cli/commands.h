@@ -29,12 +29,19 @@ struct NodeFlags {
   std::string node_name;
   std::string kubelet_dir = "/var/lib/kubelet";
   std::string csi_socket;
+  bool replace_flex_driver = false;
 };
 
-// For the commands that read vaults as their user. Among files, "-" is standard input.
+// The flags -f and -R.
+struct ManifestPaths {
+  std::vector<std::string> paths;  // files and folders; "-" is standard input
+  bool recursive = false;
+};
+
+// For the commands that read vaults as their user.
 struct LocalFlags {
   ServerFlags server;
-  std::vector<std::string> files;
+  ManifestPaths files;
   Duration timeout = std::chrono::seconds(30);
 };
 
@@ -56,7 +63,7 @@ struct ExecFlags {
 };
 
 struct ValidateFlags {
-  std::vector<std::string> files;
+  ManifestPaths files;
   std::string config;
   std::string output;
 };

@@ -21,8 +21,9 @@ std::vector<std::string> ClassDrivers(const config::Settings& settings) {
   return drivers;
 }
 
-// Outside a cluster, with no namespace named anywhere, our own objects go where kubectl would put them.
-std::string OrDefault(const std::string& ns) { return ns.empty() ? "default" : ns; }
+// Outside a cluster, with no namespace named anywhere, our own objects go where the manual installs the
+// chart. There they meet that release's Lease, and are out of reach of the many who may write to `default`.
+std::string OrUsual(const std::string& ns) { return ns.empty() ? "kvsync" : ns; }
 
 // Controllers compete if their scopes are the same.
 std::string LeaseName(const config::Settings& settings) {
@@ -54,7 +55,7 @@ class Term {
         controller_(services_, vaults_.sessions, vaults_.cache, policy, ClassDrivers(settings_)) {
     if (!settings_.restart_enabled) return;
     restarter_.emplace(*runtime.engine, client, secrets_, events_, runtime.metrics,
-                       restart::Options{OrDefault(policy.own_namespace), settings_.restart_max_concurrent,
+                       restart::Options{OrUsual(policy.own_namespace), settings_.restart_max_concurrent,
                                         settings_.reloader_annotations, scope_});
   }
 
@@ -90,7 +91,7 @@ Result<> Serve(const ServerFlags& flags, const std::string& version) {
   std::optional<Term> term;
   kube::Election election(
       engine, client.direct(),
-      {.lease = {cluster->in_pod ? cluster->ns : OrDefault(policy.own_namespace), LeaseName(settings)},
+      {.lease = {cluster->in_pod ? cluster->ns : OrUsual(policy.own_namespace), LeaseName(settings)},
        .identity = candidate.name(),
        .duration = settings.lease_duration,
        // A pod is likely to have replicas; somebody's kubeconfig may just lack the right.
@@ -101,13 +102,15 @@ Result<> Serve(const ServerFlags& flags, const std::string& version) {
            [&] {
              term.reset();
              malloc_trim(0);  // a standby needs none of it
-           }});
+           },
+       .on_silence = [&] { client.Reconnect(); },
+       .may_create_namespace = policy.own_namespace.empty()});
   client.GuardWrites([&] { return election.leading(); });
   const Handle gauge = runtime.metrics.OnScrape([&](const metrics::Report& report) {
     report(metrics::Gauge::kLeader, {}, election.leading() ? 1 : 0);
   });
 
-  return runtime.Serve([&] { return term ? term->ready() : election.standing_by(); },
+  return runtime.Serve([&] { return term ? term->ready() && client.in_touch() : election.standing_by(); },
                        [&](Task done) { election.Resign(std::move(done)); });
 }
 

@@ -1,19 +1,25 @@
 #include "explain/explain.h"
 
+#include <array>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "kube/connect.h"
 
 namespace kvsync::cli {
 namespace {
 
 using explain::Diagnosis;
 
-std::string AsText(const std::vector<Diagnosis>& diagnoses) {
+std::string AsText(const explain::Explanation& explanation) {
   std::string text;
   const auto line = [&text](std::string_view content) { text += Printable(content) + "\n"; };
-  for (const Diagnosis& diagnosis : diagnoses) {
+  const explain::Leadership leadership = explanation.leadership.value_or(explain::Leadership());
+  const bool vacant = leadership.state == explain::Leadership::State::kVacant;
+  if (vacant) line("Warning: " + leadership.message);
+  for (const Diagnosis& diagnosis : explanation.diagnoses) {
     if (!text.empty()) line("");
     line(fmt::format("{}: {}", diagnosis.subject, diagnosis.reason));
     for (const explain::Step& step : diagnosis.passed)
@@ -36,7 +42,17 @@ std::string AsText(const std::vector<Diagnosis>& diagnoses) {
       line("    " + fix.command);
     }
   }
+  if (!vacant && !leadership.message.empty()) {
+    line("");
+    line("Note: " + leadership.message);
+  }
   return text;
+}
+
+Value AsValue(const explain::Leadership& leadership) {
+  constexpr std::array kStates{"held", "vacant", "unknown"};
+  return Value::Object(
+      {{"state", kStates[static_cast<size_t>(leadership.state)]}, {"message", leadership.message}});
 }
 
 Value AsValue(const Diagnosis& diagnosis) {
@@ -61,9 +77,9 @@ Value AsValue(const Diagnosis& diagnosis) {
   return value;
 }
 
-Result<std::vector<Diagnosis>> Ask(const kube::Type& type, kube::Name name) {
+Result<explain::Explanation> Ask(const kube::Type& type, kube::Name name) {
   const std::unique_ptr<Engine> engine = Engine::Create();
-  const Result<kube::Connection> connection = kube::Connect(*engine, 1);
+  const Result<kube::Connection> connection = kube::ConnectAttended(*engine);
   KVSYNC_TRY(connection);
   if (name.ns.empty()) name.ns = connection->ns.empty() ? "default" : connection->ns;
   explain::Cluster cluster(*engine, *connection->client);
@@ -84,21 +100,22 @@ int RunExplain(const ExplainFlags& flags) {
     Remark("kvsync: " + type.error().message);
     return kUsage;
   }
-  const Result<std::vector<Diagnosis>> diagnoses = Ask(*type, {flags.ns, std::string(parts[1])});
-  if (!diagnoses) {
-    Remark("kvsync: " + diagnoses.error().message);
+  const Result<explain::Explanation> explanation = Ask(*type, {flags.ns, std::string(parts[1])});
+  if (!explanation) {
+    Remark("kvsync: " + explanation.error().message);
     return kCannotExplain;
   }
 
   bool healthy = true;
   Value list = Value::Array();
-  for (const Diagnosis& diagnosis : *diagnoses) {
+  for (const Diagnosis& diagnosis : explanation->diagnoses) {
     healthy &= !diagnosis.broken;
     list.Push(AsValue(diagnosis));
   }
-  const bool printed =
-      Print(flags.output == "json" ? ToJson(Value::Object({{"healthy", healthy}, {"diagnoses", list}})) + "\n"
-                                   : AsText(*diagnoses));
+  Value json = Value::Object({{"healthy", healthy}});
+  if (explanation->leadership) json.Add("lease", AsValue(*explanation->leadership));
+  json.Add("diagnoses", std::move(list));
+  const bool printed = Print(flags.output == "json" ? ToJson(json) + "\n" : AsText(*explanation));
   return printed && healthy ? kSuccess : kFailure;
 }
 

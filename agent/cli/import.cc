@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/yaml_writer.h"
 #include "cli/commands.h"
-#include "cli/manifest_files.h"
+#include "cli/manifest_paths.h"
 
 namespace kvsync::cli {
 namespace {
@@ -19,12 +19,12 @@ using compat::Imported;
 Imported Convert(const ImportFlags& flags) {
   std::vector<compat::ImportFile> files;
   Imported unread;
-  for (const std::string& file : flags.files) {
-    const std::string name = file == "-" ? "<stdin>" : file;
-    if (Result<std::vector<Value>> manifests = ReadManifests(file)) {
-      files.push_back({name, std::move(*manifests)});
+  for (ManifestFile& file : ReadManifestFiles(flags.files)) {
+    const std::string name = file.name == "-" ? "<stdin>" : file.name;
+    if (file.manifests) {
+      files.push_back({name, std::move(*file.manifests)});
     } else {
-      unread.findings.push_back({.problem = true, .file = name, .message = manifests.error().message});
+      unread.findings.push_back({.problem = true, .file = name, .message = file.manifests.error().message});
     }
   }
   if (!unread.findings.empty()) return unread;

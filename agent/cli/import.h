@@ -1,15 +1,15 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "cli/commands.h"
 #include "compat/import/import.h"
 
 namespace kvsync::cli {
 
 struct ImportFlags {
-  std::vector<std::string> files;  // "-" is standard input
-  std::string output = "yaml";     // or "json"
+  ManifestPaths files;
+  std::string output = "yaml";  // or "json"
   compat::ImportOptions options;
 };
 
@@ -17,6 +17,7 @@ struct ImportFlags {
 inline constexpr const char* kImportHelp = R"(Examples:
   kvsync import -f store.yaml -f external-secret.yaml > kvsync.yaml
   kubectl get secretstores,externalsecrets -n shop -o yaml | kvsync import -f -
+  kvsync import -R -f apps/ > kvsync.yaml
   kvsync import -f class.yaml --service-account shop
   helm template shop ./chart | kvsync import -f - -o json | jq .problems
 

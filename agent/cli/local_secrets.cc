@@ -1,6 +1,7 @@
 #include "cli/local_secrets.h"
 
 #include <algorithm>
+#include <ctime>
 #include <mutex>
 
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "cli/manifest_files.h"
 #include "cli/print.h"
 #include "compat/secret_objects.h"
+#include "gate/rules.h"
 #include "render/render.h"
 
 namespace kvsync::cli {
@@ -42,7 +44,14 @@ struct Job {
   Value manifest;
   mount::VolumeRequest request;
   Result<> outcome;
+  std::vector<gate::Notice> warnings;
 };
+
+void Warn(Job& job, const gate::Notice& notice) {
+  if (!notice.warning || std::ranges::find(job.warnings, notice) != job.warnings.end()) return;
+  job.warnings.push_back(notice);
+  Remark(fmt::format("Warning: {}: {}: {}", notice.reason, job.Title(), notice.message));
+}
 
 // What a ClusterKeyVaultSecret amounts to in one namespace, which is all that a volume can name.
 Value InOneNamespace(const Value& cluster_wide, const std::string& name) {
@@ -93,7 +102,7 @@ Error Retitled(const Job& job, Error error) {
   return error.Within(job.Title());
 }
 
-void Collect(const Job& job, const api::Files& files, const plan::Policy& policy,
+void Collect(Job& job, const api::Files& files, const plan::Policy& policy,
              std::vector<Result<LocalSecret>>& secrets) {
   const auto add = [&](const api::Target& target, const Result<api::Bundle>& bundle) {
     // With Merge, the type's rules apply to the whole Secret, which is in the cluster.
@@ -117,7 +126,15 @@ void Collect(const Job& job, const api::Files& files, const plan::Policy& policy
   if (!objects) return add({}, Failure(objects.error()));
   if (objects->secrets.empty()) return add({.policy = api::Policy::kNone}, whole);
   for (const Result<compat::SecretObject>& object : objects->secrets) {
-    object ? add(object->spec->target, object->from_files(files)) : add({}, Failure(object.error()));
+    const Result<api::Bundle> bundle = object ? object->from_files(files) : Failure(object.error());
+    add(object ? object->spec->target : api::Target(), bundle);
+    if (!bundle) continue;
+    // The gate has seen the class's files, but not the Secrets that are made of them.
+    for (const gate::Notice& notice :
+         gate::Assess({object->spec->target.type, bundle->data}, std::time(nullptr)).warnings)
+      Warn(job, notice);
+    for (const api::Bundle::Omission& omission : bundle->omissions)
+      Warn(job, {true, gate::kContentLeftOut, omission.message});
   }
 }
 
@@ -139,6 +156,11 @@ Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags, const
   }
 
   LocalVolumes local(runtime, std::move(*manifests));
+  local.services.on_notice = [&jobs](const std::string& target, const gate::Notice& notice) {
+    for (Job& job : *jobs) {
+      if (job.request.target.path == target) Warn(job, notice);
+    }
+  };
   size_t waiting = jobs->size();
   std::vector<Handle> publishing;
   for (Job& job : *jobs) {
@@ -151,7 +173,7 @@ Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags, const
   if (waiting > 0) return Fail(Reason::kVaultUnreachable, Next::kRetry, "stopped before the vault was read");
 
   std::vector<Result<LocalSecret>> secrets;
-  for (const Job& job : *jobs) {
+  for (Job& job : *jobs) {
     if (job.outcome) {
       Collect(job, backend.FilesAt(job.request.target.path), local.policy, secrets);
     } else {

@@ -15,7 +15,7 @@ struct LocalVolumes {
   const plan::Policy policy;
   Vaults vaults;
   mount::FileObjects objects;
-  const mount::Services services;
+  mount::Services services;
   mount::Volumes volumes;
 };
 

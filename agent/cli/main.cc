@@ -26,10 +26,15 @@ void AddOutput(CLI::App& command, std::string& output, const std::string& usual)
       ->check(CLI::IsMember(std::vector<std::string>{usual, "json"}));
 }
 
-void AddLocalFlags(CLI::App& command, LocalFlags& flags, const std::string& manifests) {
-  command.add_option("-f,--filename", flags.files, manifests + "; - for standard input")
-      ->type_name("FILE")
+void AddManifestPaths(CLI::App& command, ManifestPaths& given, const std::string& manifests) {
+  command.add_option("-f,--filename", given.paths, manifests + ": a file, a folder, or - for standard input")
+      ->type_name("PATH")
       ->required();
+  command.add_flag("-R,--recursive", given.recursive, "Read the folders within a folder too");
+}
+
+void AddLocalFlags(CLI::App& command, LocalFlags& flags, const std::string& manifests) {
+  AddManifestPaths(command, flags.files, manifests);
   command
       .add_option_function<std::string>(
           "--timeout",
@@ -93,14 +98,13 @@ Exit codes: the command's own; else 1 the keys cannot be read, 2 wrong usage, 12
 CLI::App* AddValidate(CLI::App& app, ValidateFlags& flags) {
   CLI::App* command =
       app.add_subcommand("validate", "Check manifests offline. Other tools' kinds are skipped.");
-  command->add_option("-f,--filename", flags.files, "YAML or JSON manifests; - for standard input")
-      ->type_name("FILE")
-      ->required();
-  command->add_option("--config", flags.config, "Settings to check too, and to take clouds from")
+  AddManifestPaths(*command, flags.files, "YAML or JSON manifests");
+  command->add_option("--config", flags.config, "The controller's settings, to check and to judge by")
       ->type_name("FILE");
   AddOutput(*command, flags.output, "text");
   command->footer(R"(Examples:
   kvsync validate -f vault.yaml -f shop.yaml
+  kvsync validate -R -f apps/
   helm template shop ./chart | kvsync validate -f - -o json
 
 Exit codes: 0 valid, 1 a fault was found, 2 wrong usage.)");
@@ -124,9 +128,7 @@ Exit codes: 0 success, 1 the directory was not filled, 2 wrong usage.)");
 CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
   CLI::App* command = app.add_subcommand(
       "import", "Print manifests of External Secrets, akv2k8s, the CSI driver or azure/kv as kvsync's.");
-  command->add_option("-f,--filename", flags.files, "YAML or JSON manifests; - for standard input")
-      ->type_name("FILE")
-      ->required();
+  AddManifestPaths(*command, flags.files, "YAML or JSON manifests");
   command->add_option("-o,--output", flags.output, "json gives the manifests and the report as one object")
       ->check(CLI::IsMember({"yaml", "json"}));
   command
@@ -150,7 +152,7 @@ int Run(int argc, char** argv) {
 
   ServerFlags flags;
   CLI::App* controller =
-      app.add_subcommand("controller", "Keep Secrets in sync. Uses in-cluster settings, else KUBECONFIG.");
+      app.add_subcommand("controller", "Keep Secrets in sync. Uses a kubeconfig, else in-cluster settings.");
   AddServerFlags(*controller, flags);
   controller->footer(R"(Example:
   kvsync controller --config kvsync.yaml --metrics-address 127.0.0.1:8080

@@ -5,8 +5,8 @@
 
 #include "api/decode.h"
 #include "api/manifests.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "cli/manifest_paths.h"
 #include "compat/secret_objects.h"
 #include "render/render.h"
 
@@ -30,7 +30,8 @@ uint32_t LineAt(const Value& root, std::string_view path) {
   return at->position().line;
 }
 
-// The checks that work on decoded specs start their errors with a path, and know no lines.
+}  // namespace
+
 Failure WithLine(const Value& manifest, std::string message) {
   if (message.starts_with("line ")) return InvalidSpec("{}", message);
   if (manifest["kind"].text() == "ClusterKeyVaultSecret" && message.starts_with("spec."))
@@ -39,22 +40,17 @@ Failure WithLine(const Value& manifest, std::string message) {
   return InvalidSpec("line {}: {}", LineAt(manifest, message), message);
 }
 
-}  // namespace
-
-Result<std::vector<Value>> ReadManifests(const std::string& file) {
-  const Result<SecretBytes> text = ReadFile(file == "-" ? "/dev/stdin" : file);
-  KVSYNC_TRY(text);
-  return api::ParseManifests(text->Reveal(), file.ends_with(".json"));
+api::Field SecretSpecOf(const api::Field& resource) {
+  return resource["kind"].text().starts_with("Cluster") ? resource["spec"]["secret"] : resource["spec"];
 }
 
-Result<std::vector<Value>> ReadValidManifests(const std::vector<std::string>& files) {
+Result<std::vector<Value>> ReadValidManifests(const ManifestPaths& paths) {
   std::vector<Value> all;
-  for (const std::string& file : files) {
-    Result<std::vector<Value>> manifests = ReadManifests(file);
-    if (!manifests) return InvalidSpec("{}: {}", file, manifests.error().message);
-    for (Value& manifest : *manifests) {
+  for (ManifestFile& file : ReadManifestFiles(paths)) {
+    if (!file.manifests) return InvalidSpec("{}: {}", file.name, file.manifests.error().message);
+    for (Value& manifest : *file.manifests) {
       const Result<> valid = api::IsOurs(manifest) ? CheckResource(manifest) : Result<>();
-      if (!valid) return Failure(valid.error().Within(file));
+      if (!valid) return Failure(valid.error().Within(file.name));
       all.push_back(std::move(manifest));
     }
   }

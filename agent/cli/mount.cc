@@ -10,7 +10,7 @@ namespace {
 // How soon a directory that was emptied is filled again.
 constexpr Duration kRepublishInterval = std::chrono::seconds(30);
 
-// With --once, what the directory holds already counts for nothing, and stays if the run fails.
+// With --once, the vault is read whatever the directory holds already. That stays if the run fails.
 class WriteOnce final : public mount::MountBackend {
  public:
   explicit WriteOnce(const mount::MountBackend& directory) : directory_(directory) {}
@@ -18,6 +18,7 @@ class WriteOnce final : public mount::MountBackend {
   std::string_view name() const override { return directory_.name(); }
   bool rotates() const override { return false; }
   bool IsFilled(const std::string&) const override { return false; }
+  api::NamedBytes Read(const std::string& path) const override { return directory_.Read(path); }
   Result<> Write(const mount::Target& target, const api::Files& files) const override {
     return directory_.Write(target, files);
   }

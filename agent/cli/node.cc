@@ -23,18 +23,36 @@ std::string Absolute(const std::string& path) {
   return (std::filesystem::absolute(path, error) / "x").lexically_normal().parent_path();
 }
 
-// Some hosts have no writable plugin directory, which is no reason to leave them without CSI.
-std::unique_ptr<mount::FlexServer> ServeFlex(Loop& loop, mount::Publisher& publisher,
-                                             const mount::MountBackend& backend,
-                                             const std::string& plugin_dir) {
-  if (plugin_dir.empty()) return nullptr;
-  auto server = mount::InstallFlexDriver(ProgramBeside("kvsync-flex"), plugin_dir).and_then([&] {
+// Serves FlexVolume until the Handle is dropped. Some hosts have no writable plugin directory, or another
+// driver in it, which is no reason to leave them without CSI.
+Handle ServeFlex(Loop& loop, mount::Publisher& publisher, const mount::MountBackend& backend,
+                 kube::Events& events, const NodeFlags& flags, const std::string& plugin_dir) {
+  if (plugin_dir.empty()) return {};
+  const auto other = flags.replace_flex_driver ? mount::OtherDriver::kReplace : mount::OtherDriver::kKeep;
+  auto started = mount::InstallFlexDriver(ProgramBeside("kvsync-flex"), plugin_dir, other).and_then([&] {
     return mount::FlexServer::Start(loop, publisher, backend, plugin_dir);
   });
-  if (server) return std::move(*server);
-  Log(LogLevel::kWarning, "cannot serve FlexVolume; set flexVolume.pluginDir, or turn flexVolume.enabled off",
-      {{"cause", server.error().message}});
-  return nullptr;
+  std::shared_ptr<mount::FlexServer> server;
+  if (started) {
+    server = std::move(*started);
+  } else if (started.error().reason == Reason::kTargetConflict) {
+    constexpr std::string_view kKept =
+        "another program is this node's FlexVolume driver azure/kv, and is left alone. To have kvsync serve "
+        "those volumes, set the chart value flexVolume.replaceExisting";
+    Log(LogLevel::kWarning, kKept, {{"directory", plugin_dir}});
+    events.Normal(mount::NodeSubject(flags.node_name), "FlexDriverKept", kKept);
+  } else {
+    Log(LogLevel::kWarning,
+        "cannot serve FlexVolume; set flexVolume.pluginDir, or turn flexVolume.enabled off",
+        {{"cause", started.error().message}});
+  }
+  // The agent cannot tell an uninstall from a restart, so each stop gives the name back.
+  return Handle([server, plugin_dir] {
+    if (const Result<> restored = mount::RestoreFlexDriver(plugin_dir); !restored) {
+      Log(LogLevel::kError, "cannot put back the other FlexVolume driver",
+          {{"cause", restored.error().message}});
+    }
+  });
 }
 
 // Each part is built after those that it uses, and so goes before them.
@@ -69,31 +87,34 @@ Result<> Serve(const NodeFlags& flags, const std::string& version) {
       &events};
   mount::Volumes volumes(services);
 
-  const auto flex_server = ServeFlex(loop, volumes, *flex, settings.flex_plugin_dir);
+  const Handle flex_server = ServeFlex(loop, volumes, *flex, events, flags, settings.flex_plugin_dir);
 
   std::vector<std::string_view> drivers{compat::kOwnDriver};
   if (settings.secrets_store_driver) drivers.push_back(compat::kSecretsStoreDriver);
-  mount::TaintLifter taint(loop, client, flags.node_name);
+  mount::TaintLifter taint(loop, client, flags.node_name, &events);
   std::set<std::string_view> registered;
+  const auto ready = [&] { return registered.size() == drivers.size(); };
   std::vector<std::unique_ptr<mount::CsiServer>> servers;
   for (const std::string_view driver : drivers) {
     const bool given = driver == compat::kOwnDriver && !flags.csi_socket.empty();
-    auto server =
-        mount::CsiServer::Start(loop, volumes, *csi,
-                                {.driver_name = std::string(driver),
-                                 .version = version,
-                                 .node_name = flags.node_name,
-                                 .socket = given ? Absolute(flags.csi_socket)
-                                                 : fmt::format("{}/plugins/{}/csi.sock", kubelet_dir, driver),
-                                 .kubelet_dir = kubelet_dir,
-                                 .on_registered = [&, driver] {
-                                   registered.insert(driver);
-                                   if (registered.size() == drivers.size()) taint.Lift();
-                                 }});
+    auto server = mount::CsiServer::Start(
+        loop, volumes, *csi,
+        {.driver_name = std::string(driver),
+         .version = version,
+         .node_name = flags.node_name,
+         .socket =
+             given ? Absolute(flags.csi_socket) : fmt::format("{}/plugins/{}/csi.sock", kubelet_dir, driver),
+         .kubelet_dir = kubelet_dir,
+         .on_registered =
+             [&, driver] {
+               registered.insert(driver);
+               if (ready()) taint.Lift();
+             },
+         .on_refused = [&, driver](const std::string&) { registered.erase(driver); }});
     KVSYNC_TRY(server);
     servers.push_back(std::move(*server));
   }
-  return runtime.Serve([] { return true; });
+  return runtime.Serve(ready);
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ int main(int argc, char** argv) {
       ->type_name("DIR");
   app.add_option("--csi-socket", flags.csi_socket, "Where to listen (DIR/plugins/csi.kvsync.io/csi.sock)")
       ->type_name("PATH");
+  app.add_flag("--replace-flex-driver", flags.replace_flex_driver,
+               "Take the place of another azure/kv driver, and put it back on exit");
   cli::AddServerFlags(app, flags.server);
 
   if (const auto code = cli::ParseFlags(app, argc, argv)) return *code;

@@ -7,6 +7,10 @@
 namespace kvsync::cli {
 namespace {
 
+// Few enough that the Lease, which may share the HTTP library's thread, is not kept waiting by their CPU
+// time.
+constexpr size_t kMaxHandshakes = 16;
+
 Result<std::unique_ptr<http::Transport>> MakeAzureTransport(Loop& loop, const config::Settings& settings) {
   http::TlsOptions tls;
   if (!settings.ca_file.empty()) {
@@ -14,7 +18,8 @@ Result<std::unique_ptr<http::Transport>> MakeAzureTransport(Loop& loop, const co
     if (!roots) return Failure(roots.error().Within("caFile"));
     tls.roots_pem = roots->Reveal();
   }
-  return http::MakeTransport(loop, tls, http::ProxyOptions::FromEnvironment());
+  return http::MakeTransport(loop, tls, http::ProxyOptions::FromEnvironment(),
+                             {settings.vault_max_connections, kMaxHandshakes});
 }
 
 }  // namespace

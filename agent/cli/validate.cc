@@ -1,10 +1,11 @@
 #include <algorithm>
-#include <map>
+#include <set>
 
-#include "api/field.h"
 #include "api/manifests.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/check_alone.h"
+#include "cli/check_together.h"
 #include "cli/load_settings.h"
 #include "cli/manifest_files.h"
 #include "cli/print.h"
@@ -12,13 +13,11 @@
 namespace kvsync::cli {
 namespace {
 
-// Bounds the search for near names.
-constexpr size_t kMaxVaultsCompared = 200;
-
 struct Finding {
   std::string file;
   std::string resource;  // "Kind/name"; empty for a fault of the whole file
   std::string message;   // "line 7: spec.data[0].key: <problem>"; the line and the field may be missing
+  bool has_variables = false;
 };
 
 struct Report {
@@ -28,49 +27,62 @@ struct Report {
   std::vector<std::string> files_with_nothing;
 };
 
-// Finds each vaultRef that looks like a slip for a vault among the files. Any other may be in the cluster.
-class VaultNames {
+// Checks each resource alone, and then all that pass together.
+class Validation {
  public:
-  void Add(const Finding& origin, const Value& manifest) {
-    const std::string& kind = manifest["kind"].text();
-    if (kind.ends_with("Vault")) return known_[kind].push_back(manifest["metadata"]["name"].text());
-    const api::Field root(manifest, api::Field::Lines::kShown);
-    const api::Field spec = kind.starts_with("Cluster") ? root["spec"]["secret"] : root["spec"];
-    AddReference(origin, spec["vaultRef"]);
-    for (const char* list : {"data", "dataFrom"}) {
-      for (const api::Field& entry : spec[list].Children()) AddReference(origin, entry["vaultRef"]);
+  explicit Validation(KnownSettings settings) : settings_(std::move(settings)) {}
+
+  // Borrows the file.
+  void Add(const ManifestFile& file) {
+    if (!file.manifests) return report_.errors.push_back({file.name, "", file.manifests.error().message});
+    bool any = false;
+    for (const Value& manifest : *file.manifests) {
+      if (!api::IsOurs(manifest) && !IsAzureProviderClass(manifest)) continue;
+      any = true;
+      AddResource(file, manifest);
     }
+    if (!any) report_.files_with_nothing.push_back(file.name);
   }
 
-  std::vector<Finding> Slips() {
-    std::vector<Finding> slips;
-    for (auto [finding, kind, name] : references_) {
-      const std::vector<std::string>& known = known_[kind];
-      if (known.size() > kMaxVaultsCompared || std::ranges::count(known, name) > 0) continue;
-      const std::string nearest = NearestName(name, known);
-      if (nearest.empty()) continue;
-      finding.message += fmt::format("no {} {} is among the files; did you mean {}?", kind, name, nearest);
-      slips.push_back(std::move(finding));
+  Report Finish() {
+    std::set<size_t> refused;
+    for (const Discord& discord : CheckTogether(sound_)) {
+      const size_t index = passed_index_[discord.resource];
+      Record(discord.certain ? report_.errors : report_.warnings, passed_[index], discord.message);
+      if (discord.certain) refused.insert(index);
     }
-    return slips;
+    for (size_t i = 0; i < passed_.size(); ++i) {
+      if (!refused.contains(i)) report_.valid.push_back(passed_[i]);
+    }
+    return std::move(report_);
   }
 
  private:
-  struct Reference {
-    Finding place;
-    std::string kind;
-    std::string name;
-  };
-
-  void AddReference(Finding place, const api::Field& ref) {
-    if (!ref) return;
-    place.message = ref["name"].Invalid("").value().message;
-    references_.push_back(
-        {std::move(place), ref["kind"] ? ref["kind"].text() : "KeyVault", ref["name"].text()});
+  void AddResource(const ManifestFile& file, const Value& manifest) {
+    api::Variables::Filled filled = variables_.Fill(manifest, api::Variables::Choices::kLeftOut);
+    const Finding origin{file.name,
+                         Abbreviate(manifest["kind"].text() + "/" + manifest["metadata"]["name"].text(), 300),
+                         "", !filled.uses.empty()};
+    const Result<std::vector<std::string>> warnings = CheckAlone(filled, settings_);
+    if (!warnings) return Record(report_.errors, origin, warnings.error().message);
+    for (const std::string& warning : *warnings) Record(report_.warnings, origin, warning);
+    if (!HasOpenChoice(filled)) {
+      sound_.push_back({&file, std::move(filled)});
+      passed_index_.push_back(passed_.size());
+    }
+    passed_.push_back(origin);
   }
 
-  std::map<std::string, std::vector<std::string>> known_;  // by kind
-  std::vector<Reference> references_;
+  void Record(std::vector<Finding>& list, const Finding& origin, const std::string& message) const {
+    list.push_back({origin.file, origin.resource, variables_.RestoreText(message)});
+  }
+
+  const KnownSettings settings_;
+  api::Variables variables_;
+  Report report_;
+  std::vector<Finding> passed_;
+  std::vector<SoundResource> sound_;
+  std::vector<size_t> passed_index_;  // for each of sound_
 };
 
 Report Check(const ValidateFlags& flags) {
@@ -83,33 +95,14 @@ Report Check(const ValidateFlags& flags) {
         {named ? flags.config : "settings", "", named ? message.substr(flags.config.size() + 2) : message});
     return report;
   }
-  plan::Policy policy;
+  KnownSettings known{{.node_identities = settings->node_identities}, !flags.config.empty()};
   for (const api::Cloud& cloud : settings->clouds)
-    policy.clouds.push_back(std::make_shared<api::Cloud>(cloud));
+    known.policy.clouds.push_back(std::make_shared<api::Cloud>(cloud));
 
-  VaultNames vaults;
-  for (const std::string& file : flags.files) {
-    const Result<std::vector<Value>> manifests = ReadManifests(file);
-    if (!manifests) {
-      report.errors.push_back({file, "", manifests.error().message});
-      continue;
-    }
-    bool any = false;
-    for (const Value& manifest : *manifests) {
-      const bool ours = api::IsOurs(manifest);
-      if (!ours && !IsAzureProviderClass(manifest)) continue;
-      any = true;
-      const Result<> verdict = ours ? CheckResource(manifest) : CheckProviderClass(manifest, policy);
-      Finding finding{file,
-                      Abbreviate(manifest["kind"].text() + "/" + manifest["metadata"]["name"].text(), 300),
-                      verdict ? "" : verdict.error().message};
-      if (verdict && ours) vaults.Add(finding, manifest);
-      (verdict ? report.valid : report.errors).push_back(std::move(finding));
-    }
-    if (!any) report.files_with_nothing.push_back(file);
-  }
-  report.warnings = vaults.Slips();
-  return report;
+  const std::vector<ManifestFile> files = ReadManifestFiles(flags.files);
+  Validation validation(std::move(known));
+  for (const ManifestFile& file : files) validation.Add(file);
+  return validation.Finish();
 }
 
 Value FaultAsJson(const Finding& finding) {
@@ -149,8 +142,10 @@ std::string AsJson(const Report& report) {
 
 bool PrintText(const Report& report) {
   std::string text;
-  for (const Finding& each : report.valid)
-    text += Printable(fmt::format("{}: {} is valid", each.file, each.resource)) + "\n";
+  for (const Finding& each : report.valid) {
+    const char* verdict = each.has_variables ? "has no fault outside its variables" : "is valid";
+    text += Printable(fmt::format("{}: {} {}", each.file, each.resource, verdict)) + "\n";
+  }
   for (const std::string& file : report.files_with_nothing)
     text += Printable(file) + ": no kvsync resources\n";
   const bool printed = Print(text);

@@ -21,10 +21,6 @@ class Converter {
  public:
   Result<SecretBytes> Convert(const api::VaultObject& object, const Conversion& conversion);
 
-  // For a TLS Secret, from a file of PEM or a PFX: every certificate, and the key in its traditional form.
-  Result<SecretBytes> TlsCertificates(const SecretBytes& file);
-  Result<SecretBytes> TlsKey(const SecretBytes& file);
-
  private:
   Result<SecretBytes> ConvertBacking(const api::VaultObject& secret, const Conversion& conversion);
 

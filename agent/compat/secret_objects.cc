@@ -8,6 +8,7 @@
 #include "api/schema.h"
 #include "base/text.h"
 #include "compat/provider_class.h"
+#include "pki/compatible.h"
 #include "render/keys.h"
 
 namespace kvsync::compat {
@@ -75,22 +76,36 @@ Result<StringMap> DecodeData(const Field& data, bool tls, const Writers& writers
   return paths;
 }
 
+// Makes tls.crt and tls.key out of the files that they name.
+Result<api::Bundle> ToTlsBundle(const api::NamedBytes& files, const StringMap& paths) {
+  api::Bundle bundle;
+  pki::Budget budget;
+  const SecretBytes& certificates = files.at("tls.crt");
+  const SecretBytes& keys = files.at("tls.key");
+  for (const auto& [key, path] : paths) {
+    const std::string origin = fmt::format("key {}: file {}", key, path);
+    const Result<pki::TlsValue> value = key == "tls.key" ? pki::TlsKey(keys, certificates, budget)
+                                                         : pki::TlsCertificates(certificates, keys, budget);
+    if (!value) return Failure(value.error().Within(origin));
+    bundle.data[key] = value->pem;
+    for (const api::Bundle::Omission& omission : value->omissions) {
+      bundle.omissions.push_back({fmt::format("{}: {}", origin, omission.message), omission.missing_issuer});
+    }
+  }
+  return bundle;
+}
+
 Result<api::Bundle> ToBundle(const api::Files& files, const StringMap& paths, bool tls) {
   api::Bundle bundle;
-  Converter converter;
   for (const auto& [key, path] : paths) {
     const auto file = files.find(path);
     if (file == files.end()) {
       return InvalidValue("key {}: there is no file {}, as the object has too few enabled versions", key,
                           path);
     }
-    const SecretBytes& content = file->second.content;
-    const Result<SecretBytes> value = !tls               ? content
-                                      : key == "tls.key" ? converter.TlsKey(content)
-                                                         : converter.TlsCertificates(content);
-    if (!value) return Failure(value.error().Within(fmt::format("key {}: file {}", key, path)));
-    bundle.data[key] = *value;
+    bundle.data[key] = file->second.content;
   }
+  if (tls) return ToTlsBundle(bundle.data, paths);
   return bundle;
 }
 

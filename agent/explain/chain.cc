@@ -61,14 +61,14 @@ std::string Detail(const Scene& scene, Link link) {
   }
 }
 
-std::optional<Reason> ReasonOf(const Scene& scene) {
+std::optional<Reason> ReasonCalled(std::string_view name) {
   for (size_t i = 0; i <= static_cast<size_t>(Reason::kTargetRejected); ++i) {
-    if (scene.Is(static_cast<Reason>(i))) return static_cast<Reason>(i);
+    if (name == ReasonName(static_cast<Reason>(i))) return static_cast<Reason>(i);
   }
   return std::nullopt;
 }
 
-// A vault is Ready once it has a token, which says nothing of the links after that.
+// A vault that nobody reads is Ready once it has a token, which says nothing of the links after that.
 Link LastProvenLink(const Scene& scene) {
   if (scene.type.kind.ends_with("Vault")) return Link::kToken;
   return scene.spec && scene.spec->target.policy == api::Policy::kNone ? Link::kObject : Link::kSecret;
@@ -76,10 +76,14 @@ Link LastProvenLink(const Scene& scene) {
 
 }  // namespace
 
+bool IsVerdict(std::string_view reason) {
+  return reason == "Synced" || reason == "Mounted" || reason == "ServedFromCache" || ReasonCalled(reason);
+}
+
 Diagnosis Diagnose(Cluster& cluster, const Scene& scene) {
   Diagnosis diagnosis{fmt::format("{} {}", scene.type.kind, scene.name.ToString()), scene.reason,
                       scene.message};
-  if (const std::optional<Reason> reason = ReasonOf(scene)) {
+  if (const std::optional<Reason> reason = ReasonCalled(scene.reason)) {
     diagnosis.broken = BrokenLink(scene, *reason);
     diagnosis.federation = FederationOf(scene);
     diagnosis.fixes = ClusterFixes(cluster, scene, *reason, *diagnosis.broken);

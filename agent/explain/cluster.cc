@@ -53,6 +53,11 @@ Result<std::vector<Value>> Cluster::EventsOf(const Value& object) {
   return events;
 }
 
+void Cluster::Wait(Duration duration) {
+  const Handle timer = engine_.After(duration, [this] { engine_.Stop(); });
+  engine_.Run();
+}
+
 std::string Cluster::NearestTo(const kube::Type& type, const kube::Name& name) {
   std::vector<std::string> names;
   for (const Value& object : List(type, name.ns).value_or(std::vector<Value>()))

@@ -26,6 +26,9 @@ class Cluster {
   // listed.
   std::string NearestTo(const kube::Type& type, const kube::Name& name);
 
+  UnixSeconds Now() const { return engine_.WallNow(); }
+  void Wait(Duration duration);
+
  private:
   Result<Value> Call(kube::Request request, const std::string& what);
 

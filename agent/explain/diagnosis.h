@@ -20,12 +20,13 @@ enum class Link : uint8_t {
   kObject,
   kSecret,
   kVolume,
+  kController,  // not on the way, but all else in a status rests on it
 };
 
 inline std::string_view LinkName(Link link) {
-  constexpr std::array<std::string_view, 9> kNames{"resource", "vault reference", "identity",
-                                                   "token",    "network",         "permission",
-                                                   "object",   "Secret",          "volume"};
+  constexpr std::array<std::string_view, 10> kNames{"resource", "vault reference", "identity", "token",
+                                                    "network",  "permission",      "object",   "Secret",
+                                                    "volume",   "controller"};
   return kNames[static_cast<size_t>(link)];
 }
 
@@ -54,6 +55,7 @@ struct Diagnosis {
   std::optional<Link> broken;
   std::optional<Federation> federation;
   std::vector<Fix> fixes;
+  bool needs_controller = false;  // it rests on a controller's report, not on a node's or the kubelet's
 };
 
 }  // namespace kvsync::explain

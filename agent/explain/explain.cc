@@ -1,13 +1,47 @@
 #include "explain/explain.h"
 
+#include <algorithm>
 #include <array>
 
+#include "base/move_to_front.h"
 #include "base/text.h"
+#include "explain/fixes.h"
 #include "explain/pod.h"
 #include "explain/resource.h"
 #include "sync/kinds.h"
 
 namespace kvsync::explain {
+namespace {
+
+// What a controller last reported may have become wrong since, whether it was good or bad.
+void BlameController(const std::string& vacancy, Diagnosis& diagnosis) {
+  if (diagnosis.reason == "Pending") {
+    diagnosis.message = fmt::format("{}; {}", vacancy, diagnosis.message);
+    return;
+  }
+  diagnosis.message = diagnosis.broken
+                          ? fmt::format("{}. The last report, which may be out of date, is {}: {}", vacancy,
+                                        diagnosis.reason, diagnosis.message)
+                          : vacancy + ". The last report had no fault, but may be out of date";
+  diagnosis.reason = "NoController";
+  diagnosis.broken = Link::kController;
+  diagnosis.passed.clear();
+  diagnosis.fixes.insert(diagnosis.fixes.begin(), {FindAgent(""), ReadLog("")});
+}
+
+Explanation WithLeadership(Cluster& cluster, std::vector<Diagnosis> diagnoses) {
+  if (std::ranges::none_of(diagnoses, &Diagnosis::needs_controller)) return {std::move(diagnoses)};
+  Leadership leadership = FindLeadership(cluster);
+  if (leadership.state == Leadership::State::kVacant) {
+    MoveToFront(diagnoses, &Diagnosis::needs_controller);
+    for (Diagnosis& diagnosis : diagnoses) {
+      if (diagnosis.needs_controller) BlameController(leadership.message, diagnosis);
+    }
+  }
+  return {std::move(diagnoses), std::move(leadership)};
+}
+
+}  // namespace
 
 Result<kube::Type> TypeCalled(std::string_view typed) {
   constexpr std::array<std::pair<std::string_view, kube::Type>, 6> kTypes{
@@ -28,7 +62,7 @@ Result<kube::Type> TypeCalled(std::string_view typed) {
                      nearest.empty() ? "use one of " + Join(kinds, ", ") : "did you mean " + nearest + "?");
 }
 
-Result<std::vector<Diagnosis>> Explain(Cluster& cluster, const kube::Type& type, kube::Name name) {
+Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name) {
   if (type.kind.starts_with("Cluster")) name.ns.clear();
   const Result<Value> object = cluster.Get(type, name);
   KVSYNC_TRY(object);
@@ -38,10 +72,17 @@ Result<std::vector<Diagnosis>> Explain(Cluster& cluster, const kube::Type& type,
                        name.ns.empty() ? "" : " in namespace " + name.ns,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
   }
-  if (type.kind == kPod.kind) return ExplainPod(cluster, *object);
+  if (type.kind == kPod.kind) {
+    Result<std::vector<Diagnosis>> diagnoses = ExplainPod(cluster, *object);
+    KVSYNC_TRY(diagnoses);
+    return WithLeadership(cluster, std::move(*diagnoses));
+  }
   Result<Diagnosis> diagnosis = ExplainResource(cluster, type, *object);
   KVSYNC_TRY(diagnosis);
-  return std::vector{std::move(*diagnosis)};
+  // A class with no secretObjects is served by the nodes alone.
+  diagnosis->needs_controller =
+      type.kind != sync::kProviderClass.kind || !(*object)["spec"]["secretObjects"].children().empty();
+  return WithLeadership(cluster, {std::move(*diagnosis)});
 }
 
 }  // namespace kvsync::explain

@@ -89,7 +89,7 @@ class PodInquiry {
     const bool failed =
         event["type"].text() == "Warning" && (event["reason"].text() != "FailedMount" || !HasMounted());
     if (failed) {
-      Add("volume", name, DiagnoseEvent(*source, event));
+      Add("volume", name, DiagnoseEvent(volume, *source, event));
       return {};
     }
     // Events expire, but the resource's status stays.
@@ -114,7 +114,7 @@ class PodInquiry {
     for (const Value& event : events_) {
       const std::string& message = event["message"].text();
       const bool ours = event["source"]["component"].text() == "kvsync";
-      if (ours ? message.starts_with(fmt::format("volume {} ", volume))
+      if (ours ? IsVerdict(event["reason"].text()) && message.starts_with(fmt::format("volume {} ", volume))
                : event["reason"].text() == "FailedMount" &&
                      message.find(fmt::format("volume \"{}\"", volume)) != std::string::npos) {
         last = &event;
@@ -145,14 +145,14 @@ class PodInquiry {
             .fixes = {describe, FindAgent(node_)}};
   }
 
-  Diagnosis DiagnoseEvent(const Source& source, const Value& event) {
+  Diagnosis DiagnoseEvent(const Value& volume, const Source& source, const Value& event) {
     const std::string& text = event["message"].text();
     std::string reason = event["reason"].text();
     std::string message = text;
     if (reason == "FailedMount") {
       // The kubelet quotes our "Reason: message", after "desc = " for CSI and "reason: " for a FlexVolume.
       const Match ours(text, "(?:desc = |reason: )((?:[A-Z][a-z]+)+): (.*)");
-      if (!ours) return DiagnoseKubelet(text);
+      if (!ours) return DiagnoseKubelet(volume, text);
       reason = ours[1];
       message = ours[2];
     } else if (reason == "ServedFromCache") {
@@ -165,7 +165,19 @@ class PodInquiry {
   }
 
   // The kubelet failed before it had an answer from the agent.
-  Diagnosis DiagnoseKubelet(const std::string& message) const {
+  Diagnosis DiagnoseKubelet(const Value& volume, const std::string& message) const {
+    // The CSI protocol carries a Secret's values as text, so the kubelet cannot even send the call.
+    const std::string& credential = volume["csi"]["nodePublishSecretRef"]["name"].text();
+    if (!credential.empty() && Match(message, "error while marshaling: .*invalid UTF-8")) {
+      return {.reason = std::string(ReasonName(Reason::kCredentialNotFound)),
+              .message = fmt::format(
+                  "Secret {}, the volume's nodePublishSecretRef, holds a binary value such as a "
+                  "PFX, which the kubelet cannot pass on; store it as base64. The kubelet says: {}",
+                  credential, message),
+              .broken = Link::kIdentity,
+              .fixes = {{"Encode the binary file", "base64 < PFX_FILE > FILE"},
+                        {"Store that text under the same key", StoreKey({name_.ns, credential}, "KEY")}}};
+    }
     if (const Match secret{message, R"re(secrets? "([-.a-z0-9]+)" not found)re"}) {
       return {.reason = std::string(ReasonName(Reason::kCredentialNotFound)),
               .message = message,
@@ -209,6 +221,7 @@ class PodInquiry {
             {"See which keys there are", Kubectl("describe", kube::kSecret, {name_.ns, secret})},
             {"Add the key, or correct the pod", Kubectl("edit", writer->second.type, writer->second.name)}};
       }
+      diagnosis->needs_controller = true;
       Add("Secret", secret, std::move(*diagnosis));
     }
     if (first != end || !required) return {};

@@ -12,8 +12,7 @@ Result<Diagnosis> ExplainClass(Cluster& cluster, const std::string& subject, con
   KVSYNC_TRY(events);
   const Value* last = nullptr;
   for (const Value& event : *events) {
-    if (event["source"]["component"].text() == "kvsync" && event["reason"].text() != "ExpiringSoon")
-      last = &event;
+    if (event["source"]["component"].text() == "kvsync" && IsVerdict(event["reason"].text())) last = &event;
   }
   if (last == nullptr) {
     return Diagnosis{

@@ -27,7 +27,6 @@ struct Scene {
                       std::string reason, std::string message);
 
   Match Says(std::string_view pattern) const { return {message, pattern}; }
-  bool Is(Reason wanted) const { return reason == ReasonName(wanted); }
 
   // Each is empty if neither the message nor a spec tells.
   std::string Host() const;

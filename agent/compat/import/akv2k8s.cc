@@ -1,5 +1,6 @@
 // AzureKeyVaultSecret.
 
+#include "base/json.h"
 #include "base/text.h"
 #include "compat/import/formats.h"
 #include "compat/import/recipe.h"
@@ -78,12 +79,16 @@ class Keys {
   }
 
   void BasicAuth(const std::string& pipeline) {
-    // A value of another form fails as it did before, here at a key that does not exist.
+    // akv2k8s refuses a value of any other form too.
+    const std::string advice = fmt::format(
+        "the secret {} must be USERNAME:PASSWORD, with exactly one colon; correct it, or store the two as "
+        "separate secrets and give each an entry in data",
+        Abbreviate(object_["objectName"].text(), 127));
     const auto part = [&](std::string_view which) {
       return fmt::format(R"({{{{ $parts := $value{} | splitList ":" }}}})"
-                         "{{{{ if ne (len $parts) 2 }}}}{{{{ .needs_exactly_one_colon }}}}{{{{ end }}}}"
+                         "{{{{ if ne (len $parts) 2 }}}}{{{{ fail {} }}}}{{{{ end }}}}"
                          "{{{{ {} $parts }}}}",
-                         pipeline, which);
+                         pipeline, ToJson(advice), which);
     };
     IgnoreDataKey();
     recipe_.Add(type_, "password", object_, part("last"));
@@ -122,7 +127,8 @@ bool ConvertVaultObject(const Node& object, const Node& output, Draft& draft) {
     const std::string_view format =
         content ? content.OneOf({"application/x-json", "application/x-yaml"}) : "";
     if (format.empty()) return false;
-    content.Note("a null now gives its text, such as null or ~, not an empty value");
+    // akv2k8s also gives an empty value for a null.
+    draft.spec.Add("dialect", "ExternalSecrets");
     named.Add("format", format.substr(format.find('-') + 1));
     draft.spec.Add("dataFrom", Value::Array({Value::Object({{"extract", named}})}));
     return true;

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "compat/ignored_fields.h"
 
 namespace kvsync::compat::importing {
 
@@ -141,6 +142,17 @@ void Node::ReportUnread() const {
       child.Problem(nearest.empty() ? "unknown field"
                                     : fmt::format("unknown field; did you mean {}?", nearest));
     }
+  }
+}
+
+void Node::NoteUnread() const {
+  if (!value_->IsObject()) return;
+  for (const Value& each : value_->children()) {
+    if (!document_->read_.insert(&each).second) continue;
+    const Node child = Child(each, each.name(), 0);
+    child.Skip();
+    child.Note(fmt::format("{} is left out: {}", Abbreviate(each.name(), 100),
+                           DescribeIgnored(NearestName(each.name(), document_->missed_[value_]))));
   }
 }
 

@@ -52,6 +52,8 @@ class Node {
   void Unused(std::string_view why) const;
   // Makes a problem of each field below that nothing has read.
   void ReportUnread() const;
+  // Makes a note of each member that nothing has read, in a mapping where the other tool ignores those.
+  void NoteUnread() const;
 
  private:
   friend class Document;

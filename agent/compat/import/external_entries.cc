@@ -21,16 +21,16 @@ bool ConvertStrategies(const Node& source, Value& entry) {
 
 bool ConvertProperty(const Node& property, Value& entry) {
   if (!property) return true;
+  // An escaped dot is a part of a name, and no sign of a query.
   std::string path = property.Text();
-  // Our paths try each dot as part of a name, so they need no escapes.
-  for (size_t at = 0; (at = path.find("\\.", at)) != std::string::npos;) path.erase(at, 1);
+  for (size_t at = 0; (at = path.find("\\.", at)) != std::string::npos;) path.replace(at, 2, "_");
   if (path.find_first_of("*?|\\") != std::string::npos ||
       api::MatchesPattern(path, R"(^(.*\.)?[#@!\[{].*$)")) {
     property.Problem(
         "is a query, and kvsync takes only a path such as db.hosts.0; use a template with fromJson");
     return false;
   }
-  entry.Add("property", property.Traced(path));
+  entry.Add("property", property.Copy());
   return true;
 }
 
@@ -70,12 +70,7 @@ bool ConvertRemoteRef(const Node& reference, bool extract, Value& entry) {
   } else {
     same &= ConvertProperty(property, entry);
   }
-  same &= ConvertStrategies(reference, entry);
-  if (same && (extract || entry.Find("property") != nullptr)) {
-    (extract ? reference : property)
-        .Note("a JSON null now gives the text null, not an empty value, and a number keeps its digits");
-  }
-  return same;
+  return ConvertStrategies(reference, entry) && same;
 }
 
 bool ConvertFind(const Node& find, Value& entry) {
@@ -128,7 +123,7 @@ class EntryReader {
     }
     Value source = Value::Object();
     bool same = find ? ConvertFind(find, source) : ConvertRemoteRef(extract, true, source);
-    if (optional_ && extract) source.Add("optional", true);
+    if (optional_) source.Add("optional", true);
     Value entry = Value::Object({{find ? "find" : "extract", source}});
     const std::optional<Value> keys = ConvertKeyRules(item, find ? find : extract);
     if (keys && !keys->children().empty()) entry.Add("keys", *keys);

@@ -64,6 +64,28 @@ void ConvertOwnership(const Node& target, Draft& draft) {
   if (target["immutable"].Flag()) draft.target.Add("immutable", true);
 }
 
+// Whether the operator would remove the Secret's keys, down to the last, when their objects leave the vault.
+bool LetsKeysGo(const Node& target) {
+  const Node deletion = target["deletionPolicy"];
+  const std::string_view policy = deletion.OneOf({"Retain", "Merge", "Delete"});
+  if (policy != "Delete") return policy == "Merge";
+  const Node creation = target["creationPolicy"];
+  const bool owned = !creation || creation.Text() == "Owner";
+  deletion.Note(
+      owned ? "a key goes with its vault object, but the Secret stays when none is left"
+            : "the operator deletes only a Secret that it owns, so the data stays when an object is absent");
+  return owned;
+}
+
+// Whether the converted resource looks into a value, which is where the dialects differ.
+bool NeedsDialect(const Draft& draft) {
+  const auto has = [&](std::string_view list, std::string_view field) {
+    return std::ranges::any_of(draft.spec[list].children(),
+                               [field](const Value& entry) { return entry.Find(field) != nullptr; });
+  };
+  return has("data", "property") || has("dataFrom", "extract") || draft.target.Find("template") != nullptr;
+}
+
 // `metadata` is the ExternalSecret's own, and `secret_name` what names the Secret if its target does not.
 void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Draft draft, Document& document,
              Context& context) {
@@ -72,13 +94,7 @@ void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Dr
     other.Problem("kvsync writes only Secrets");
     return spec.Skip();
   }
-  const Node deletion = target["deletionPolicy"];
-  const std::string_view on_absence = deletion.OneOf({"Retain", "Merge", "Delete"});
-  if (on_absence == "Delete")
-    deletion.Note("a key goes with its vault object, but the Secret stays when none is left");
-  if (!ConvertEntries(spec, on_absence == "Merge" || on_absence == "Delete", document, context, draft.spec)) {
-    return spec.Skip();
-  }
+  if (!ConvertEntries(spec, LetsKeysGo(target), document, context, draft.spec)) return spec.Skip();
   draft.spec.Add("refreshInterval", ConvertInterval(spec));
 
   (target["name"] ? target["name"] : secret_name).CopyTo(draft.target, "name");
@@ -86,6 +102,7 @@ void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Dr
   const Node templated = target["template"];
   if (!templated) CopyMetadata(metadata, draft.target);
   const bool templates_left = !templated || ConvertTemplate(templated, document, context, draft.target);
+  if (NeedsDialect(draft)) draft.spec.Add("dialect", "ExternalSecrets");
   const bool entries_left = draft.spec.Find("data") != nullptr || draft.spec.Find("dataFrom") != nullptr;
   if (templates_left && (entries_left || !document.faulty())) context.output.Add(document, std::move(draft));
 }

@@ -22,6 +22,7 @@ void CheckFields(const Node& flex) {
     options[name].Unused("a vault's name is enough");
   for (const char* name : {"driver", "readOnly", "fsType"}) flex[name].Skip();
   flex["secretRef"]["name"].Text();
+  options.NoteUnread();
   flex.ReportUnread();
 }
 

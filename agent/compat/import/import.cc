@@ -61,6 +61,26 @@ bool IsOwned(const Document& document) {
   return !document.manifest()["metadata"]["ownerReferences"].IsNull();
 }
 
+// These formats make other bytes for some types of Secret, and a stand-in would pass for none of those.
+void RefuseVariableTypes(Document& document, const api::Variables& variables) {
+  const auto check = [&](const Node& type) {
+    if (variables.RestoreText(type.Text()) != type.Text())
+      type.Problem("decides what the Secret's keys hold");
+  };
+  if (document.kind() == "AzureKeyVaultSecret") check(document.root()["spec"]["output"]["secret"]["type"]);
+  if (document.kind() != "SecretProviderClass") return;
+  for (const Node& secret : document.root()["spec"]["secretObjects"].Items()) check(secret["type"]);
+}
+
+Finding Restored(Finding finding, const api::Variables& variables,
+                 const std::vector<api::Variables::Use>& uses) {
+  for (std::string* text : {&finding.resource, &finding.field, &finding.message})
+    *text = variables.RestoreText(*text);
+  if (finding.problem && std::ranges::count(uses, finding.field, &api::Variables::Use::path) > 0)
+    finding.message += ". It holds a variable; if its value decides the conversion, fill it in first";
+  return finding;
+}
+
 }  // namespace
 
 const Document* importing::Context::Find(std::string_view kind, const std::string& ns,
@@ -73,11 +93,20 @@ const Document* importing::Context::Find(std::string_view kind, const std::strin
 }
 
 Imported Import(const std::vector<ImportFile>& files, const ImportOptions& options) {
+  api::Variables variables;
+  std::map<const Document*, std::vector<api::Variables::Use>> uses;
+  std::deque<Value> filled_manifests;
   std::deque<Document> documents;
   Context context{options};
   for (const ImportFile& file : files) {
     for (const Value& manifest : file.manifests) {
-      const Document& document = documents.emplace_back(file.name, manifest);
+      api::Variables::Filled filled;
+      if (api::Variables::MayBeIn(manifest))
+        filled = variables.Fill(manifest, api::Variables::Choices::kKept);
+      if (!filled.uses.empty()) filled_manifests.push_back(std::move(filled.manifest));
+      const Document& document =
+          documents.emplace_back(file.name, filled.uses.empty() ? manifest : filled_manifests.back());
+      uses[&document] = std::move(filled.uses);
       context.documents[document.Title()].emplace(document.ns(), &document);
     }
   }
@@ -96,18 +125,22 @@ Imported Import(const std::vector<ImportFile>& files, const ImportOptions& optio
       if (IsOtherKindOfPeer(document)) {
         document.root()["kind"].Problem("kvsync has nothing like this kind; keep its own controller for it");
       } else if (!importing::ConvertWorkload(document, context)) {
-        imported.skipped.push_back(document.Title());
+        imported.skipped.push_back(variables.RestoreText(document.Title()));
       }
     }
   }
   // Classes come last, as they sign in as the workloads that mount them.
   convert_all(kFormats.back());
 
-  imported.resources = context.output.Finish();
+  for (Document& document : documents) {
+    if (!uses[&document].empty()) RefuseVariableTypes(document, variables);
+  }
+  imported.resources = context.output.Finish(variables);
   for (const Document& document : documents) {
     std::multimap<uint32_t, const Finding*> by_line;
     for (const Finding& finding : document.findings()) by_line.emplace(finding.line, &finding);
-    for (const auto& [line, finding] : by_line) imported.findings.push_back(*finding);
+    for (const auto& [line, finding] : by_line)
+      imported.findings.push_back(Restored(*finding, variables, uses[&document]));
   }
   return imported;
 }

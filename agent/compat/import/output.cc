@@ -6,6 +6,7 @@
 #include "api/schema.h"
 #include "base/json.h"
 #include "compat/value_size.h"
+#include "render/check_keys.h"
 #include "render/render.h"
 
 namespace kvsync::compat::importing {
@@ -52,15 +53,27 @@ Value ManifestOf(Document& source, const Draft& draft) {
                                                      {"spec", SpecOf(draft, !source.faulty())}}));
 }
 
-Result<> Check(const Value& manifest, bool vault) {
-  const api::Field resource(manifest, api::Field::Lines::kShown);
+// The source has the same fault, so this one was carried over faithfully, but the user should hear of it.
+void NoteLackingKeys(Document& source, const api::SecretSpec& spec) {
+  if (const auto keys = render::CheckKeys(spec); !keys)
+    source.root()["spec"].Note("as it is, the resource will not become ready: " + keys.error().message);
+}
+
+Result<> Check(Document& source, const api::Variables::Filled& filled, bool vault) {
+  const api::Field resource(filled.manifest, api::Field::Lines::kShown);
   if (vault) {
     KVSYNC_TRY(api::DecodeVault(resource));
-    return {};
+  } else {
+    const Result<api::SecretResource> decoded = api::DecodeSecret(resource);
+    KVSYNC_TRY(decoded);
+    KVSYNC_TRY(render::Validate(*decoded->spec));
+    if (filled.uses.empty()) NoteLackingKeys(source, *decoded->spec);
   }
-  const Result<api::SecretResource> decoded = api::DecodeSecret(resource);
-  KVSYNC_TRY(decoded);
-  return render::Validate(*decoded->spec);
+  for (const api::Variables::Use& use : filled.uses) {
+    source.root()["spec"].Note(fmt::format("{} of the {} holds a variable, which is carried over unchecked",
+                                           use.path, resource["kind"].text()));
+  }
+  return {};
 }
 
 }  // namespace
@@ -116,14 +129,15 @@ std::string Output::AddUnderFreeName(Document& source, Draft draft) {
   return chosen->second;
 }
 
-std::vector<Imported::Resource> Output::Finish() {
+std::vector<Imported::Resource> Output::Finish(api::Variables& variables) {
   std::vector<Imported::Resource> resources;
   for (const bool vaults : {true, false}) {
     for (const auto& [source, draft] : entries_) {
       if (IsVault(draft) != vaults) continue;
       const bool complete = !source->faulty();
-      Value manifest = ManifestOf(*source, draft);
-      if (const Result<> verdict = Check(manifest, vaults); !verdict) {
+      Value manifest = variables.Restore(ManifestOf(*source, draft));
+      const api::Variables::Filled filled = variables.Fill(manifest, api::Variables::Choices::kLeftOut);
+      if (const Result<> verdict = Check(*source, filled, vaults); !verdict) {
         source->Refused(draft.kind, verdict.error());
       } else {
         resources.push_back({std::move(manifest), complete});

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/variables.h"
 #include "compat/import/document.h"
 
 namespace kvsync::compat::importing {
@@ -32,8 +33,8 @@ class Output {
   // problem of `source`, once that is passed.
   bool Reserve(Document& source, size_t bytes);
 
-  // Those that pass our decoder. The others become problems of their sources.
-  std::vector<Imported::Resource> Finish();
+  // Those that pass our decoder, with their variables restored. The others become problems of their sources.
+  std::vector<Imported::Resource> Finish(api::Variables& variables);
 
  private:
   struct Entry {

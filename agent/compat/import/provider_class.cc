@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "base/yaml.h"
+#include "compat/ignored_fields.h"
 #include "compat/import/volume.h"
 #include "compat/secret_objects.h"
 
@@ -13,34 +13,10 @@ namespace {
 constexpr std::string_view kTls = "kubernetes.io/tls";
 constexpr std::string_view kAccountAnnotation = "kvsync.io/service-account";
 
-// What the provider makes of a certificate's secret: PEM stays as it is, and a PFX is opened.
-constexpr std::string_view kOpened =
-    R"({{ if contains "-----BEGIN" $value }}{{ $value }}{{ else }}{{ pkcs12key $value }}{{ pkcs12cert $value }}{{ end }})";
-
-// Our reader, like the provider, passes over fields that it does not know.
-void CheckObjectFields(const Node& objects) {
-  const std::vector<std::string> known{"objectName",           "objectType",    "objectAlias",
-                                       "objectVersion",        "objectFormat",  "objectEncoding",
-                                       "objectVersionHistory", "filePermission"};
-  const Value document = ParseYamlDocument(objects.Text()).value_or(Value());
-  const auto report = [&](const std::string& path, const std::string& name) {
-    const std::string nearest = NearestName(name, known);
-    objects.Problem(InvalidSpec("{}{}: unknown field{}", path, Abbreviate(name, 100),
-                                nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest))
-                        .value());
-  };
-  for (const Value& member : document.children()) {
-    if (member.name() != "array") report("", member.name());
-  }
-  size_t index = 0;
-  for (const Value& listed : document["array"].children()) {
-    const Value fields = listed.IsString() ? ParseYamlDocument(listed.text()).value_or(Value()) : listed;
-    for (const Value& field : fields.children()) {
-      if (std::find(known.begin(), known.end(), field.name()) == known.end()) {
-        report(fmt::format("array[{}].", index), field.name());
-      }
-    }
-    ++index;
+void NoteIgnoredObjectFields(const Node& parameters) {
+  for (const IgnoredField& field : FindIgnoredFields(parameters.value())) {
+    if (!field.within.empty())
+      parameters["objects"].Note(fmt::format("{} is left out: {}", field.within, field.message));
   }
 }
 
@@ -54,7 +30,7 @@ void CheckParameters(const Node& parameters) {
     parameters[name].Unused("a vault's name is enough");
   parameters["cloudEnvFileName"].Unused("it was read only for Azure Stack");
   parameters["objects"].Skip();
-  parameters.ReportUnread();
+  parameters.NoteUnread();
 }
 
 class ClassConverter {
@@ -72,12 +48,6 @@ class ClassConverter {
     vault_ =
         AddVolumeVault(document_, spec_["parameters"], document_.name(), decoded_.vault, Mount(), context_);
     const std::vector<Node> secrets = spec_["secretObjects"].Items();
-    for (const Node& secret : secrets) {
-      if (Trim(secret["type"].Text()) != kTls) continue;
-      for (const Node& key : secret["data"].Items()) {
-        if (const Item* item = FileOf(key)) certificates_.insert(Lower(item->entry.object_name));
-      }
-    }
     AddFiles();
     for (size_t i = 0; i < secrets.size(); ++i) {
       if (const Result<SecretObject>& verdict = verdicts.secrets[i]) {
@@ -117,21 +87,19 @@ class ClassConverter {
 
   void AddKey(Recipe& recipe, const std::string& key, const Item& item, bool with_mode) const {
     Value object = ObjectFields(item.entry);
-    std::string_view text;
     if (item.entry.object_type != api::ObjectType::kSecret) {
       object.Add("objectType", api::TypeName(item.entry.object_type));
     } else if (item.conversion.decode != api::Decode::kNone) {
       object.Add("decode", item.conversion.decode == api::Decode::kHex ? "hex" : "base64");
-    } else if (!item.conversion.pfx && certificates_.contains(Lower(item.entry.object_name))) {
-      text = kOpened;
+      if (item.conversion.pfx) object.Add("format", "compatible");
     } else if (!item.conversion.pfx) {
-      objects_.Note(
-          "if a secret here is that of a certificate stored as PFX, add part: bundle to get PEM as before");
+      // A class opens the PFX of a certificate, and only the vault knows which secrets those are.
+      object.Add("format", "compatible");
     }
     if (with_mode && item.mode != api::kDefaultFileMode) {
       object.Add("mode", item.mode);
     }
-    recipe.Add(objects_, key, object, text);
+    recipe.Add(objects_, key, object);
   }
 
   Draft NewDraft(std::string name) const {
@@ -162,26 +130,24 @@ class ClassConverter {
                            kOwnDriver, context_.output.AddUnderFreeName(document_, std::move(draft))));
   }
 
-  void AddTls(Recipe& recipe, const Node& data, const Item& certificate, const Item& key) const {
-    const Value object = ObjectFields(certificate.entry);
-    const bool leaf_only = certificate.entry.object_type == api::ObjectType::kCertificate;
+  static void AddTls(Recipe& recipe, const Node& data, const Item& certificate, const Item& key) {
     if (key.entry.object_type != api::ObjectType::kSecret ||
         certificate.entry.object_type == api::ObjectType::kKey) {
       return data.Problem("tls.key needs objectType secret, and tls.crt secret or cert");
     }
-    if (certificate.conversion.decode == api::Decode::kHex || key.conversion.decode == api::Decode::kHex) {
-      return data.Problem("a certificate in hex cannot be carried over; store it as PEM, or in base64");
-    }
-    if (Lower(certificate.entry.object_name) != Lower(key.entry.object_name)) {
-      data.Problem("tls.key is a secret of its own, so it comes as PKCS#8, not in its traditional form");
-      recipe.Add(data, "tls.key", ObjectFields(key.entry).Add("part", "privateKey"));
-    } else {
-      recipe.AddTls(data, ObjectFields(key.entry));
-    }
-    recipe.Add(
-        data, "tls.crt",
-        leaf_only ? Value(object).Add("objectType", "certificate") : Value(object).Add("part", "chain"));
-    if (!leaf_only) data.Note(kChainOrder);
+    const auto part_of = [](const Item& item, const char* part) {
+      Value object = ObjectFields(item.entry);
+      if (item.entry.object_type == api::ObjectType::kCertificate) {
+        object.Add("objectType", "certificate");
+        return object;
+      }
+      // Base64 needs no `decode`, since every reader of certificates takes it.
+      if (item.conversion.decode == api::Decode::kHex) object.Add("decode", "hex");
+      object.Add("part", part).Add("format", "compatible");
+      return object;
+    };
+    recipe.Add(data, "tls.crt", part_of(certificate, "chain"));
+    recipe.Add(data, "tls.key", part_of(key, "privateKey"));
   }
 
   void AddSecret(const Node& secret, const api::Target& target) {
@@ -216,7 +182,6 @@ class ClassConverter {
   Node spec_;
   Node objects_;
   std::map<std::string, const Item*> files_;  // of two with one path, the later
-  std::set<std::string> certificates_;        // the objects that a TLS Secret uses, in lower case
   std::string vault_;
 };
 
@@ -231,7 +196,7 @@ void ConvertProviderClass(Document& document, Context& context) {
     root.Problem(secrets.error());
     return root.Skip();
   }
-  CheckObjectFields(root["spec"]["parameters"]["objects"]);
+  NoteIgnoredObjectFields(root["spec"]["parameters"]);
   // DecodeSecretObjects has read the class in the same way, so this cannot fail.
   ClassConverter(document, context, DecodeProviderClass(field, {}, BuiltInPolicy()).value())
       .Convert(*secrets);

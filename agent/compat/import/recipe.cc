@@ -16,21 +16,15 @@ void Recipe::Derive(const std::string& key, const std::string& fetched, std::str
 }
 
 void Recipe::AddTls(const Node& origin, const Value& object) {
-  Add(origin, "tls.crt", Value(object).Add("part", "chain"));
-  tls_ = Value(object).Add("keyFormat", "traditional");
+  Add(origin, "tls.crt", Value(object).Add("part", "chain").Add("format", "compatible"));
+  Add(origin, "tls.key", Value(object).Add("part", "privateKey").Add("format", "compatible"));
 }
 
 void Recipe::WriteTo(Draft& draft) const {
   Value data = Value::Array();
   for (const auto& [key, entry] : entries_) data.Push(entry);
   draft.spec.Add("data", std::move(data));
-  if (!tls_.IsNull()) {
-    // Only `tls` gives the traditional key, and the template drops the ca.crt that comes with it.
-    draft.spec.Add("dataFrom", Value::Array({Value::Object({{"tls", tls_}})}));
-    const StringMap kept{{"tls.crt", R"({{ index . "tls.crt" }})"},
-                         {"tls.key", R"({{ index . "tls.key" }})"}};
-    draft.target.Add("template", Value::Object({{"data", Value::FromMap(kept)}}));
-  } else if (!templates_.empty()) {
+  if (!templates_.empty()) {
     draft.target.Add("template", Value::Object({{"mode", "Merge"}, {"data", Value::FromMap(templates_)}}));
   }
 }

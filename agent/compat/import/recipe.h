@@ -16,7 +16,8 @@ class Recipe {
   void Add(const Node& origin, const std::string& key, const Value& object, std::string_view text = "");
   // A further key, from the value that was added as `fetched`.
   void Derive(const std::string& key, const std::string& fetched, std::string_view text);
-  // tls.crt with the whole chain, and tls.key in its traditional form, from an object's name and version.
+  // tls.crt with every stored certificate, and tls.key in its traditional form, from an object's name and
+  // version.
   void AddTls(const Node& origin, const Value& object);
 
   bool empty() const { return entries_.empty(); }
@@ -25,13 +26,12 @@ class Recipe {
  private:
   std::map<std::string, Value> entries_;
   StringMap templates_;
-  Value tls_;
 };
 
 // A template for the modulus of a JWK, in base64url.
 inline constexpr std::string_view kModulus = "{{ (fromJson $value).n }}";
 
 inline constexpr const char* kChainOrder =
-    "tls.crt has the leaf and then each issuer, which differs if the vault stores another order";
+    "tls.crt starts with the leaf, which differs if the vault stores another certificate first";
 
 }  // namespace kvsync::compat::importing

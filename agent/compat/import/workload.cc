@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "compat/ignored_fields.h"
 #include "compat/import/formats.h"
 #include "compat/volume.h"
 
@@ -36,6 +37,10 @@ void RecordClassMount(const Document& document, const Node& pod, const Node& csi
   }
   for (const Node& attribute : attributes.Members()) {
     if (attribute.value().name() == "secretProviderClass") continue;
+    if (!IsClassParameter(attribute.value().name())) {
+      attribute.Unused(DescribeIgnored(""));
+      continue;
+    }
     attribute.Problem("a pod cannot override a KeyVaultSecret; move this into a class of its own");
   }
   const Node account = pod["serviceAccountName"] ? pod["serviceAccountName"] : pod["serviceAccount"];

@@ -86,6 +86,32 @@ TEST_F(Contents, CertificatesOutsideTheChainStayButNeverComeBeforeTheLeaf) {
             leaf.KeyPem() + leaf.Pem() + family.intermediate.Pem() + stray.Pem());
 }
 
+TEST_F(Contents, ACrossSignedPfxKeepsItsOrderIfThatStartsWithTheLeaf) {
+  const made::Identity old = made::Issue("Old CA", made::NewKey("P-256"), nullptr);
+  const made::Identity cross = made::Issue("Root CA", family.root.key, &old);
+  const auto file_of = [&](const std::vector<made::Identity>& stored) {
+    return File(Backing(Base64Encode(made::MakePfx(leaf.key, stored)), kPfx));
+  };
+  EXPECT_EQ(file_of({leaf, family.intermediate, family.root, cross}), leaf.KeyPem() + chain + cross.Pem());
+  EXPECT_EQ(file_of({family.root, cross, family.intermediate, leaf}),
+            leaf.KeyPem() + leaf.Pem() + family.intermediate.Pem() + cross.Pem() + family.root.Pem());
+}
+
+TEST_F(Contents, AConvertedFileHasAllThatIsStoredOrFails) {
+  const made::Identity stray = made::Issue("Other CA", made::NewKey("P-256"), nullptr);
+  const auto as_pem = [&](const made::PfxOptions& options) {
+    return File(Backing(Base64Encode(made::MakePfx(leaf.key, {leaf}, options)), kPfx));
+  };
+  EXPECT_EQ(as_pem({.further_keys = {stray.key}}), leaf.KeyPem() + stray.KeyPem() + leaf.Pem());
+  EXPECT_TRUE(Has(as_pem({.secret_bag = true}), R"(cannot be converted whole: the PFX bag "secretBag")"));
+
+  const auto as_pfx = [&](const std::string& more) {
+    return File(Backing(leaf.KeyPem() + chain + more, kPem), "objectFormat: pfx, objectEncoding: base64");
+  };
+  EXPECT_EQ(made::OpenPfx(as_pfx(stray.Pem())), leaf.KeyPem() + chain + stray.Pem());
+  EXPECT_TRUE(Has(as_pfx(stray.KeyPem()), "cannot be converted whole: private key 2"));
+}
+
 TEST_F(Contents, APfxWithoutAKeyGivesItsCertificates) {
   EXPECT_EQ(
       File(Backing(Base64Encode(made::MakePfx(nullptr, {family.root, family.intermediate, leaf})), kPfx)),

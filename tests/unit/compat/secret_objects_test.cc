@@ -1,5 +1,8 @@
 #include "compat/secret_objects.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/encoding.h"
 #include "tests/unit/compat/harness.h"
 #include "tests/unit/render/test_pki.h"
@@ -26,10 +29,18 @@ StringMap DataOf(const Result<SecretObject>& secret, const api::Fetched& fetched
   return data;
 }
 
+Result<SecretObject> TlsSecret() {
+  return Decode(
+      "{secretName: s, type: kubernetes.io/tls, data: [{key: tls.crt, objectName: db}, "
+      "{key: tls.key, objectName: conf/token}]}")[0];
+}
+
 StringMap Tls(const std::string& certificates, const std::string& key) {
-  return DataOf(Decode("{secretName: s, type: kubernetes.io/tls, data: [{key: tls.crt, objectName: db}, "
-                       "{key: tls.key, objectName: conf/token}]}")[0],
-                {{Object(certificates)}, {Object(key)}});
+  return DataOf(TlsSecret(), {{Object(certificates)}, {Object(key)}});
+}
+
+std::vector<api::Bundle::Omission> TlsOmissions(const std::string& certificates, const std::string& key) {
+  return TlsSecret()->render({{Object(certificates)}, {Object(key)}}).value().omissions;
 }
 
 TEST(SecretObjects, KeysNameFilesAndOnlyTheirObjectsAreRead) {
@@ -83,6 +94,65 @@ TEST(SecretObjects, TlsTakesEveryCertificateInFileOrderAndTheKeyInItsTraditional
     EXPECT_EQ(Tls(bundle, bundle), expected);
     EXPECT_EQ(Tls(certificates, family.leaf.TraditionalKeyPem()), expected);
   }
+}
+
+TEST(SecretObjects, TlsPutsTheLeafFirstInEveryStoredOrder) {
+  const made::Family& family = made::FamilyOf("P-256");
+  const std::array members{family.leaf.Pem(), family.intermediate.Pem(), family.root.Pem()};
+  const std::string key = family.leaf.KeyPem();
+  std::array order{0, 1, 2};
+  do {
+    const std::string stored = members[order[0]] + members[order[1]] + members[order[2]];
+    const StringMap expected{{"tls.crt", order[0] == 0 ? stored : members[0] + members[1] + members[2]},
+                             {"tls.key", family.leaf.TraditionalKeyPem()}};
+    EXPECT_EQ(Tls(stored + key, stored + key), expected);
+    EXPECT_EQ(Tls(stored, key), expected);
+    EXPECT_TRUE(TlsOmissions(stored, key).empty());
+  } while (std::next_permutation(order.begin(), order.end()));
+}
+
+TEST(SecretObjects, TlsTellsTheLeafByAKeyInAnotherFileAndKeepsEveryCertificate) {
+  const made::Family& family = made::FamilyOf("P-256");
+  const made::Identity other = made::Issue("other.example", made::NewKey("P-256"), &family.intermediate);
+  EXPECT_EQ(Tls(other.Pem() + family.intermediate.Pem() + family.leaf.Pem(), family.leaf.KeyPem())["tls.crt"],
+            family.leaf.Pem() + family.intermediate.Pem() + other.Pem());
+}
+
+TEST(SecretObjects, TlsTakesTheLeafsKeyAndNamesTheOthers) {
+  const made::Family& family = made::FamilyOf("P-256");
+  const std::string certificates = family.leaf.Pem() + family.intermediate.Pem();
+  const std::string keys = family.leaf.KeyPem() + family.intermediate.KeyPem();
+  EXPECT_EQ(Tls(certificates, keys),
+            (StringMap{{"tls.crt", certificates}, {"tls.key", family.leaf.TraditionalKeyPem()}}));
+  EXPECT_EQ(
+      TlsOmissions(certificates, keys),
+      (std::vector<api::Bundle::Omission>{{"key tls.key: file conf/token: private key 2 (PRIVATE KEY) is "
+                                           "left out, as it is not the leaf's"}}));
+}
+
+TEST(SecretObjects, TlsNamesAWrongIntermediateAndTheMissingOne) {
+  const made::Identity& leaf = made::FamilyOf("P-256").leaf;
+  const made::Identity other = made::Issue("Other CA", made::NewKey("P-256"), nullptr);
+  EXPECT_EQ(
+      TlsOmissions(leaf.Pem() + other.Pem(), leaf.KeyPem()),
+      (std::vector<api::Bundle::Omission>{{R"(key tls.crt: file db: the certificate "CN=Other CA" is not in )"
+                                           R"(the leaf's chain, which lacks the issuer "CN=Issuing CA")",
+                                           true}}));
+}
+
+TEST(SecretObjects, TlsReadsCertificatesUnderOtherLabelsAndRefusesUnknownOnes) {
+  const made::Family& family = made::FamilyOf("P-256");
+  const made::Identity& leaf = family.leaf;
+  const StringMap expected{{"tls.crt", leaf.Pem() + family.intermediate.Pem()},
+                           {"tls.key", leaf.TraditionalKeyPem()}};
+  EXPECT_EQ(Tls(leaf.Pem() + family.intermediate.TrustedPem(), leaf.KeyPem()), expected);
+  EXPECT_EQ(Tls(leaf.Pem() + made::Armored("PKCS7", made::MakePkcs7({family.intermediate})), leaf.KeyPem()),
+            expected);
+  const std::string wrapped =
+      made::Armored("CERTIFICATE", made::MakePfx(leaf.key, {family.intermediate, leaf}));
+  EXPECT_EQ(Tls(wrapped, wrapped), expected);
+  EXPECT_TRUE(
+      Has(Tls(leaf.Pem() + made::Armored("SSH SIGNATURE", "x"), leaf.KeyPem())["error"], "SSH SIGNATURE"));
 }
 
 TEST(SecretObjects, TlsOpensAFileWithoutPemAsAPfx) {
