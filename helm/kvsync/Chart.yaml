@@ -4,4 +4,6 @@ description: Delivers Azure Key Vault secrets, certificates and keys to Kubernet
 type: application
 version: 0.1.0
 appVersion: "0.1.0"
+# The admission policies need it. The suffix admits versions such as v1.30.4-gke.100.
+kubeVersion: ">=1.30.0-0"
 keywords: [azure, key-vault, secrets]

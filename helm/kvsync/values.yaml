@@ -35,9 +35,15 @@ crds:
   secretProviderClass: true
 
 admissionPolicies:
-  # Narrow what kvsync's accounts may do with tokens, workloads, Secrets and Nodes. They are left out
-  # on a cluster that does not serve ValidatingAdmissionPolicy.
+  # Narrow what kvsync's accounts may do with tokens, workloads, Secrets and Nodes, and keep users from
+  # having kvsync overwrite a Secret that they may not write themselves.
   enabled: true
+
+networkPolicy:
+  # Close the metrics port of the controller and the node agent to all but `from`. Probes still pass.
+  enabled: false
+  # Peers as in a NetworkPolicy's ingress rule, such as Prometheus's namespace. Empty admits no pod.
+  from: []
 
 serviceAccount:
   # For the `agent` credential: azure.workload.identity/client-id.
@@ -117,7 +123,9 @@ node:
   podAnnotations: {}
 
 flexVolume:
-  # Have the node agent install and serve the driver azure/kv, in place of any other of that name.
+  # Have the node agent install and serve the driver azure/kv, on nodes that have no other of that name.
   enabled: true
+  # Also on nodes that have another. That program is put back when the agent stops.
+  replaceExisting: false
   # The kubelet's --volume-plugin-dir. AKS: /etc/kubernetes/volumeplugins. GKE: /home/kubernetes/flexvolume.
   pluginDir: /usr/libexec/kubernetes/kubelet-plugins/volume/exec

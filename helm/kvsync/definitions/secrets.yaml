@@ -70,6 +70,12 @@ items:
                       self.matches('^(0|([0-9]{1,9}(ms|s|m|h))+)$') && (duration(self) == duration('0s') ||
                       (duration(self) >= duration('5s') && duration(self) <= duration('8760h')))
                     message: must be 0s, or from 5s to 8760h in whole hours, minutes and seconds, such as 1h30m
+                dialect:
+                  description: >-
+                    Whose rules apply to nulls, numbers, property paths and missing keys, Native (the default) or
+                    ExternalSecrets. `kvsync import` sets the second, so that the bytes stay as they were.
+                  type: string
+                  enum: [Native, ExternalSecrets]
                 data:
                   description: Keys of the Secret, each from one vault object. They win over dataFrom.
                   type: array
@@ -126,9 +132,11 @@ items:
                         type: string
                         enum: [leaf, chain, privateKey, bundle]
                       format:
-                        description: For a certificate pem (the default), der or pfx. For a key pem (the default) or jwk.
+                        description: >-
+                          For a certificate pem (the default), der or pfx. For a key pem (the default) or jwk.
+                          For a secret also compatible, which gives the bytes that a SecretProviderClass would.
                         type: string
-                        enum: [pem, der, pfx, jwk]
+                        enum: [pem, der, pfx, jwk, compatible]
                       optional: &optional
                         description: If the object does not exist, leave its keys out instead of failing.
                         type: boolean
@@ -183,6 +191,9 @@ items:
                             maxProperties: 15
                             additionalProperties: {type: string}
                           decode: *decode
+                          optional:
+                            description: If every entry is optional, the Secret may become empty when nothing matches.
+                            type: boolean
                       tls:
                         description: >-
                           Makes tls.crt (leaf first), tls.key and, if the root is stored, ca.crt, from a certificate
@@ -310,6 +321,9 @@ items:
                 revision:
                   description: Opaque. It changes when a new spec or a new version of an object is delivered.
                   type: string
+                dataRevision:
+                  description: The revision that last changed the data, if that is not the current one. Restarts follow it.
+                  type: string
                 objects:
                   description: The versions that were last delivered, 2,000 at most.
                   type: array
@@ -351,7 +365,7 @@ items:
       plural: clusterkeyvaultsecrets
       singular: clusterkeyvaultsecret
       shortNames: [ckvs]
-      categories: [kvsync]
+      categories: [kvsync-cluster]
     versions:
     - name: v1
       served: true

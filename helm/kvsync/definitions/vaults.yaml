@@ -186,7 +186,13 @@ items:
   spec:
     group: kvsync.io
     scope: Cluster
-    names: {kind: ClusterKeyVault, plural: clusterkeyvaults, singular: clusterkeyvault, shortNames: [ckv], categories: [kvsync]}
+    names:
+      kind: ClusterKeyVault
+      plural: clusterkeyvaults
+      singular: clusterkeyvault
+      shortNames: [ckv]
+      # In the category kvsync, it would make `kubectl get kvsync` fail for a namespace's users.
+      categories: [kvsync-cluster]
     versions:
     - name: v1
       served: true

@@ -78,23 +78,16 @@ subjects:
 {{- end -}}
 
 {{/*
-Non-empty unless the cluster is known to lack admission policies. Offline, as in `helm template`,
-Helm knows of no kinds at all, not even Deployment.
-*/}}
-{{- define "kvsync.servesPolicies" -}}
-{{- $apis := .Capabilities.APIVersions -}}
-{{- if or ($apis.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (not ($apis.Has "apps/v1/Deployment")) -}}
-true
-{{- end -}}
-{{- end -}}
-
-{{/*
-An admission policy that judges only one account's requests, and its binding.
-Takes `root`, a `name`, `spec` (the name of the template that gives its rules and validations), and an
-`account` unless that is the controller's.
+An admission policy and its binding. Takes `root`, a `name`, and `spec` (the name of the template that gives its rules
+and validations). It judges the requests of the controller's account, or of another `account`, or of `everyone`.
 */}}
 {{- define "kvsync.policy" -}}
-{{- if and .root.Values.admissionPolicies.enabled (include "kvsync.servesPolicies" .root) -}}
+{{- if .root.Values.admissionPolicies.enabled -}}
+{{- /* Offline, as in `helm template`, Helm knows of no kinds at all, not even Deployment. */ -}}
+{{- $apis := .root.Capabilities.APIVersions -}}
+{{- if and ($apis.Has "apps/v1/Deployment") (not ($apis.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy")) -}}
+{{- fail "this cluster does not serve ValidatingAdmissionPolicy, without which kvsync's account can become a cluster administrator: turn that API on" -}}
+{{- end -}}
 {{- $account := .account | default (include "kvsync.name" .root) -}}
 {{- $user := printf "system:serviceaccount:%s:%s" .root.Release.Namespace $account -}}
 {{- $name := printf "%s-%s" $account .name -}}
@@ -106,9 +99,11 @@ metadata:
     {{- include "kvsync.labels" .root | nindent 4 }}
 spec:
   failurePolicy: Fail
+  {{- if not .everyone }}
   matchConditions:
     - name: from-kvsync
       expression: request.userInfo.username == {{ toJson $user }}
+  {{- end }}
   {{- include .spec .root | trim | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -8,12 +8,15 @@
 {{- fail "caBundle holds a private key, and is stored in a ConfigMap: give it certificates only" }}
 {{- end }}
 {{- if regexMatch `^(127\.|localhost:|\[::1\])|:0$` (.Values.config.metricsAddress | default "") }}
-{{- fail "the kubelet cannot probe config.metricsAddress: give it a fixed port on 0.0.0.0" }}
+{{- fail "the kubelet cannot probe config.metricsAddress: give it a fixed port and no host, as in :8080" }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "kvsync.metadata" . | nindent 2 }}
+  annotations:
+    {{- /* For the next upgrade, as a template cannot read the previous revision. */}}
+    kvsync.io/has-class-definition: {{ include "kvsync.classDefinition" . | empty | not | quote }}
 data:
   config.yaml: |
     {{- include "kvsync.settings" . | nindent 4 }}

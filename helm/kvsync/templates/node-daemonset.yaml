@@ -48,7 +48,15 @@ spec:
         - name: node
           image: {{ printf "%s:%s" .Values.image.repository .Values.image.tag | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [node, --config, /etc/kvsync/config.yaml, --kubelet-dir, {{ quote $kubelet }}]
+          args:
+            - node
+            - --config
+            - /etc/kvsync/config.yaml
+            - --kubelet-dir
+            - {{ quote $kubelet }}
+            {{- if .Values.flexVolume.replaceExisting }}
+            - --replace-flex-driver
+            {{- end }}
           env:
             - name: KVSYNC_NODE_NAME
               valueFrom:

@@ -19,6 +19,10 @@ spec:
   # Brings fresh credentials, and tells a restarted agent which volumes to rotate.
   requiresRepublish: true
   fsGroupPolicy: File
+  {{- if semverCompare ">=1.35.0-0" $.Capabilities.KubeVersion.Version }}
+  # Keeps the tokens out of the volume context, which tools may log.
+  serviceAccountTokenInSecrets: true
+  {{- end }}
   tokenRequests:
     {{- range include "kvsync.audiences" $ | fromJsonArray }}
     - audience: {{ quote . }}
