@@ -30,8 +30,8 @@ def _map(number: int, entries: Mapping[str, str]) -> bytes:
     return b"".join(_field(number, _field(1, key) + _field(2, value)) for key, value in entries.items())
 
 
-def publish_request(pod: Json, target: Path, secret: Mapping[str, str]) -> bytes:
-    """For the pod's one inline volume."""
+def publish_request(pod: Json, target: Path, secret: Mapping[str, str], group: str = "") -> bytes:
+    """For the pod's one inline volume. `group` is its fsGroup."""
     metadata, spec = pod["metadata"], pod["spec"]
     facts = {
         "ephemeral": "true",
@@ -43,7 +43,7 @@ def publish_request(pod: Json, target: Path, secret: Mapping[str, str]) -> bytes
     context = spec["volumes"][0]["csi"]["volumeAttributes"] | {
         f"csi.storage.k8s.io/{key}": value for key, value in facts.items()
     }
-    capability = _field(2, b"") + _field(3, _SINGLE_NODE_WRITER)
+    capability = _field(2, _field(3, group) if group else b"") + _field(3, _SINGLE_NODE_WRITER)
     head = _field(1, f"csi-{metadata['uid']}") + _field(4, str(target)) + _field(5, capability)
     return head + _READ_ONLY + _map(7, secret) + _map(8, context)
 

@@ -331,6 +331,14 @@ spec:
 # fault: spec.data[0]
 apiVersion: kvsync.io/v1
 kind: KeyVaultSecret
+metadata: {name: key-as-compatible}
+spec:
+  vaultRef: {name: shop}
+  data: [{key: A, objectName: a, objectType: key, format: compatible}]
+---
+# fault: spec.data[0]
+apiVersion: kvsync.io/v1
+kind: KeyVaultSecret
 metadata: {name: certificate-as-jwk}
 spec:
   vaultRef: {name: shop}

@@ -154,6 +154,13 @@ spec:
 ---
 apiVersion: kvsync.io/v1
 kind: KeyVaultSecret
+metadata: {name: secret-as-a-class-gives-it}
+spec:
+  vaultRef: {name: shop}
+  data: [{key: A, objectName: a, format: compatible}, {key: B, objectName: a, part: chain, format: compatible}]
+---
+apiVersion: kvsync.io/v1
+kind: KeyVaultSecret
 metadata: {name: entry-from-another-vault}
 spec:
   vaultRef: {name: shop}

@@ -61,7 +61,8 @@ def test_an_unchanged_class_and_pod_get_files_and_an_environment_variable(app):
 def test_thirty_pods_with_one_identity_cost_one_read_of_each_object(app):
     expected = {f"object-{number}": f"value-{number}" for number in range(5)}
     for name, value in expected.items():
-        app.vault.set_secret(name, value)
+        # A slow read of objects that were only just written is repeated, as a rotation may have split it.
+        app.vault.set_secret(name, value, age=60)
     app.vault.latency = 3  # So that mounts arrive while the reads are in flight.
     volume = app.class_volume(*({"objectName": name} for name in expected), clientID=app.identity.client_id)
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.e2e.app import FLEX_DRIVER, PODS, TIMEOUT
 from tests.support import manifests
-from tests.support.install import NAMESPACE
+from tests.support.install import CHART, NAMESPACE
 from tests.support.node import NODE
 from tests.support.vault import faults
 from tests.support.wait import wait_for
@@ -49,6 +49,26 @@ def test_pods_that_wait_on_a_new_gpu_node_start_when_the_default_agent_arrives(a
     assert app.pod_events("held", "FailedMount") == []
     assert kube.get("Node", NODE)["spec"]["taints"] == [GPU]
     assert app.azure.imds.requests.count() == 0
+
+
+def test_a_flex_driver_that_was_replaced_comes_back_at_uninstall(app, kvsync):
+    theirs = """#!/bin/sh\necho '{"status": "Success", "capabilities": {"attach": false}}'\n"""
+    draft = FLEX_DRIVER.with_name(".draft")
+    draft.write_text(theirs)
+    draft.chmod(0o755)
+    draft.rename(FLEX_DRIVER)
+    try:
+        kvsync.helm(
+            "upgrade", str(CHART), "--reuse-values", "--set=flexVolume.replaceExisting=true", "--wait"
+        )
+        app.run("web", app.volume("flex"))
+        assert app.files_at_start("web") == {"password": "one"}
+        app.remove("web")
+
+        kvsync.uninstall()
+        assert FLEX_DRIVER.read_bytes()[:200] == theirs.encode()
+    finally:
+        subprocess.run(["rm", "-r", FLEX_DRIVER.parent], check=True)
 
 
 def test_the_flex_driver_runs_where_there_is_no_other_file(kvsync):

@@ -49,6 +49,7 @@ def _run(directory: Path, minutes: float, seed: int) -> list[str]:
         "Faults: " + ", ".join(f"{count} {name}" for name, count in sorted(run.struck.items())),
         f"Secrets: {SECRETS}, with {rotations} rotations and {ledger.versions_seen} versions written; "
         "none missing, partial or older, and all converged",
+        f"Pairs: {len(ledger.pairs)}, delivered anew {ledger.pairs_seen} times; none mixed",
         f"Growth: {growth.judge(run.samples, allowed)}" + (" (memory is not judged)" if sanitized() else ""),
     ]
 

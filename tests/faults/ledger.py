@@ -16,11 +16,14 @@ def value(source: str, key: str, generation: int) -> str:
 
 
 class Ledger:
-    """`sources` gives, for each Secret, the vault object behind each key. Safe to use from any thread."""
+    """`sources` gives, for each Secret, the vault object behind each key. `pairs` gives, for some, two
+    objects that are always rotated together. Safe to use from any thread."""
 
-    def __init__(self, sources: Mapping[str, Mapping[str, str]]):
+    def __init__(self, sources: Mapping[str, Mapping[str, str]], pairs: Mapping[str, tuple[str, str]]):
         self.sources = sources
+        self.pairs = pairs
         self.versions_seen = 0
+        self.pairs_seen = 0  # Versions that brought a new generation of a pair.
         self._lock = threading.Lock()
         self._issued: Counter[str] = Counter()  # By object, the latest generation.
         self._versions: Counter[str] = Counter()  # By Secret.
@@ -61,6 +64,14 @@ class Ledger:
                         f"Secret {secret} is older than before: {source} went from generation {before} "
                         f"to {held[source]}"
                     )
+            if secret in self.pairs:
+                first, second = self.pairs[secret]
+                if held[first] != held[second]:
+                    raise Violation(
+                        f"Secret {secret} holds a mixed pair: generation {held[first]} of {first} "
+                        f"beside {held[second]} of {second}"
+                    )
+                self.pairs_seen += held[first] > self._held[secret].get(first, held[first])
             self._held[secret], self._versions[secret] = held, version
             self.versions_seen += 1
 

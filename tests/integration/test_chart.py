@@ -75,17 +75,59 @@ def test_a_switch_removes_only_its_own_objects(defaults, switch, removed):
     assert kinds(defaults) - kinds(render({switch: {"enabled": False}})) == removed
 
 
-def test_policies_are_left_out_only_on_a_cluster_that_lacks_them():
-    older = "--api-versions=apps/v1/Deployment"
-    newer = "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"
-    assert not kinds(render({}, older)) & POLICY_KINDS
-    assert kinds(render({}, older, newer)) >= POLICY_KINDS
+@pytest.mark.parametrize(
+    ("version", "accepted"), [("1.29.14", False), ("v1.30.0", True), ("v1.30.4-gke.1348000", True)]
+)
+def test_a_cluster_from_before_admission_policies_is_refused(version, accepted):
+    result = helm_template({}, f"--kube-version={version}")
+    assert (result.returncode == 0, ">=1.30" in result.stderr) == (accepted, not accepted)
+
+
+def test_a_cluster_that_has_turned_admission_policies_off_is_refused():
+    served = "--api-versions=apps/v1/Deployment"
+    policies = "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"
+    assert "does not serve ValidatingAdmissionPolicy" in helm_template({}, served).stderr
+    assert kinds(render({}, served, policies)) >= POLICY_KINDS
+
+
+def authors_policy(objects):
+    named = [each for each in objects if each["metadata"]["name"].endswith("-authors")]
+    return one(named, "ValidatingAdmissionPolicy")["spec"]
+
+
+def test_authors_are_judged_only_for_what_the_release_serves():
+    config = {"scope": {"namespaces": ["shop", "123"]}, "providerClasses": {"syncSecrets": False}}
+    match = authors_policy(render({"config": config}))["matchConstraints"]
+    assert [each["resources"] for each in match["resourceRules"]] == [["keyvaultsecrets"]]
+    assert match["namespaceSelector"]["matchExpressions"] == [
+        {"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["shop", "123"]}
+    ]
+
+
+@pytest.mark.parametrize(
+    "peers", [[], [{"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}]], ids=len
+)
+def test_the_network_policy_admits_only_the_named_peers_to_every_pod(kube, defaults, peers):
+    assert "NetworkPolicy" not in kinds(defaults)
+    objects = render({"networkPolicy": {"enabled": True, "from": peers}, "node": {"enabled": True}})
+    kube.apply(manifests.namespace("tools"))
+    path = kube.path("NetworkPolicy", "", "tools") + "?dryRun=All&fieldValidation=Strict"
+    spec = kube.request("POST", path, one(objects, "NetworkPolicy"))["spec"]
+
+    rule = {"from": peers, "ports": [{"port": "metrics", "protocol": "TCP"}]}
+    assert (spec["policyTypes"], spec.get("ingress")) == (["Ingress"], [rule] if peers else None)
+    assert spec["podSelector"]["matchLabels"]["app.kubernetes.io/instance"] == "kvsync"
+    for kind in ("Deployment", "DaemonSet"):
+        template = one(objects, kind)["spec"]["template"]
+        assert spec["podSelector"]["matchLabels"].items() <= template["metadata"]["labels"].items()
+        assert template["spec"]["containers"][0]["ports"][0]["name"] == "metrics"
 
 
 def test_policies_follow_the_account_of_any_release():
     objects = render({}, release="secrets")
     user = f"system:serviceaccount:tools:{pod(objects)['spec']['serviceAccountName']}"
     policies = [each["spec"] for each in objects if each["kind"] == "ValidatingAdmissionPolicy"]
+    policies.remove(authors_policy(objects))
     conditions = [each["matchConditions"][0]["expression"] for each in policies]
     assert conditions == [f'request.userInfo.username == "{user}"'] * 3
 
@@ -186,8 +228,9 @@ def test_the_annotated_settings_file_serves_as_the_config_value():
     assert list(environment(objects)) == ["KVSYNC_NAMESPACE", "KVSYNC_CA_FILE"]
 
 
-def test_the_probes_follow_the_metrics_address():
-    found = container(render({"config": {"metricsAddress": "0.0.0.0:9100"}}))
+@pytest.mark.parametrize("address", [":9100", "0.0.0.0:9100", "[::]:9100"])
+def test_the_probes_follow_the_metrics_address(address):
+    found = container(render({"config": {"metricsAddress": address}}))
     assert found["ports"] == [{"name": "metrics", "containerPort": 9100}]
     assert found["livenessProbe"]["httpGet"] == {"path": "/healthz", "port": "metrics"}
     assert found["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "metrics"}

@@ -100,6 +100,19 @@ def test_each_driver_asks_for_a_token_for_each_cloud():
         assert [each["audience"] for each in spec["tokenRequests"]] == audiences
 
 
+@pytest.mark.parametrize(("version", "known"), [("1.34.9", None), ("v1.35.0-eks-1", True), ("1.36.1", True)])
+def test_tokens_travel_as_secrets_where_the_cluster_knows_how(version, known):
+    objects = render({"node": {"secretsStoreDriver": True}}, f"--kube-version={version}")
+    drivers = [each["spec"] for each in objects if each["kind"] == "CSIDriver"]
+    assert [each.get("serviceAccountTokenInSecrets") for each in drivers] == [known, known]
+
+
+def test_the_agent_is_told_to_replace_another_flex_driver_only_when_asked():
+    for values, asked in (({}, False), ({"replaceExisting": True}, True)):
+        arguments = agent(component("node", flexVolume=values))["containers"][0]["args"]
+        assert ("--replace-flex-driver" in arguments) == asked
+
+
 @pytest.mark.parametrize("values", [{"config": {"maxStale": "5m"}}, {"caBundle": ROOT_PEM}], ids=list)
 def test_a_change_of_settings_or_roots_rolls_the_agent(values):
     before, after = (one(component("node", **each), "DaemonSet")["spec"]["template"] for each in ({}, values))

@@ -22,7 +22,7 @@ def test_connections_are_reused_and_capped(team, own_controller, azure):
     own_controller({"vault": {"maxInFlight": 3}})
     team.vault.latency = 0.01
     for number in range(40):
-        team.vault.set_secret(f"object-{number}", "value")
+        team.vault.set_secret(f"object-{number}", "value", age=60)
 
     team.sync("env", data=entries(**{f"KEY_{number}": f"object-{number}" for number in range(40)}))
     team.refresh("env")

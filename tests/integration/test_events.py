@@ -66,12 +66,14 @@ def test_every_form_of_event_delivers_the_new_version(shop, queue, controller):
 
     wait_until_empty(queue)
     assert gauge(controller, shop) == [1]
-    assert shop.events() == []
+    assert {each["reason"] for each in shop.events()} == {"Rotated"}
     assert {token.resource for token in shop.identity.tokens} == {STORAGE_RESOURCE, "https://vault.azure.net"}
     assert not any(token.text in controller.logs() for token in shop.identity.tokens)
 
 
-def test_junk_repeats_and_strangers_are_deleted_and_cost_nothing(shop, queue, new_team, controller, audit):
+def test_broken_events_repeats_and_strangers_are_deleted_and_cost_nothing(
+    shop, queue, new_team, controller, audit
+):
     def counts():
         metrics = controller.metrics()
         results = ("accepted", "ignored", "malformed")
@@ -83,8 +85,8 @@ def test_junk_repeats_and_strangers_are_deleted_and_cost_nothing(shop, queue, ne
     shop.vault.requests.reset()
     audit.reset()
 
-    for junk in ("<b>canary</b> & é", "{", "x" * 60_000):
-        queue.put(junk)
+    for name in ("<b>canary</b> & é", "{", "x" * 10_000):
+        queue.announce(shop.vault, name, "1")
     queue.send(held)
     queue.send(held)
     queue.announce(shop.vault, "unused", "1")
@@ -96,6 +98,25 @@ def test_junk_repeats_and_strangers_are_deleted_and_cost_nothing(shop, queue, ne
     assert shop.vault.requests.count() == stranger.requests.count() == 0
     assert audit.writes(shop.namespace) == []
     assert "canary" not in controller.logs()
+
+
+def test_an_applications_queue_is_left_as_it_is(new_team, queue, controller):
+    team, orders = new_team(), ['{"order": "canary"}', "plain", '{"type": "Microsoft.Storage.BlobCreated"}']
+    for order in orders:
+        queue.put(order)
+    queue.grant(team.identity)
+    listen(team, queue.url)
+
+    message = says(team, "not Key Vault's events")
+    wait_for(lambda: team.events("EventQueueFailed"), "a warning")
+    assert queue.untouched() == orders
+    assert gauge(controller, team) == [0]
+    assert "canary" not in message + controller.logs()
+
+    queue.delete()
+    queue.create()
+    team.refresh("vault", kind="KeyVault")
+    says(team, "listening")
 
 
 def test_a_cluster_vaults_queue_renews_a_certificate_that_another_identity_reads(team, new_team, queue):
@@ -184,5 +205,5 @@ def test_a_restart_writes_nothing_and_dropping_the_queue_ends_listening(shop, qu
     shop.connect()
     assert "listening" not in shop.wait("vault", kind="KeyVault")
     assert gauge(controller, shop) == []
-    queue.put("left alone")
+    queue.announce(shop.vault, "key", "1")
     holds(lambda: queue.length() == 1, "the message stays", 1.5)

@@ -1,10 +1,12 @@
 """`kvsync explain`, on resources that the real controller has failed, each in a namespace of its own."""
 
+import datetime
 import json
 import re
 import shlex
 import subprocess
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -12,6 +14,7 @@ import pytest
 from tests.support import manifests
 from tests.support.cluster import ISSUER
 from tests.support.command_line import kvsync
+from tests.support.install import NAMESPACE
 from tests.support.kube import ApiError
 from tests.support.manifests import entries, resource
 from tests.support.process import ROOT, clean_environment
@@ -374,7 +377,7 @@ def test_the_federation_that_it_prints_is_the_one_to_register(teams):
 def test_of_two_vaults_the_one_at_fault_is_walked(teams):
     team = teams["denied"]
     team.wait("env", "AccessDenied")
-    team.wait("zweite", kind="KeyVault")
+    team.wait("zweite", "AccessDenied", "KeyVault")
     client = team.get("KeyVault", "zweite")["spec"]["auth"]["clientSecret"]["clientId"]
 
     [found] = diagnoses(team, "KeyVaultSecrets.kvsync.io/env")
@@ -412,6 +415,10 @@ def test_a_viewer_who_may_read_only_the_resource_gets_the_same_fix(teams, kube, 
     [limited], [full] = diagnoses(team, "kvs/env", kubeconfig=config), diagnoses(team, "kvs/env")
 
     assert limited["fixes"] == full["fixes"]
+    assert (
+        "whether a controller is running was not checked"
+        in explain(team, "kvs/env", kubeconfig=config).stdout
+    )
     refused = explain(team, "kv/vault", kubeconfig=config)
     assert (refused.returncode, refused.stdout) == (3, "")
     assert "403 Forbidden" in refused.stderr
@@ -521,6 +528,21 @@ def test_each_volume_of_a_pod_gets_its_own_cause(pods):
     assert command_with(found["volume early"], "spec.nodeName=node-1")
 
 
+def test_a_binary_value_in_a_volumes_secret_is_to_be_stored_as_base64(pods):
+    team = pods("healthy")
+    volume = csi("files")
+    volume["csi"]["nodePublishSecretRef"] = {"name": "login"}
+    pod = add_pod(team, volume)
+    error = "code = Internal desc = grpc: error while marshaling: string field contains invalid UTF-8"
+    add_event(team, pod, "FailedMount", f'MountVolume.SetUp failed for volume "files" : rpc error: {error}')
+
+    found = of_pod(team, pod)["volume files"]
+
+    assert (found["reason"], found["broken"]) == ("CredentialNotFound", "identity")
+    assert "store it as base64" in found["message"]
+    assert command_with(found, f"kubectl patch secret login -n {team.namespace}")
+
+
 def test_a_running_pod_is_judged_by_its_latest_event(pods):
     team = pods("healthy")
     team.wait("env")
@@ -529,6 +551,7 @@ def test_a_running_pod_is_judged_by_its_latest_event(pods):
     assert of_pod(team, pod)["volume files"]["reason"] == "Mounted"
 
     add_event(team, pod, "AccessDenied", "volume files keeps its last good files: no", "kvsync")
+    add_event(team, pod, "Rotated", "volume files has a new version of another object", "kvsync", "Normal")
     assert of_pod(team, pod)["volume files"]["broken"] == "permission"
 
     add_event(team, pod, "Synced", "volume files is up to date again", "kvsync", "Normal")
@@ -633,3 +656,66 @@ def test_a_stopped_controller_is_suspected(teams, session_controller_slot):
             assert command_with(found, "app.kubernetes.io/component=controller")
     finally:
         session_controller_slot.shared()
+
+
+@pytest.fixture
+def stopped(teams, session_controller_slot):
+    """The healthy team, once the controller has stopped and given up its Lease."""
+    teams["healthy"].wait("env")
+    for name in ("no role", "firewall", "vault down"):
+        teams[name].wait("env", CASES[name].reason)
+    session_controller_slot.current.stop()
+    yield teams["healthy"]
+    hold_lease(teams["healthy"].kube, None)
+    session_controller_slot.shared()
+
+
+def hold_lease(kube, holder, seconds=15, age=0):
+    renewed = datetime.datetime.now(datetime.UTC) - datetime.timedelta(seconds=age)
+    spec = {"holderIdentity": holder, "leaseDurationSeconds": seconds}
+    kube.patch("Lease", "kvsync", NAMESPACE, {"spec": spec | {"renewTime": f"{renewed:%FT%T.%fZ}"}})
+
+
+def test_a_vacant_lease_is_said_first(stopped, teams, pods):
+    pod = add_pod(pods("healthy"), csi("files"), phase="Running", envFrom=[{"secretRef": {"name": "env"}}])
+
+    for subject in ("kvs/env", "kv/vault", f"pod/{pod['metadata']['name']}"):
+        done = explain(stopped, subject)
+        assert done.returncode == 1
+        assert "no controller holds the Lease kvsync/kvsync" in done.stdout.splitlines()[0]
+        assert "matches the vault" not in done.stdout
+    assert [each["reason"] for each in of_pod(stopped, pod).values()] == ["NoController", "Mounted"]
+    [failing] = diagnoses(teams["no role"], "kvs/env")
+    assert (failing["reason"], failing["broken"]) == ("NoController", "controller")
+    assert "AccessDenied" in failing["message"]
+
+
+def test_a_lease_that_its_holder_has_let_expire_is_vacant(stopped):
+    hold_lease(stopped.kube, "crashed", seconds=2, age=60)
+
+    assert diagnoses(stopped, "kvs/env")[0]["reason"] == "NoController"
+
+
+def test_a_lease_that_is_renewed_is_held_whatever_the_clocks_say(stopped):
+    with ThreadPoolExecutor() as pool:
+        hold_lease(stopped.kube, "elsewhere", age=3600)
+        asked = pool.submit(diagnoses, stopped, "kvs/env")
+        wait_for(lambda: hold_lease(stopped.kube, "elsewhere", age=3600) or asked.done(), "the explanation")
+
+    assert asked.result()[0]["reason"] == "Synced"
+
+
+def test_a_vault_that_its_readers_have_failed_changes_no_advice(stopped, teams):
+    hold_lease(stopped.kube, "elsewhere", seconds=600)
+    for name in ("no role", "firewall", "vault down"):
+        team, case = teams[name], CASES[name]
+        message = team.wait("env", case.reason)
+        [before] = diagnoses(team, "kvs/env")
+        ready = {"type": "Ready", "status": "False", "reason": case.reason, "message": message}
+        team.kube.patch("KeyVault", "vault", team.namespace, {"status": {"conditions": [ready]}}, "status")
+
+        [secret], [vault] = diagnoses(team, "kvs/env"), diagnoses(team, "kv/vault")
+
+        for found in (secret, vault):
+            assert (found["reason"], found["broken"]) == (case.reason, case.link)
+            assert found["fixes"] == before["fixes"]

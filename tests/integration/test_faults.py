@@ -26,3 +26,4 @@ def test_secrets_outlast_a_minute_of_faults(program, library, seed, tmp_path):
     for fault in ("SIGSTOP", *ClusterFault, *VaultFault):
         assert re.search(rf"^Faults:.* [1-9]\d* {fault}", done.stdout, re.MULTILINE), done.stdout
     assert int(re.findall(r"(\d+) rotations", done.stdout)[0]) >= 500
+    assert int(re.findall(r"delivered anew (\d+) times; none mixed", done.stdout)[0]) >= 150

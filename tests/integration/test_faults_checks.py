@@ -11,20 +11,24 @@ from tests.support.wait import wait_for
 SECRET = "team/app"
 
 
-def data(user=2, password=2, shared=2):
+def data(user=2, password=2, shared=2, token=None):
     values = {
         "USER": value("own", "USER", user),
         "PASSWORD": value("own", "PASSWORD", password),
         "SHARED": value("shared", "SHARED", shared),
+        "TOKEN": value("token", "TOKEN", token or user),
     }
     return {key: text.encode() for key, text in values.items()}
 
 
 @pytest.fixture
 def ledger():
-    """Both objects have reached generation 3."""
-    made = Ledger({SECRET: {"USER": "own", "PASSWORD": "own", "SHARED": "shared"}})
-    for source in ("own", "shared") * 3:
+    """All objects have reached generation 3."""
+    made = Ledger(
+        {SECRET: {"USER": "own", "PASSWORD": "own", "SHARED": "shared", "TOKEN": "token"}},
+        {SECRET: ("own", "token")},
+    )
+    for source in ("own", "shared", "token") * 3:
         made.issue(source)
     return made
 
@@ -38,6 +42,8 @@ BAD_WRITES = {
     "another-key's-value": (2, data() | {"USER": data()["PASSWORD"]}, "partial"),
     "never-issued": (2, data(shared=4), "partial"),
     "half-rotated": (2, data(user=3), "mixes two generations"),
+    "first-of-a-pair": (2, data(3, 3, token=2), "mixed pair"),
+    "second-of-a-pair": (2, data(token=3), "mixed pair"),
     "older": (2, data(1, 1), "older than before"),
     "older-beside-newer": (2, data(3, 3, shared=1), "older than before"),
     "unseen-version": (3, data(), "missed version 2"),
@@ -56,9 +62,12 @@ def test_a_secret_is_behind_until_every_object_has_arrived(ledger):
         assert ledger.behind(ledger.issued()) == [SECRET]
         ledger.record(SECRET, version, written)
     assert ledger.behind(ledger.issued()) == []
+    assert ledger.pairs_seen == 1
 
 
-@pytest.mark.parametrize(("slip", "complaint"), [(None, "missing"), (data(1, 1), "older")])
+@pytest.mark.parametrize(
+    ("slip", "complaint"), [(None, "missing"), (data(1, 1), "older"), (data(token=3), "mixed pair")]
+)
 def test_the_observer_sees_a_slip_that_is_repaired_at_once(cluster, ledger, slip, complaint):
     namespace = manifests.unique("team")
     cluster.kube.create(manifests.namespace(namespace))

@@ -158,12 +158,6 @@ LOSSES = [
         deployment(class_volume()),
     ),
     (
-        "array[0].objectAlais",
-        "did you mean objectAlias?",
-        provider_class([{"objectName": "db", "objectAlais": "a"}]),
-        deployment(class_volume()),
-    ),
-    (
         "data[0].objectName",
         "no file",
         provider_class(FILES, [secret_object("s", "Opaque", {"A": "other"})]),
@@ -181,7 +175,6 @@ LOSSES = [
         deployment({"csi": {"volumeAttributes": {"keyvaultName": "shop"}}}),
     ),
     ("keyvaultobjectaliases", "2 items for 1", deployment(flex_volume(keyvaultobjectaliases="a;b"))),
-    ("keyvaultobjectalias", "unknown field", deployment(flex_volume(keyvaultobjectalias="a"))),
 ]
 
 

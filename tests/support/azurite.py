@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlencode
+from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from tests.support import pki
@@ -104,6 +105,11 @@ class Queue:
     def length(self) -> int:
         """Counts the messages that a reader has taken and not deleted, too."""
         return int(self._manage("GET", "?comp=metadata").headers["x-ms-approximate-messages-count"])
+
+    def untouched(self) -> list[str]:
+        """The first messages that no reader has ever taken."""
+        listed = ElementTree.fromstring(self._manage("GET", "/messages?peekonly=true&numofmessages=32").body)
+        return [each.findtext("MessageText", "") for each in listed if each.findtext("DequeueCount") == "0"]
 
     def _manage(self, method: str, target: str, body: bytes = b"") -> Reply:
         headers = {"authorization": _bearer(STORAGE_RESOURCE), "content-type": "application/xml"}

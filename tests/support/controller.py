@@ -34,6 +34,7 @@ class Controller:
         self.directory = directory
         self.env = dict(env)
         self.settings = settings or {}
+        self.metrics_address = "127.0.0.1:0"
         self.port = 0
         self._runs: list[Process] = []
         self._stopped = True
@@ -53,7 +54,7 @@ class Controller:
 
     def start(self, wait_until_ready: bool = True) -> None:
         assert self._stopped, "the controller is already running"
-        command: list[str | Path] = [binary(), "controller", "--metrics-address", "127.0.0.1:0"]
+        command: list[str | Path] = [binary(), "controller", "--metrics-address", self.metrics_address]
         if self.settings:
             config = self.directory / "config.yaml"
             config.write_text(yaml.safe_dump(self.settings))

@@ -68,6 +68,11 @@ struct FakeAzure {
         [part](const http::Request& request) { return request.url.find(part) != std::string::npos; });
   }
 
+  // Advances the clock by `step` at a time, until another request that Count takes in has been sent.
+  void AwaitRequest(std::string_view part, Duration step) {
+    for (const size_t before = Count(part); Count(part) == before;) loop.Advance(step);
+  }
+
   // A secret's value is its name and version.
   http::Response AnswerVault(const std::string& url) const {
     const std::vector<std::string_view> path = Split(Split(url, '?')[0], '/');

@@ -16,6 +16,7 @@ struct FakeQueue {
     std::string id;
     std::string text;
     TimePoint visible;
+    int taken = 0;
   };
 
   explicit FakeQueue(FakeAzure& azure) : loop(azure.loop) {
@@ -49,14 +50,18 @@ struct FakeQueue {
       return Respond(204, "");
     }
     std::string list;
+    const bool peek = request.url.ends_with("peekonly=true");
     int room = 32;
     for (Message& message : messages) {
       if (message.visible > loop.Now()) continue;
-      message.visible = loop.Now() + std::chrono::seconds(30);
+      if (!peek) {
+        message.visible = loop.Now() + std::chrono::seconds(30);
+        ++message.taken;
+      }
       list += fmt::format(
-          "<QueueMessage><MessageId>{}</MessageId><PopReceipt>a+b=</PopReceipt>"
+          "<QueueMessage><MessageId>{}</MessageId>{}"
           "<MessageText>{}</MessageText></QueueMessage>",
-          message.id, message.text);
+          message.id, peek ? "" : "<PopReceipt>a+b=</PopReceipt>", message.text);
       if (--room == 0) break;
     }
     return Respond(200, "<QueueMessagesList>" + list + "</QueueMessagesList>");

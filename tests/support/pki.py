@@ -79,9 +79,10 @@ def issue(
     authority: bool = False,
     key_type: KeyType = "ec",
     days: int = 365,
+    key: PrivateKey | None = None,
 ) -> Certified:
-    """A new certificate, self-signed unless `issuer` is given."""
-    key = new_key(key_type)
+    """A new certificate, self-signed unless `issuer` is given. Another one's name and `key` cross-sign it."""
+    key = key or new_key(key_type)
     signer = issuer.key if issuer else key
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     now = datetime.datetime.now(datetime.UTC)

@@ -46,6 +46,8 @@ def _challenge(vault: Vault, message: str) -> Reply:
 
 def _metadata(version: Version) -> Json:
     attributes: Json = {"enabled": version.enabled}
+    if version.not_before is not None:
+        attributes["nbf"] = version.not_before
     if version.expires is not None:
         attributes["exp"] = version.expires
     attributes |= {"created": version.created, "updated": version.updated or version.created}

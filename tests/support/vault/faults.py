@@ -90,6 +90,7 @@ class Injection:
     name: str | None
     operation: str | None
     remaining: int | None
+    when: Callable[[], bool] | None = None
     hits: int = 0
     lifted: Future[None] = field(default_factory=Future)
 
@@ -105,7 +106,8 @@ class Injection:
 
     def covers(self, operation: str, name: str) -> bool:
         live = self.remaining != 0 and not self.lifted.done()
-        return live and self.operation in (None, operation) and self.name in (None, name)
+        matches = live and self.operation in (None, operation) and self.name in (None, name)
+        return matches and (self.when is None or self.when())
 
 
 class Faults:
@@ -113,10 +115,17 @@ class Faults:
         self._injections: list[Injection] = []
 
     def add(
-        self, fault: Fault, *, name: str | None = None, operation: str | None = None, times: int | None = None
+        self,
+        fault: Fault,
+        *,
+        name: str | None = None,
+        operation: str | None = None,
+        times: int | None = None,
+        when: Callable[[], bool] | None = None,
     ) -> Injection:
-        """Limited, if wanted, to one object, one operation ("get" or "list") or a number of requests."""
-        self._injections.append(Injection(fault, name and name.lower(), operation, times))
+        """Limited, if wanted, to one object, one operation ("get" or "list"), a number of requests, or
+        those of them for which `when` returns true."""
+        self._injections.append(Injection(fault, name and name.lower(), operation, times, when))
         return self._injections[-1]
 
     def clear(self) -> None:

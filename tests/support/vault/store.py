@@ -28,6 +28,7 @@ class Version:
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     tags: dict[str, str] = field(default_factory=dict)
     enabled: bool = True
+    not_before: int | None = None
     expires: int | None = None
     created: int = field(default_factory=lambda: int(time.time()))
     updated: int | None = None  # None until an attribute is edited.
@@ -88,17 +89,19 @@ class Vault:
         content_type: str = "",
         tags: dict[str, str] | None = None,
         enabled: bool = True,
+        not_before: int | None = None,
         expires: int | None = None,
         age: int = 0,
     ) -> str:
         """Adds a version, created `age` seconds ago, and returns its id."""
         summary = {"contentType": content_type} if content_type else {}
         version = Version(name, {"value": value}, summary, tags=tags or {}, enabled=enabled, expires=expires)
+        version.not_before = not_before
         version.created -= age
         return self._add("secrets", version)
 
-    def set_key(self, name: str, key: PrivateKey) -> str:
-        return self._add("keys", Version(name, {"key": _public_jwk(key)}))
+    def set_key(self, name: str, key: PrivateKey, *, enabled: bool = True) -> str:
+        return self._add("keys", Version(name, {"key": _public_jwk(key)}, enabled=enabled))
 
     def set_certificate(
         self,
@@ -132,13 +135,28 @@ class Vault:
             self._add(collection, Version(name, content, summary, version, expires=expires))
         return version
 
-    def update(self, name: str, *, enabled: bool | None = None, tags: dict[str, str] | None = None) -> None:
-        """Edits the latest version of every object of that name, which moves `updated` only."""
+    def request_certificate(self, name: str) -> str:
+        """Adds a version of a certificate that its issuer has yet to sign."""
+        return self._add("certificates", Version(name, {"policy": {}}, enabled=False))
+
+    def update(
+        self,
+        name: str,
+        *,
+        version: str = "",
+        enabled: bool | None = None,
+        tags: dict[str, str] | None = None,
+        not_before: int | None = None,
+        expires: int | None = None,
+    ) -> None:
+        """Edits a version, by default the latest, of every object of that name. It moves `updated` only."""
         for objects in self.objects.values():
-            for latest in objects.get(name.lower(), [])[-1:]:
-                latest.enabled = latest.enabled if enabled is None else enabled
-                latest.tags = latest.tags if tags is None else tags
-                latest.updated = int(time.time())
+            for found in [each for each in objects.get(name.lower(), []) if version in ("", each.id)][-1:]:
+                found.enabled = found.enabled if enabled is None else enabled
+                found.tags = found.tags if tags is None else tags
+                found.not_before = found.not_before if not_before is None else not_before
+                found.expires = found.expires if expires is None else expires
+                found.updated = int(time.time())
 
     def delete(self, name: str) -> None:
         for collection, objects in self.objects.items():
