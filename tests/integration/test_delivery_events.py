@@ -1,7 +1,7 @@
 """Every rotation and every key that goes leaves an Event, and an edit pulls only what it changes."""
 
 from tests.support import manifests
-from tests.support.manifests import entries, resource
+from tests.support.manifests import entries
 from tests.support.wait import holds, wait_for
 
 
@@ -60,14 +60,7 @@ def test_a_cluster_resource_tells_of_a_rotation_once(team, new_team, kube):
     label = {manifests.unique("wants"): "yes"}
     members = [new_team(labels=label) for _ in range(3)]
     team.vault.set_secret("db", "one")
-    secret = {
-        "vaultRef": team.share([{"namespaceSelector": {"matchLabels": label}}]),
-        "data": entries(DB="db"),
-    }
-    name = manifests.unique("env")
-    kube.apply(
-        resource("ClusterKeyVaultSecret", name, namespaceSelector={"matchLabels": label}, secret=secret)
-    )
+    name = team.declare_for_namespaces(label, data=entries(DB="db"))
     members[0].wait(name, kind="ClusterKeyVaultSecret")
 
     team.vault.set_secret("db", "two")

@@ -232,18 +232,11 @@ def test_a_secret_becomes_empty_only_if_every_entry_is_optional(team, controller
     assert team.sync("find", dataFrom=[{"find": find | {"optional": True}}]) == {}
 
 
-def test_a_namespace_that_joins_during_a_refusal_gets_the_last_good_data(team, new_team, kube):
+def test_a_namespace_that_joins_during_a_refusal_gets_the_last_good_data(team, new_team):
     label = {manifests.unique("wants"): "yes"}
     first = new_team(labels=label)
     team.vault.set_secret("db", "today")
-    secret = {
-        "vaultRef": team.share([{"namespaceSelector": {"matchLabels": label}}]),
-        "data": entries(DB="db"),
-    }
-    name = manifests.unique("env")
-    kube.apply(
-        resource("ClusterKeyVaultSecret", name, namespaceSelector={"matchLabels": label}, secret=secret)
-    )
+    name = team.declare_for_namespaces(label, data=entries(DB="db"))
     first.wait(name, kind="ClusterKeyVaultSecret")
     team.vault.set_secret("db", "next week", not_before=next_week())
     first.refresh(name, "InvalidValue", kind="ClusterKeyVaultSecret")

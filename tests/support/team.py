@@ -85,6 +85,14 @@ class Team:
         """Creates or replaces a KeyVaultSecret, without waiting."""
         return self.apply(manifests.resource(SECRET_KIND, name, **{"vaultRef": {"name": "vault"}, **spec}))
 
+    def declare_for_namespaces(self, labels: dict[str, str], **spec: Any) -> str:
+        """Shares the vault with the namespaces so labelled, and returns the name of a resource for them."""
+        selector = {"namespaceSelector": {"matchLabels": labels}}
+        secret = {"vaultRef": self.share([selector]), **spec}
+        name = manifests.unique("env")
+        self.apply(manifests.resource("ClusterKeyVaultSecret", name, **selector, secret=secret))
+        return name
+
     def sync(self, name: str, **spec: Any) -> dict[str, bytes]:
         """Declares a KeyVaultSecret, waits until it is Ready, and returns its Secret's data."""
         self.declare(name, **spec)
