@@ -74,7 +74,7 @@ Result<> ApplyScope(const Field& scope, Settings& settings) {
   }
   if (const Field selector = scope["selector"]) {
     const Result<api::LabelSelector> parsed = ParseSelector(selector.text());
-    if (!parsed) return selector.Invalid(parsed.error().message);
+    if (!parsed) return selector.Invalid(parsed.error().message());
     settings.shard = *parsed;
   }
   return {};

@@ -74,11 +74,11 @@ struct Metrics::Families {
   Listeners<const Report&> gauge_sources;
 };
 
-Metrics::Metrics() : families_(std::make_unique<Families>()) {
+Metrics::Metrics(std::span<const std::string_view> backends) : families_(std::make_unique<Families>()) {
   // Present from the start, so that rate() sees the first sync, mount and notice.
   families_->sync.Add({{"result", "success"}}, LatencyBuckets());
-  for (const char* backend : {"csi", "flexvolume", "directory"})
-    families_->mount.Add({{"backend", backend}, {"result", "success"}}, MountBuckets());
+  for (const std::string_view backend : backends)
+    families_->mount.Add({{"backend", std::string(backend)}, {"result", "success"}}, MountBuckets());
   families_->notices.Add({{"result", "accepted"}});
 }
 

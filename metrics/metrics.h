@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,7 +36,8 @@ using Report = std::function<void(Gauge gauge, const StringMap& labels, double v
 // Every metric that kvsync has. Labels are names and fixed words, never free text. Engine thread only.
 class Metrics {
  public:
-  Metrics();
+  // The mount series of `backends` are present from the start.
+  explicit Metrics(std::span<const std::string_view> backends = {});
   ~Metrics();
 
   // `result` is "success" or the failure's reason.

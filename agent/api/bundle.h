@@ -33,6 +33,7 @@ struct Bundle {
   // For each object that has one: the earlier of its `exp` attribute and, where an entry reads it as a
   // certificate, the leaf's notAfter.
   std::vector<Expiry> expiries;
+  std::map<std::string, uint16_t, std::less<>> modes;  // for the keys that are given a file mode
 };
 
 }  // namespace kvsync::api

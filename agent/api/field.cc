@@ -31,8 +31,7 @@ std::vector<Field> Field::Children() const {
 }
 
 Failure Field::Invalid(std::string_view problem) const {
-  return InvalidSpec("{}{}{}{}", line_ == 0 ? "" : fmt::format("line {}: ", line_), path_,
-                     path_.empty() ? "" : ": ", problem);
+  return Failure(InvalidSpec("{}", problem).value().At({line_, path_}));
 }
 
 }  // namespace kvsync::api

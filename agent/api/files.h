@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "base/secret_bytes.h"
+#include "api/bundle.h"
 
 namespace kvsync::api {
 
@@ -19,5 +19,14 @@ struct File {
 
 // The content of a volume, by relative path.
 using Files = std::map<std::string, File, std::less<>>;
+
+inline Files FilesOf(const Bundle& bundle) {
+  Files files;
+  for (const auto& [path, content] : bundle.data) {
+    const auto mode = bundle.modes.find(path);
+    files[path] = {content, mode == bundle.modes.end() ? kDefaultFileMode : mode->second};
+  }
+  return files;
+}
 
 }  // namespace kvsync::api

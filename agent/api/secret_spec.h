@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -124,6 +125,13 @@ struct Target {
 
 // What to read, and what to make of it.
 struct SecretSpec {
+  // The vaults that the entries read from.
+  std::set<VaultRef> VaultRefs() const {
+    std::set<VaultRef> refs;
+    for (const Entry& entry : entries) refs.insert(entry.vault_ref.value_or(vault_ref));
+    return refs;
+  }
+
   VaultRef vault_ref;
   Duration refresh_interval = std::chrono::minutes(1);  // zero: only when the spec changes
   std::vector<Entry> entries;                           // dataFrom, then data; later entries win

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/vault_spec.h"
+#include "base/error.h"
 #include "base/secret_bytes.h"
 
 namespace kvsync::api {
@@ -20,17 +21,20 @@ struct Cloud {
 
 // Who signs in, with all that it takes.
 struct Identity {
-  // Equal only for those who hold the same credential, or the same account in the same namespace. Caches
-  // are keyed by it. It is an unkeyed hash of a secret, so it never leaves the process.
-  std::string Proof() const;
+  // Adds the facts that say who failed.
+  Error Blame(const Error& error) const {
+    return error.With("identity", description).With("client", public_client_id);
+  }
 
-  AuthKind kind = AuthKind::kAgent;
+  const identity::Credential* credential = nullptr;
   std::shared_ptr<const Cloud> cloud;
   std::string tenant_id;
   std::string client_id;
   Reference service_account;
-  SecretBytes secret;       // a client secret, a certificate with its key, or the token that NMI gave
-  std::string description;  // for messages, which must not show the ids: they may come from a Secret
+  SecretBytes secret;            // a client secret, a certificate with its key, or the token that NMI gave
+  std::string description;       // for messages
+  std::string public_client_id;  // empty if the id came from a Secret, and so must not be shown
+  StringMap options;             // as in Auth
 };
 
 // A vault, and the identity that reads it.
@@ -40,7 +44,11 @@ struct Source {
   std::string host;
   std::string origin;  // "https://host", with the port unless it is 443
   Identity identity;
-  std::string proof;  // identity.Proof()
+  // Equal only for those who hold the same credential, so caches are keyed by it. It is an unkeyed hash of a
+  // secret, and never leaves the process.
+  std::string proof;
 };
+
+using SourcePtr = std::shared_ptr<const Source>;
 
 }  // namespace kvsync::api

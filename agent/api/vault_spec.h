@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,23 +7,11 @@
 
 #include "api/label_selector.h"
 
+namespace kvsync::identity {
+class Credential;
+}
+
 namespace kvsync::api {
-
-enum class AuthKind : uint8_t {
-  kWorkloadIdentity,
-  kClientSecret,
-  kClientCertificate,
-  kManagedIdentity,
-  kAgent,
-  kPodIdentity
-};
-
-// In AuthKind's order. All but the last, which only other tools' volumes can ask for, are fields of
-// spec.auth.
-inline constexpr std::array<std::string_view, 6> kAuthNames{
-    "workloadIdentity", "clientSecret", "clientCertificate", "managedIdentity", "agent", "podIdentity"};
-
-inline std::string_view AuthName(AuthKind kind) { return kAuthNames[static_cast<size_t>(kind)]; }
 
 // A service account, or a key of a Secret.
 struct Reference {
@@ -33,14 +20,22 @@ struct Reference {
   std::string key;
 };
 
+// A credential as a manifest states it. Whoever signs in with it supplies what the references ask for, and so
+// needs to know nothing else about it. A reference with no name means the account or the Secret of a pod's
+// volume.
 struct Auth {
-  AuthKind kind = AuthKind::kWorkloadIdentity;
+  // The references to keys of Secrets that are set.
+  std::vector<Reference> secret_keys() const;
+
+  const identity::Credential* credential = nullptr;
   std::string tenant_id;
   std::string client_id;
   std::optional<Reference> service_account;
   std::optional<Reference> secret_ref;
   std::optional<Reference> client_id_ref;
   std::optional<Reference> tenant_id_ref;
+  bool needs_pod_token = false;  // from NMI
+  StringMap options;             // any other fields of the credential
 };
 
 struct AllowRule {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "azure/reply.h"
+#include "base/causes.h"
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -11,85 +12,87 @@
 namespace kvsync::azure {
 namespace {
 
-struct Cause {
+struct EntraCode {
   int64_t code;
-  Reason reason;
+  const Cause& cause;
   std::string_view advice;
-  bool about_federation = false;
 };
 
 // A federated credential takes minutes to spread, and fails meanwhile as if it did not exist.
-constexpr std::array kCauses{
-    Cause{7000215, Reason::kCredentialRejected,
-          "the client secret is wrong. Store the secret's value, not its id, under secretRef"},
-    Cause{7000222, Reason::kCredentialRejected,
-          "the client secret has expired. Make a new one with `az ad app credential reset`, and store it"},
-    Cause{7000112, Reason::kCredentialRejected, "the application is disabled. Enable it in Entra ID"},
-    Cause{7000229, Reason::kCredentialRejected,
-          "the application has no service principal in this tenant. Create one with `az ad sp create`"},
-    Cause{700016, Reason::kCredentialRejected,
-          "the application was not found in this tenant. Check clientId and tenantId"},
-    Cause{90002, Reason::kCredentialRejected,
-          "the tenant was not found. Check tenantId, and the vault's cloud"},
-    Cause{900023, Reason::kCredentialRejected,
-          "the tenant is neither an id nor a domain name. Check tenantId"},
-    Cause{500011, Reason::kCredentialRejected,
-          "the vault resource was not found in this tenant. Check that the tenant is in the vault's cloud"},
-    Cause{53003, Reason::kCredentialRejected,
-          "a Conditional Access policy blocks this sign-in. Ask the tenant's administrator to exempt the "
-          "cluster"},
-    Cause{
-        700027, Reason::kCredentialRejected,
+constexpr std::array kEntraCodes{
+    EntraCode{7000215, causes::kClientSecretRejected,
+              "the client secret is wrong. Store the secret's value, not its id, under secretRef"},
+    EntraCode{
+        7000222, causes::kClientSecretRejected,
+        "the client secret has expired. Make a new one with `az ad app credential reset`, and store it"},
+    EntraCode{7000112, causes::kApplicationDisabled, "the application is disabled. Enable it in Entra ID"},
+    EntraCode{7000229, causes::kServicePrincipalMissing,
+              "the application has no service principal in this tenant. Create one with `az ad sp create`"},
+    EntraCode{700016, causes::kSignInRefused,
+              "the application was not found in this tenant. Check clientId and tenantId"},
+    EntraCode{90002, causes::kSignInRefused,
+              "the tenant was not found. Check tenantId, and the vault's cloud"},
+    EntraCode{900023, causes::kSignInRefused,
+              "the tenant is neither an id nor a domain name. Check tenantId"},
+    EntraCode{
+        500011, causes::kSignInRefused,
+        "the vault resource was not found in this tenant. Check that the tenant is in the vault's cloud"},
+    EntraCode{53003, causes::kSignInRefused,
+              "a Conditional Access policy blocks this sign-in. Ask the tenant's administrator to exempt the "
+              "cluster"},
+    EntraCode{
+        700027, causes::kCertificateRejected,
         "the assertion's signature is not valid. Check that the certificate is registered on the application "
         "and has not expired"},
-    Cause{700024, Reason::kCredentialRejected,
-          "the assertion is outside its valid time. Check the node's clock, and that the token file is "
-          "renewed"},
-    Cause{70021, Reason::kIdentityNotReady,
-          "no federated credential matches. A new one takes a few minutes; otherwise create one", true},
-    Cause{70025, Reason::kIdentityNotReady,
-          "the identity has no federated credential. A new one takes a few minutes; otherwise create one",
-          true},
-    Cause{700211, Reason::kIdentityNotReady,
-          "no federated credential has this cluster's issuer. A new one takes a few minutes; otherwise "
-          "create one",
-          true},
-    Cause{700212, Reason::kIdentityNotReady,
-          "no federated credential has this audience. A new one takes a few minutes; otherwise create one",
-          true},
-    Cause{700213, Reason::kIdentityNotReady,
-          "no federated credential has this subject. A new one takes a few minutes; otherwise create one",
-          true},
-    Cause{90061, Reason::kIdentityNotReady,
-          "it cannot reach the cluster's OIDC issuer. Make the issuer's discovery document and keys public"},
+    EntraCode{700024, causes::kSignInRefused,
+              "the assertion is outside its valid time. Check the node's clock, and that the token file is "
+              "renewed"},
+    EntraCode{70021, causes::kFederatedCredentialMissing,
+              "no federated credential matches. A new one takes a few minutes; otherwise create one"},
+    EntraCode{
+        70025, causes::kFederatedCredentialMissing,
+        "the identity has no federated credential. A new one takes a few minutes; otherwise create one"},
+    EntraCode{700211, causes::kFederatedCredentialMissing,
+              "no federated credential has this cluster's issuer. A new one takes a few minutes; otherwise "
+              "create one"},
+    EntraCode{
+        700212, causes::kFederatedCredentialMissing,
+        "no federated credential has this audience. A new one takes a few minutes; otherwise create one"},
+    EntraCode{
+        700213, causes::kFederatedCredentialMissing,
+        "no federated credential has this subject. A new one takes a few minutes; otherwise create one"},
+    EntraCode{
+        90061, causes::kIssuerUnreachable,
+        "it cannot reach the cluster's OIDC issuer. Make the issuer's discovery document and keys public"},
 };
 
-// What the assertion claims. Its signature, which is what makes it a credential, is not shown.
-std::string FederationToRegister(const SecretBytes& assertion) {
+// Adds what the assertion claims. Its signature, which is what makes it a credential, is not shown.
+Error WithClaims(const Error& error, const SecretBytes& assertion) {
   const std::vector<std::string_view> parts = Split(assertion.Reveal(), '.');
-  if (parts.size() != 3) return "";
+  if (parts.size() != 3) return error;
   const Value claims = ParseJson(Base64Decode(parts[1]).value_or("")).value_or(Value());
-  const Value& audience = claims["aud"];
-  return Abbreviate(
-      fmt::format(" with issuer {}, subject {} and audience {}", claims["iss"].text(), claims["sub"].text(),
-                  audience.IsArray() ? Join(audience.AsList(), ",") : audience.text()),
-      1000);
+  const auto claim = [&claims](std::string_view name) {
+    return Abbreviate(claims[name].IsArray() ? Join(claims[name].AsList(), ",") : claims[name].text(), 400);
+  };
+  return error
+      .Adding(fmt::format(" with issuer {}, subject {} and audience {}", claim("iss"), claim("sub"),
+                          claim("aud")))
+      .With("issuer", claim("iss"))
+      .With("subject", claim("sub"))
+      .With("audience", claim("aud"));
 }
 
 Error Refusal(const api::Identity& identity, const SecretBytes& proof, int status, const Value& body) {
   const auto& codes = body["error_codes"].children();
   const int64_t code = codes.empty() ? 0 : codes[0].AsInt().value_or(0);
-  const std::string refused =
-      fmt::format("Entra ID refused {} ({})", identity.description,
-                  code == 0 ? DescribeStatus(status, {body["error"].text()}) : fmt::format("AADSTS{}", code));
-  const auto* cause =
-      std::find_if(kCauses.begin(), kCauses.end(), [code](const Cause& c) { return c.code == code; });
-  if (cause == kCauses.end()) {
-    return {Reason::kCredentialRejected, Next::kWait, refused + "; the tenant's sign-in log has the details"};
-  }
-  return {cause->reason, Next::kWait,
-          fmt::format("{}: {}{}", refused, cause->advice,
-                      cause->about_federation ? FederationToRegister(proof) : "")};
+  const std::string answer =
+      code == 0 ? DescribeStatus(status, {body["error"].text()}) : fmt::format("AADSTS{}", code);
+  const auto* known = std::ranges::find(kEntraCodes, code, &EntraCode::code);
+  if (known == kEntraCodes.end())
+    return ErrorOf<causes::kSignInRefused>(identity.description, answer,
+                                           "; the tenant's sign-in log has the details");
+  const Error error(known->cause, {identity.description, answer, fmt::format(": {}", known->advice)});
+  return &known->cause == &causes::kFederatedCredentialMissing ? WithClaims(error, proof) : error;
 }
 
 Result<Token> ReadToken(const api::Identity& identity, const SecretBytes& proof,
@@ -110,12 +113,6 @@ Result<Token> ReadToken(const api::Identity& identity, const SecretBytes& proof,
             response->RetryAfter()});
 }
 
-}  // namespace
-
-std::string TokenUrl(const api::Identity& identity) {
-  return fmt::format("{}/{}/oauth2/v2.0/token", identity.cloud->authority, PercentEncode(identity.tenant_id));
-}
-
 Handle RequestToken(const Context& context, const api::Identity& identity, const std::string& resource,
                     std::string_view field, const SecretBytes& proof, Callback<Token> done) {
   const SecretBytes encoded(PercentEncode(proof.Reveal()));
@@ -128,9 +125,36 @@ Handle RequestToken(const Context& context, const api::Identity& identity, const
                                       PercentEncode(resource + "/.default"), field, encoded.Reveal())),
       .timeout = context.request_timeout};
   return context.transport.Send(std::move(request),
-                                [&identity, proof, done = std::move(done)](const auto& response) {
+                                [identity, proof, done = std::move(done)](const auto& response) {
                                   done(ReadToken(identity, proof, response));
                                 });
+}
+
+}  // namespace
+
+std::string TokenUrl(const api::Identity& identity) {
+  return fmt::format("{}/{}/oauth2/v2.0/token", identity.cloud->authority, PercentEncode(identity.tenant_id));
+}
+
+Handle RequestTokenWithSecret(const Context& context, const api::Identity& identity,
+                              const std::string& resource, Callback<Token> done) {
+  return RequestToken(context, identity, resource, "client_secret", identity.secret, std::move(done));
+}
+
+Handle RequestTokenWithAssertion(const Context& context, const api::Identity& identity,
+                                 const std::string& resource,
+                                 const std::function<Handle(Callback<SecretBytes>)>& make_assertion,
+                                 Callback<Token> done) {
+  static constexpr std::string_view kField =
+      "client_assertion_type=urn%3Aietf%3Aparams%3Aoauth%3Aclient-assertion-type%3Ajwt-bearer&client_"
+      "assertion";
+  return InSteps([&](Handle& step) {
+    step = make_assertion(
+        [&context, &step, identity, resource, done = std::move(done)](const Result<SecretBytes>& jwt) {
+          if (!jwt) return done(Failure(jwt.error()));
+          step = RequestToken(context, identity, resource, kField, *jwt, done);
+        });
+  });
 }
 
 }  // namespace kvsync::azure

@@ -1,6 +1,7 @@
 #include "azure/nmi.h"
 
 #include "azure/reply.h"
+#include "base/causes.h"
 #include "base/encoding.h"
 
 namespace kvsync::azure {
@@ -8,10 +9,7 @@ namespace {
 
 Result<Token> ReadToken(const NmiRequest& asked, const Result<http::Response>& response, UnixSeconds now) {
   if (!response) {
-    return Fail(Reason::kIdentityNotReady, Next::kRetry,
-                "no answer from NMI for pod {}/{}: {}. Check that NMI runs on this node, and that the pod's "
-                "identity is assigned",
-                asked.pod_namespace, asked.pod_name, response.error().message);
+    return Fail<causes::kNmiUnreachable>(asked.pod_namespace, asked.pod_name, response.error().message());
   }
   const Value body = BodyOf(*response);
   const Value& token = body["token"];
@@ -20,12 +18,8 @@ Result<Token> ReadToken(const NmiRequest& asked, const Result<http::Response>& r
       return *good;
   }
   const bool not_found = response->body.Reveal().find("Identity not found") != std::string_view::npos;
-  return Fail(
-      Reason::kIdentityNotReady, Next::kWait,
-      "NMI has no token for pod {}/{} ({}{}). A new assignment takes a minute or two; otherwise check "
-      "the pod's aadpodidbinding label and its AzureIdentityBinding",
-      asked.pod_namespace, asked.pod_name, DescribeStatus(response->status),
-      not_found ? ", Identity not found" : "");
+  return Fail<causes::kNmiRefused>(asked.pod_namespace, asked.pod_name, DescribeStatus(response->status),
+                                   not_found ? ", Identity not found" : "");
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "azure/credential.h"
+#include "azure/context.h"
 
 namespace kvsync::azure {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "azure/credential.h"
+#include "azure/context.h"
 #include "azure/queue_xml.h"
 
 namespace kvsync::azure {

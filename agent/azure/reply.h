@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "azure/credential.h"
+#include "azure/context.h"
 
 // Reading what Azure's services answer. A reply may come from a proxy or be garbage, and may hold secrets
 // anywhere, so none of its free text is ever passed on.

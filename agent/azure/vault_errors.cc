@@ -2,23 +2,25 @@
 
 #include "api/schema.h"
 #include "azure/reply.h"
+#include "base/causes.h"
 #include "base/text.h"
 
 namespace kvsync::azure {
 namespace {
 
-// The challenge names the vault's tenant. It is only shown: nothing is ever sent where a challenge says.
-std::string TenantAdvice(const api::Source& source, const http::Response& response) {
+// The tenant that the challenge names, unless it is the identity's. It is only shown: nothing is ever sent
+// where a challenge says.
+std::string OtherTenant(const api::Source& source, const http::Response& response) {
   if (const auto challenge = response.headers.find("www-authenticate"); challenge != response.headers.end()) {
     for (std::string_view quoted : Split(challenge->second, '"')) {
       const std::string tenant = Lower(Split(quoted, '/').back());
       if (api::MatchesPattern(tenant, "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$") &&
           tenant != Lower(source.identity.tenant_id)) {
-        return fmt::format("The vault is in tenant {}; sign in there by setting tenantId", tenant);
+        return tenant;
       }
     }
   }
-  return "Check that the identity is in the vault's tenant and cloud";
+  return "";
 }
 
 std::string_view RoleFor(const std::optional<ObjectId>& id) {
@@ -54,9 +56,12 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
             response.RetryAfter()};
   }
   if (response.status == 401) {
+    if (const std::string tenant = OtherTenant(source, response); !tenant.empty())
+      return ErrorOf<causes::kOtherTenant>(host, who, answer, tenant);
     return {Reason::kCredentialRejected, Next::kWait,
-            fmt::format("vault {} refused the token of {} ({}). {}", host, who, answer,
-                        TenantAdvice(source, response))};
+            fmt::format("vault {} refused the token of {} ({}). Check that the identity is in the vault's "
+                        "tenant and cloud",
+                        host, who, answer)};
   }
   if (response.status == 403 && (inner == "ForbiddenByFirewall" || inner == "ForbiddenByConnection")) {
     return {Reason::kFirewallBlocked, Next::kWait,
@@ -66,15 +71,8 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
   }
   if (response.status == 403 && id && inner.ends_with("Disabled")) return Disabled(source, *id, answer);
   if (response.status == 403 && !code.empty()) {
-    return {
-        Reason::kAccessDenied, Next::kWait,
-        fmt::format("{} may not {} {} in vault {} ({}). Grant it the role {} or an access policy; a new role "
-                    "takes a few minutes",
-                    who,
-                    !id                ? "list"
-                    : id->all_versions ? "list the versions of"
-                                       : "read",
-                    object, host, answer, RoleFor(id))};
+    const char* verb = !id ? "list" : id->all_versions ? "list the versions of" : "read";
+    return ErrorOf<causes::kRoleMissing>(who, fmt::format("{} {}", verb, object), host, answer, RoleFor(id));
   }
   // Absence can remove a key, so only the vault's own word counts, not a gateway's 404.
   if (response.status == 404 && id && Lower(code) == fmt::format("{}notfound", api::TypeName(id->type))) {
@@ -102,10 +100,9 @@ Error NotIssuedYet(const api::Source& source, const ObjectId& id) {
 }
 
 Error EveryReadRefused(const api::Source& source) {
-  return {Reason::kAccessDenied, Next::kWait,
-          fmt::format("{} may not read any of the objects that are asked for in vault {} (HTTP 403). Grant "
-                      "it the role {} or an access policy; a new role takes a few minutes",
-                      source.identity.description, source.host, RoleFor(std::nullopt))};
+  return source.identity.Blame(ErrorOf<causes::kRoleMissing>(source.identity.description,
+                                                             "read any of the objects that are asked for",
+                                                             source.host, "HTTP 403", RoleFor(std::nullopt)));
 }
 
 Error Garbled(const api::Source& source) {

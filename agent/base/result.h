@@ -2,58 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tl/expected.hpp>
 #include <utility>
 
-#include "base/clock.h"
+#include "base/error.h"
 
 namespace kvsync {
-
-// The one vocabulary of causes, shared by status conditions, Events and the CLI.
-enum class Reason : uint8_t {
-  kInvalidSpec,
-  kVaultRefNotFound,
-  kNotAllowed,
-  kCredentialNotFound,
-  kCredentialRejected,
-  kIdentityNotReady,
-  kAccessDenied,
-  kFirewallBlocked,
-  kThrottled,
-  kVaultUnreachable,
-  kObjectNotFound,
-  kObjectDisabled,
-  kInvalidValue,
-  kTargetConflict,
-  kTargetRejected,
-};
-
-std::string_view ReasonName(Reason reason);
-
-// What can end a failure.
-enum class Next : uint8_t {
-  kRetry,  // trying again, after a back-off
-  kWait,   // a change elsewhere: in the vault, in Entra ID or to another Kubernetes object
-  kStop,   // only an edit of the input at fault
-};
-
-struct Error {
-  Reason reason;
-  Next next;
-  // Shown to users. Never holds a value or a token, nor anything that differs between retries.
-  std::string message;
-  // The least wait that the server asked for.
-  Duration retry_after{};
-
-  // A copy that says what was being done: "context: message".
-  Error Within(std::string_view context) const;
-
-  bool operator==(const Error& other) const { return reason == other.reason && message == other.message; }
-};
 
 template <typename T = void>
 using Result = tl::expected<T, Error>;
@@ -61,6 +19,18 @@ using Failure = tl::unexpected<Error>;
 
 template <typename T = void>
 using Callback = std::function<void(Result<T>)>;
+
+// A result, or nothing while the work is under way.
+template <typename T>
+using Awaited = std::optional<Result<T>>;
+using Outcome = Awaited<void>;
+
+inline bool Succeeded(const Outcome& outcome) { return outcome && *outcome; }
+
+inline bool EndedAlike(const Outcome& a, const Outcome& b) {
+  if (!a || !b || a->has_value() != b->has_value()) return false;
+  return a->has_value() || a->error() == b->error();
+}
 
 template <typename... Args>
 Failure Fail(Reason reason, Next next, fmt::format_string<Args...> format, Args&&... args) {

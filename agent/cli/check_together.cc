@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <map>
 
-#include "api/decode.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
+#include "inputs/kvsync/decode.h"
 #include "kube/client.h"
 #include "plan/make_plan.h"
 #include "render/check_keys.h"
@@ -44,7 +44,7 @@ class Comparison {
       const bool stands = latest[Title(i)] == i;
       if (Kind(i) == "SecretProviderClass" && stands) ClaimSecretObjects(i);
       if (!Kind(i).ends_with("Secret")) continue;
-      const api::SecretResource decoded = api::DecodeSecret(Root(i)).value();
+      const inputs::SecretResource decoded = inputs::DecodeSecret(Root(i)).value();
       CheckReferences(i);
       CheckAccess(i, decoded);
       if (stands) ClaimTarget(i, decoded);
@@ -63,14 +63,14 @@ class Comparison {
   std::string Title(size_t i) const { return Kind(i) + " " + NameOf(i).ToString(); }
 
   void Report(size_t i, bool certain, const api::Field& place, const std::string& problem) {
-    found_.push_back({i, certain, place.Invalid(problem).value().message});
+    found_.push_back({i, certain, place.Invalid(problem).value().message()});
   }
 
   // Each doubt counts as access: a namespace's labels, a variable, and which of two namesakes is applied.
   void AddVault(size_t i) {
     vault_names_[Kind(i)].push_back(NameOf(i).name);
     if (Kind(i) != "ClusterKeyVault") return;
-    std::vector<api::AllowRule> rules = api::DecodeVault(Root(i)).value().allow;
+    std::vector<api::AllowRule> rules = inputs::DecodeVault(Root(i)).value().allow;
     if (resources_[i].filled.Touches("spec.allow")) rules = open_vault_.allow;
     std::vector<api::AllowRule>& known = shared_vaults_[NameOf(i).name].allow;
     for (api::AllowRule& rule : rules) {
@@ -99,20 +99,20 @@ class Comparison {
     }
   }
 
-  void CheckAccess(size_t i, const api::SecretResource& decoded) {
+  void CheckAccess(size_t i, const inputs::SecretResource& decoded) {
     const std::string ns = NameOf(i).ns;
     const api::Variables::Filled& filled = resources_[i].filled;
     if (ns.empty() || filled.Touches("metadata.namespace") || filled.Touches("objectName")) return;
     const StringMap no_labels;
-    const Result<api::Plan> plan =
-        plan::MakePlan(decoded.spec, {ns, no_labels}, [this](const api::VaultRef& ref) -> const plan::Vault* {
+    const Result<api::Plan> plan = *plan::MakePlan(
+        decoded.spec, {ns, no_labels}, [this](const api::VaultRef& ref) -> const plan::Vault* {
           const auto shared = shared_vaults_.find(ref.name);
           return ref.cluster && shared != shared_vaults_.end() ? &shared->second : &open_vault_;
         });
-    if (!plan) Report(i, true, Root(i)["spec"]["vaultRef"], plan.error().message);
+    if (!plan) Report(i, true, Root(i)["spec"]["vaultRef"], plan.error().message());
   }
 
-  void ClaimTarget(size_t i, const api::SecretResource& decoded) {
+  void ClaimTarget(size_t i, const inputs::SecretResource& decoded) {
     const api::Target& target = decoded.spec->target;
     if (target.policy == api::Policy::kNone || target.name.empty()) return;
     const api::Field name = SecretSpecOf(Root(i))["target"]["name"];
@@ -138,7 +138,7 @@ class Comparison {
       const bool certain = overlap == Overlap::kCertain;
       worst = {
           claim.resource, certain,
-          claim.place.Invalid((certain ? "" : "if both go to one namespace, ") + problem).value().message};
+          claim.place.Invalid((certain ? "" : "if both go to one namespace, ") + problem).value().message()};
       if (certain) break;
     }
     if (worst) found_.push_back(std::move(*worst));

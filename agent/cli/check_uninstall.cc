@@ -74,7 +74,7 @@ int RunCheckUninstall(const std::vector<std::string>& drivers) {
       stderr,
       "{}. To uninstall anyway, use `helm uninstall --no-hooks`. To keep kvsync, `helm rollback` to the "
       "current revision, or Helm will refuse upgrades.\n",
-      pods ? Objection(*pods) : "Cannot list the pods: " + pods.error().message);
+      pods ? Objection(*pods) : "Cannot list the pods: " + pods.error().message());
   return kFailure;
 }
 

@@ -5,7 +5,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "cli/runtime.h"
-#include "compat/volume.h"
+#include "inputs/volume/volume.h"
 #include "kube/api_client.h"
 #include "kube/candidate.h"
 #include "kube/election.h"
@@ -16,8 +16,8 @@ namespace {
 
 std::vector<std::string> ClassDrivers(const config::Settings& settings) {
   if (!settings.sync_provider_classes) return {};
-  std::vector<std::string> drivers{std::string(compat::kOwnDriver)};
-  if (settings.secrets_store_driver) drivers.emplace_back(compat::kSecretsStoreDriver);
+  std::vector<std::string> drivers{std::string(inputs::kOwnDriver)};
+  if (settings.secrets_store_driver) drivers.emplace_back(inputs::kSecretsStoreDriver);
   return drivers;
 }
 
@@ -67,8 +67,8 @@ class Term {
   Vaults vaults_;
   kube::Events events_;
   kube::Tracker secrets_;
-  sync::WriteWindow writes_;
-  const sync::Services services_;
+  outputs::WriteWindow writes_;
+  const outputs::Services services_;
   sync::Controller controller_;
   std::optional<restart::Restarter> restarter_;
 };

@@ -97,12 +97,12 @@ int RunExplain(const ExplainFlags& flags) {
   }
   const Result<kube::Type> type = explain::TypeCalled(parts[0]);
   if (!type) {
-    Remark("kvsync: " + type.error().message);
+    Remark("kvsync: " + type.error().message());
     return kUsage;
   }
   const Result<explain::Explanation> explanation = Ask(*type, {flags.ns, std::string(parts[1])});
   if (!explanation) {
-    Remark("kvsync: " + explanation.error().message);
+    Remark("kvsync: " + explanation.error().message());
     return kCannotExplain;
   }
 

@@ -13,24 +13,24 @@
 namespace kvsync::cli {
 namespace {
 
-using compat::Imported;
+using inputs::Imported;
 
 // One unreadable file stops all, since the others may refer to what it holds.
 Imported Convert(const ImportFlags& flags) {
-  std::vector<compat::ImportFile> files;
+  std::vector<inputs::ImportFile> files;
   Imported unread;
   for (ManifestFile& file : ReadManifestFiles(flags.files)) {
     const std::string name = file.name == "-" ? "<stdin>" : file.name;
     if (file.manifests) {
       files.push_back({name, std::move(*file.manifests)});
     } else {
-      unread.findings.push_back({.problem = true, .file = name, .message = file.manifests.error().message});
+      unread.findings.push_back({.problem = true, .file = name, .message = file.manifests.error().message()});
     }
   }
   if (!unread.findings.empty()) return unread;
-  Imported imported = compat::Import(files, flags.options);
+  Imported imported = inputs::Import(files, flags.options);
   if (imported.resources.empty() && std::none_of(imported.findings.begin(), imported.findings.end(),
-                                                 std::mem_fn(&compat::Finding::problem))) {
+                                                 std::mem_fn(&inputs::Finding::problem))) {
     imported.findings.push_back(
         {.problem = true,
          .file = "kvsync",
@@ -40,7 +40,7 @@ Imported Convert(const ImportFlags& flags) {
   return imported;
 }
 
-std::string Describe(const compat::Finding& finding) {
+std::string Describe(const inputs::Finding& finding) {
   std::string text = finding.file;
   if (finding.line != 0) text += fmt::format(": line {}", finding.line);
   text += finding.problem ? ": error" : ": note";
@@ -69,7 +69,7 @@ std::string AsJson(const Imported& imported) {
   for (const Imported::Resource& resource : imported.resources) manifests.Push(resource.manifest);
   Value problems = Value::Array();
   Value notes = Value::Array();
-  for (const compat::Finding& finding : imported.findings) {
+  for (const inputs::Finding& finding : imported.findings) {
     (finding.problem ? problems : notes)
         .Push(Value::Object({{"file", finding.file},
                              {"line", finding.line},
@@ -93,9 +93,9 @@ int RunImport(const ImportFlags& flags) {
     std::perror("kvsync: cannot write the manifests");
     return kFailure;
   }
-  for (const compat::Finding& finding : imported.findings) fmt::print(stderr, "{}\n", Describe(finding));
+  for (const inputs::Finding& finding : imported.findings) fmt::print(stderr, "{}\n", Describe(finding));
   const auto problems = std::count_if(imported.findings.begin(), imported.findings.end(),
-                                      std::mem_fn(&compat::Finding::problem));
+                                      std::mem_fn(&inputs::Finding::problem));
   for (const std::string& title : imported.skipped) {
     fmt::print(
         stderr, "{}\n",

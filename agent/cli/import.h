@@ -3,14 +3,14 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "compat/import/import.h"
+#include "inputs/import/import.h"
 
 namespace kvsync::cli {
 
 struct ImportFlags {
   ManifestPaths files;
   std::string output = "yaml";  // or "json"
-  compat::ImportOptions options;
+  inputs::ImportOptions options;
 };
 
 // The end of `kvsync import --help`.

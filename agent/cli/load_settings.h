@@ -1,6 +1,6 @@
 #pragma once
 
-#include "azure/credential.h"
+#include "azure/context.h"
 #include "cli/commands.h"
 #include "config/settings.h"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "api/decode.h"
 #include "api/manifests.h"
 #include "base/text.h"
 #include "cli/manifest_paths.h"
-#include "compat/secret_objects.h"
+#include "inputs/kvsync/decode.h"
+#include "inputs/provider_class/secret_objects.h"
 #include "render/render.h"
 
 namespace kvsync::cli {
@@ -47,7 +47,7 @@ api::Field SecretSpecOf(const api::Field& resource) {
 Result<std::vector<Value>> ReadValidManifests(const ManifestPaths& paths) {
   std::vector<Value> all;
   for (ManifestFile& file : ReadManifestFiles(paths)) {
-    if (!file.manifests) return InvalidSpec("{}: {}", file.name, file.manifests.error().message);
+    if (!file.manifests) return InvalidSpec("{}: {}", file.name, file.manifests.error().message());
     for (Value& manifest : *file.manifests) {
       const Result<> valid = api::IsOurs(manifest) ? CheckResource(manifest) : Result<>();
       if (!valid) return Failure(valid.error().Within(file.name));
@@ -69,23 +69,23 @@ std::vector<const Value*> OfKinds(const std::vector<Value>& manifests,
 Result<> CheckResource(const Value& manifest) {
   const api::Field resource(manifest, api::Field::Lines::kShown);
   if (!resource["kind"].text().ends_with("Secret")) {
-    KVSYNC_TRY(api::DecodeVault(resource));
+    KVSYNC_TRY(inputs::DecodeVault(resource));
     return {};
   }
-  const Result<api::SecretResource> decoded = api::DecodeSecret(resource);
+  const Result<inputs::SecretResource> decoded = inputs::DecodeSecret(resource);
   KVSYNC_TRY(decoded);
   if (const Result<> valid = render::Validate(*decoded->spec); !valid)
-    return WithLine(manifest, valid.error().message);
+    return WithLine(manifest, valid.error().message());
   return {};
 }
 
 Result<> CheckProviderClass(const Value& manifest, const plan::Policy& policy) {
-  if (!compat::IsObjectName(manifest["metadata"]["name"].text()))
-    return WithLine(manifest, fmt::format("metadata.name: {}", compat::kObjectNameRule));
-  const auto decoded = compat::DecodeSecretObjects(api::Field(manifest, api::Field::Lines::kShown), policy);
-  if (!decoded) return WithLine(manifest, decoded.error().message);
-  for (const Result<compat::SecretObject>& secret : decoded->secrets) {
-    if (!secret) return WithLine(manifest, secret.error().message);
+  if (!inputs::IsObjectName(manifest["metadata"]["name"].text()))
+    return WithLine(manifest, fmt::format("metadata.name: {}", inputs::kObjectNameRule));
+  const auto decoded = inputs::DecodeSecretObjects(api::Field(manifest, api::Field::Lines::kShown), policy);
+  if (!decoded) return WithLine(manifest, decoded.error().message());
+  for (const Result<api::Recipe>& secret : *decoded) {
+    if (!secret) return WithLine(manifest, secret.error().message());
   }
   return {};
 }

@@ -1,8 +1,10 @@
 #include "base/text.h"
-#include "cli/local_volumes.h"
+#include "base/trigger.h"
+#include "cli/local_input.h"
 #include "cli/manifest_files.h"
 #include "cli/print.h"
-#include "mount/directory/backend.h"
+#include "mount/volumes.h"
+#include "pipeline/single_read.h"
 
 namespace kvsync::cli {
 namespace {
@@ -10,70 +12,82 @@ namespace {
 // How soon a directory that was emptied is filled again.
 constexpr Duration kRepublishInterval = std::chrono::seconds(30);
 
-// With --once, the vault is read whatever the directory holds already. That stays if the run fails.
-class WriteOnce final : public mount::MountBackend {
+// The files are read once, at the start, so the input never changes.
+class FixedResolver final : public mount::Resolver {
  public:
-  explicit WriteOnce(const mount::MountBackend& directory) : directory_(directory) {}
+  explicit FixedResolver(pipeline::Input input) : input_(std::move(input)) {}
 
-  std::string_view name() const override { return directory_.name(); }
-  bool rotates() const override { return false; }
-  bool IsFilled(const std::string&) const override { return false; }
-  api::NamedBytes Read(const std::string& path) const override { return directory_.Read(path); }
-  Result<> Write(const mount::Target& target, const api::Files& files) const override {
-    return directory_.Write(target, files);
+  const Awaited<pipeline::Input>& Current() override { return input_; }
+  Error Awaiting() const override {
+    return {Reason::kVaultUnreachable, Next::kRetry, "the vault has not been asked yet"};
   }
-  Result<> Remove(const std::string&) const override { return {}; }
 
  private:
-  const mount::MountBackend& directory_;
+  const Awaited<pipeline::Input> input_;
 };
 
+// Reads the vault whatever the directory holds already. That stays if the run fails.
+Result<> WriteOnce(Engine& engine, fetch::Cache& cache, const pipeline::Input& input,
+                   const outputs::MountBackend& directory, const MountFlags& flags) {
+  const pipeline::SingleRead read(cache, input, directory.Read(flags.dir), flags.local.timeout,
+                                  [&engine] { engine.Stop(); });
+  engine.Run();
+  if (!read.result())
+    return Fail(Reason::kTargetRejected, Next::kRetry, "stopped before the files were written");
+  KVSYNC_TRY(*read.result());
+  KVSYNC_TRY(directory.Write({flags.dir}, api::FilesOf(**read.result())));
+  for (const gate::Notice& notice : read.notices()) gate::LogNotice(notice, flags.dir);
+  return {};
+}
+
+Result<> KeepCurrent(Runtime& runtime, fetch::Cache& cache, const pipeline::Input& input,
+                     const outputs::MountBackend& directory, const MountFlags& flags) {
+  Engine& engine = *runtime.engine;
+  const mount::Services services{engine, runtime.metrics, cache,
+                                 [&input](const outputs::VolumeRequest&, const Task&) {
+                                   return std::make_unique<FixedResolver>(input);
+                                 }};
+  mount::Volumes volumes(services);
+  Outcome outcome;
+  Handle publishing;
+  Trigger publish(engine, [&] {
+    publishing = volumes.Publish(directory, {.target = {flags.dir}, .patience = flags.local.timeout},
+                                 [&](const Result<>& published) {
+                                   // Once it has succeeded a sidecar stays. Later failures are in the log.
+                                   if (!outcome) outcome = published;
+                                   *outcome ? publish.Fire(kRepublishInterval) : engine.Stop();
+                                 });
+  });
+  publish.Fire();
+
+  // A sidecar shares its pod's ports, so it takes none unasked.
+  if (!flags.local.server.metrics_address.empty() || !Env("KVSYNC_METRICS_ADDRESS").empty() ||
+      runtime.settings.metrics_address != config::Settings().metrics_address) {
+    KVSYNC_TRY(runtime.Serve([&] { return outcome.has_value(); }));
+  } else {
+    engine.Run();
+  }
+  return outcome.value_or(Result<>());
+}
+
 Result<> Mount(const MountFlags& flags, const std::string& version) {
-  Result<std::vector<Value>> manifests = ReadValidManifests(flags.local.files);
+  const Result<std::vector<Value>> manifests = ReadValidManifests(flags.local.files);
   KVSYNC_TRY(manifests);
   const std::vector<const Value*> described = OfKinds(*manifests, {"KeyVaultSecret", "SecretProviderClass"});
   if (described.size() != 1) {
     return InvalidSpec("the manifests must hold exactly one KeyVaultSecret or SecretProviderClass, not {}",
                        described.size());
   }
-  Result<mount::VolumeRequest> request = RequestFor(*described[0], *manifests);
-  KVSYNC_TRY(request);
-  request->target.path = flags.dir;
-  request->patience = flags.local.timeout;
-
-  // The engine's workers may be in the middle of a call to these when it stops.
-  const auto directory = mount::MakeDirectoryBackend();
-  const WriteOnce write_once(*directory);
-  const mount::MountBackend* backend = flags.once ? &write_once : directory.get();
-
+  // This outlives the engine, whose workers may be in the middle of a call to it when it stops.
+  const auto directory = outputs::kDirectoryBackend.Make({});
   const auto created = Runtime::Create(flags.local.server, version);
   KVSYNC_TRY(created);
   Runtime& runtime = **created;
-  Engine& engine = *runtime.engine;
-  LocalVolumes local(runtime, std::move(*manifests));
-
-  std::optional<Result<>> outcome;
-  Handle publishing;
-  Trigger publish(engine, [&] {
-    publishing = local.volumes.Publish(*backend, *request, [&](const Result<>& published) {
-      // Once it has succeeded a sidecar stays. Later failures are in the log.
-      if (!outcome) outcome = published;
-      flags.once || !*outcome ? engine.Stop() : publish.Fire(kRepublishInterval);
-    });
-  });
-  publish.Fire();
-
-  // A sidecar shares its pod's ports, so it takes none unasked.
-  const bool asked = !flags.local.server.metrics_address.empty() || !Env("KVSYNC_METRICS_ADDRESS").empty() ||
-                     runtime.settings.metrics_address != config::Settings().metrics_address;
-  if (asked && !flags.once) {
-    KVSYNC_TRY(runtime.Serve([&] { return outcome.has_value(); }));
-  } else {
-    engine.Run();
-  }
-  if (!outcome && flags.once)
-    return Fail(Reason::kTargetRejected, Next::kRetry, "stopped before the files were written");
-  return outcome.value_or(Result<>());
+  LocalInputs local(runtime, *manifests);
+  const Result<pipeline::Input> input = local.ForFiles(*described[0]);
+  KVSYNC_TRY(input);
+  return flags.once ? WriteOnce(*runtime.engine, local.cache(), *input, *directory, flags)
+                    : KeepCurrent(runtime, local.cache(), *input, *directory, flags);
 }
 
 }  // namespace

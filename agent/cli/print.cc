@@ -18,7 +18,7 @@ std::string Printable(std::string_view line) {
 void Remark(std::string_view line) { std::fputs((Printable(line) + "\n").c_str(), stderr); }
 
 int Complain(const Error& error) {
-  Remark(error.Within(ReasonName(error.reason)).message);
+  Remark(error.Within(ReasonName(error.reason)).message());
   return kFailure;
 }
 

@@ -79,7 +79,7 @@ Vaults::Vaults(Runtime& runtime, azure::Context::AccountTokens account_tokens, s
 
 int ExitCode(const Result<>& served) {
   if (served) return kSuccess;
-  Log(LogLevel::kError, "cannot start", {{"cause", served.error().message}});
+  Log(LogLevel::kError, "cannot start", {{"cause", served.error().message()}});
   return kFailure;
 }
 

@@ -4,10 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "azure/session.h"
 #include "cli/commands.h"
 #include "config/settings.h"
 #include "fetch/cache.h"
+#include "identity/session.h"
+#include "outputs/backends.h"
 
 namespace kvsync::cli {
 
@@ -27,7 +28,7 @@ struct Runtime {
   azure::Environment environment;
   config::Settings settings;
   std::unique_ptr<Engine> engine;
-  metrics::Metrics metrics;
+  metrics::Metrics metrics{outputs::kBackendNames};
   std::unique_ptr<http::Transport> transport;  // to Azure
 };
 
@@ -36,7 +37,7 @@ struct Vaults {
   Vaults(Runtime& runtime, azure::Context::AccountTokens account_tokens, size_t poll_budget = SIZE_MAX);
 
   const azure::Context context;
-  azure::Sessions sessions;
+  identity::Sessions sessions;
   azure::VaultClient client;
   fetch::Cache cache;
 };

@@ -34,7 +34,7 @@ class Validation {
 
   // Borrows the file.
   void Add(const ManifestFile& file) {
-    if (!file.manifests) return report_.errors.push_back({file.name, "", file.manifests.error().message});
+    if (!file.manifests) return report_.errors.push_back({file.name, "", file.manifests.error().message()});
     bool any = false;
     for (const Value& manifest : *file.manifests) {
       if (!api::IsOurs(manifest) && !IsAzureProviderClass(manifest)) continue;
@@ -64,7 +64,7 @@ class Validation {
                          Abbreviate(manifest["kind"].text() + "/" + manifest["metadata"]["name"].text(), 300),
                          "", !filled.uses.empty()};
     const Result<std::vector<std::string>> warnings = CheckAlone(filled, settings_);
-    if (!warnings) return Record(report_.errors, origin, warnings.error().message);
+    if (!warnings) return Record(report_.errors, origin, warnings.error().message());
     for (const std::string& warning : *warnings) Record(report_.warnings, origin, warning);
     if (!HasOpenChoice(filled)) {
       sound_.push_back({&file, std::move(filled)});
@@ -89,7 +89,7 @@ Report Check(const ValidateFlags& flags) {
   Report report;
   const Result<config::Settings> settings = LoadSettings({.config = flags.config}, {});
   if (!settings) {
-    const std::string& message = settings.error().message;
+    const std::string& message = settings.error().message();
     const bool named = message.starts_with(flags.config + ": ");
     report.errors.push_back(
         {named ? flags.config : "settings", "", named ? message.substr(flags.config.size() + 2) : message});

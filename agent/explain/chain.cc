@@ -1,6 +1,7 @@
 #include "explain/chain.h"
 
 #include "explain/fixes.h"
+#include "identity/credential.h"
 
 namespace kvsync::explain {
 namespace {
@@ -47,7 +48,7 @@ std::string Detail(const Scene& scene, Link link) {
     case Link::kVaultRef:
       return vault ? fmt::format("{} {}", vault->type().kind, vault->name.ToString()) : "";
     case Link::kIdentity: {
-      std::string text(vault && vault->spec ? api::AuthName(vault->spec->auth.kind) : "");
+      std::string text(vault && vault->spec ? vault->spec->auth.credential->name() : "");
       if (const std::string client = scene.ClientId(); !client.empty())
         text += fmt::format("{}client {}", text.empty() ? "" : ", ", client);
       return text;

@@ -16,7 +16,7 @@ Result<Value> Cluster::Call(kube::Request request, const std::string& what) {
   if (reply && reply->ok()) return std::move(reply->body);
   if (reply && reply->status == 404) return Value();
   return Fail(Reason::kTargetRejected, Next::kRetry, "cannot read {}: {}", what,
-              reply ? reply->Describe() : reply.error().message);
+              reply ? reply->Describe() : reply.error().message());
 }
 
 Result<Value> Cluster::Get(const kube::Type& type, const kube::Name& name) {

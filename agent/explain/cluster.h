@@ -7,8 +7,6 @@
 
 namespace kvsync::explain {
 
-inline constexpr kube::Type kPod{"v1", "Pod", "pods"};
-
 // Reads the cluster, running the engine until each answer is there. Of a Secret it asks for the metadata
 // alone.
 class Cluster {

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "explain/fixes.h"
-#include "sync/kinds.h"
+#include "kube/kinds.h"
 
 namespace kvsync::explain {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::string_view kHelm = "helm upgrade RELEASE CHART -n KVSYNC_NAMESPA
 
 std::string MergePatch(const kube::Type& type, const kube::Name& name, std::vector<std::string_view> path,
                        Value value) {
-  if (type.kind == sync::kClusterKeyVaultSecret.kind) path.insert(path.begin(), "secret");
+  if (type.kind == kube::kClusterKeyVaultSecret.kind) path.insert(path.begin(), "secret");
   path.insert(path.begin(), "spec");
   for (; !path.empty(); path.pop_back()) value = Value::Object({{path.back(), value}});
   return Kubectl("patch", type, name) + Shell(" --type merge -p {}", ToJson(value));
@@ -26,7 +26,7 @@ Fix EditPod(const Scene& scene, const std::string& advice) {
 
 Fix Edit(const Scene& scene, std::string advice) {
   // A FlexVolume's options are part of its pod, which cannot be edited.
-  if (scene.type.kind == kPod.kind || scene.Says("^volumeAttributes")) return EditPod(scene, advice);
+  if (scene.type.kind == kube::kPod.kind || scene.Says("^volumeAttributes")) return EditPod(scene, advice);
   return {std::move(advice), Kubectl("edit", scene.type, scene.name)};
 }
 
@@ -52,7 +52,7 @@ Fixes ForMissingReference(Cluster& cluster, const Scene& scene, Link broken) {
                         : Edit(scene, advice));
   };
   if (!missing.cluster &&
-      !cluster.Get(sync::kClusterKeyVault, {.name = missing.name}).value_or(Value()).IsNull())
+      !cluster.Get(kube::kClusterKeyVault, {.name = missing.name}).value_or(Value()).IsNull())
     refer("Use the ClusterKeyVault of that name", "kind", "ClusterKeyVault");
   if (const std::string nearest = cluster.NearestTo(vault.type(), vault.name); !nearest.empty())
     refer(fmt::format("Use the {} {}", vault.type().kind, nearest), "name", nearest);

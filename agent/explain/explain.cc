@@ -8,7 +8,7 @@
 #include "explain/fixes.h"
 #include "explain/pod.h"
 #include "explain/resource.h"
-#include "sync/kinds.h"
+#include "kube/kinds.h"
 
 namespace kvsync::explain {
 namespace {
@@ -45,12 +45,12 @@ Explanation WithLeadership(Cluster& cluster, std::vector<Diagnosis> diagnoses) {
 
 Result<kube::Type> TypeCalled(std::string_view typed) {
   constexpr std::array<std::pair<std::string_view, kube::Type>, 6> kTypes{
-      {{"kvs", sync::kKeyVaultSecret},
-       {"ckvs", sync::kClusterKeyVaultSecret},
-       {"kv", sync::kKeyVault},
-       {"ckv", sync::kClusterKeyVault},
-       {"spc", sync::kProviderClass},
-       {"po", kPod}}};
+      {{"kvs", kube::kKeyVaultSecret},
+       {"ckvs", kube::kClusterKeyVaultSecret},
+       {"kv", kube::kKeyVault},
+       {"ckv", kube::kClusterKeyVault},
+       {"spc", kube::kProviderClass},
+       {"po", kube::kPod}}};
   const std::string word = Lower(typed.substr(0, typed.find('.')));
   std::vector<std::string> kinds;
   for (const auto& [abbreviation, type] : kTypes) {
@@ -72,7 +72,7 @@ Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name
                        name.ns.empty() ? "" : " in namespace " + name.ns,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
   }
-  if (type.kind == kPod.kind) {
+  if (type.kind == kube::kPod.kind) {
     Result<std::vector<Diagnosis>> diagnoses = ExplainPod(cluster, *object);
     KVSYNC_TRY(diagnoses);
     return WithLeadership(cluster, std::move(*diagnoses));
@@ -81,7 +81,7 @@ Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name
   KVSYNC_TRY(diagnosis);
   // A class with no secretObjects is served by the nodes alone.
   diagnosis->needs_controller =
-      type.kind != sync::kProviderClass.kind || !(*object)["spec"]["secretObjects"].children().empty();
+      type.kind != kube::kProviderClass.kind || !(*object)["spec"]["secretObjects"].children().empty();
   return WithLeadership(cluster, {std::move(*diagnosis)});
 }
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <map>
 
-#include "api/decode.h"
 #include "base/text.h"
-#include "compat/volume.h"
 #include "explain/chain.h"
 #include "explain/fixes.h"
 #include "explain/resource.h"
+#include "inputs/kvsync/decode.h"
+#include "inputs/volume/volume.h"
+#include "kube/kinds.h"
 #include "restart/uses.h"
-#include "sync/kinds.h"
 
 namespace kvsync::explain {
 namespace {
@@ -62,8 +62,8 @@ class PodInquiry {
     const bool ours = !attributes["keyVaultSecret"].IsNull();
     const kube::Name name{
         name_.ns, std::string(Trim(attributes[ours ? "keyVaultSecret" : "secretProviderClass"].text()))};
-    if (name.name.empty()) return Source{kPod, name_};
-    const kube::Type& type = ours ? sync::kKeyVaultSecret : sync::kProviderClass;
+    if (name.name.empty()) return Source{kube::kPod, name_};
+    const kube::Type& type = ours ? kube::kKeyVaultSecret : kube::kProviderClass;
     Result<Value> object = cluster_.Get(type, name);
     KVSYNC_TRY(object);
     return Source{type, name, std::move(*object)};
@@ -71,15 +71,15 @@ class PodInquiry {
 
   Result<> AddVolume(const Value& volume) {
     const std::string& driver = volume["csi"]["driver"].text();
-    if (driver != compat::kOwnDriver && driver != compat::kSecretsStoreDriver &&
+    if (driver != inputs::kOwnDriver && driver != inputs::kSecretsStoreDriver &&
         volume["flexVolume"]["driver"].text() != kFlexDriver) {
       return {};
     }
     const Result<Source> source = SourceOf(volume);
     KVSYNC_TRY(source);
     const std::string& provider = source->object["spec"]["provider"].text();
-    if (driver == compat::kSecretsStoreDriver && !provider.empty() && provider != "azure") return {};
-    if (source->type.kind == sync::kProviderClass.kind && !source->object.IsNull()) {
+    if (driver == inputs::kSecretsStoreDriver && !provider.empty() && provider != "azure") return {};
+    if (source->type.kind == kube::kProviderClass.kind && !source->object.IsNull()) {
       for (const Value& item : source->object["spec"]["secretObjects"].children())
         writers_.emplace(Trim(item["secretName"].text()), *source);
     }
@@ -93,7 +93,7 @@ class PodInquiry {
       return {};
     }
     // Events expire, but the resource's status stays.
-    if (source->type.kind == sync::kKeyVaultSecret.kind && !source->object.IsNull()) {
+    if (source->type.kind == kube::kKeyVaultSecret.kind && !source->object.IsNull()) {
       Result<Diagnosis> resource = ExplainResource(cluster_, source->type, source->object);
       KVSYNC_TRY(resource);
       if (resource->broken && resource->broken != Link::kSecret) {
@@ -131,7 +131,7 @@ class PodInquiry {
   }
 
   Diagnosis NotYetMounted() const {
-    const Fix describe{"See what the pod is waiting for", Kubectl("describe", kPod, name_)};
+    const Fix describe{"See what the pod is waiting for", Kubectl("describe", kube::kPod, name_)};
     if (node_.empty())
       return {.reason = "Pending",
               .message = "the pod has no node yet",
@@ -196,10 +196,10 @@ class PodInquiry {
   void FindWriters() {
     const StringMap labels =
         cluster_.Get(kube::kNamespace, {.name = name_.ns}).value_or(Value())["metadata"]["labels"].AsMap();
-    for (const kube::Type& type : {sync::kKeyVaultSecret, sync::kClusterKeyVaultSecret}) {
-      const std::string ns = type.kind == sync::kKeyVaultSecret.kind ? name_.ns : "";
+    for (const kube::Type& type : {kube::kKeyVaultSecret, kube::kClusterKeyVaultSecret}) {
+      const std::string ns = type.kind == kube::kKeyVaultSecret.kind ? name_.ns : "";
       for (const Value& resource : cluster_.List(type, ns).value_or(std::vector<Value>())) {
-        const auto decoded = api::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+        const auto decoded = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
         if (!decoded || decoded->spec->target.policy == api::Policy::kNone) continue;
         if (decoded->namespaces && !decoded->namespaces->Matches(labels)) continue;
         writers_.emplace(decoded->spec->target.name, Source{type, kube::Name::Of(resource), resource});

@@ -2,7 +2,7 @@
 
 #include "explain/chain.h"
 #include "explain/fixes.h"
-#include "sync/kinds.h"
+#include "kube/kinds.h"
 
 namespace kvsync::explain {
 namespace {
@@ -20,7 +20,7 @@ Result<Diagnosis> ExplainClass(Cluster& cluster, const std::string& subject, con
         "no Event tells of a fault in its secretObjects; for its files, explain a pod that mounts it"};
   }
   return Diagnose(cluster,
-                  Scene::Survey(cluster, sync::kProviderClass, kube::Name::Of(provider_class), provider_class,
+                  Scene::Survey(cluster, kube::kProviderClass, kube::Name::Of(provider_class), provider_class,
                                 (*last)["reason"].text(), (*last)["message"].text()));
 }
 
@@ -29,7 +29,7 @@ Result<Diagnosis> ExplainClass(Cluster& cluster, const std::string& subject, con
 Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, const Value& resource) {
   const kube::Name name = kube::Name::Of(resource);
   const std::string subject = fmt::format("{} {}", type.kind, name.ToString());
-  if (type.kind == sync::kProviderClass.kind) return ExplainClass(cluster, subject, resource);
+  if (type.kind == kube::kProviderClass.kind) return ExplainClass(cluster, subject, resource);
 
   const Value& ready = ConditionOf(resource, "Ready");
   if (ready.IsNull() ||

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "api/decode.h"
-#include "sync/kinds.h"
+#include "inputs/kvsync/decode.h"
+#include "kube/kinds.h"
 
 namespace kvsync::explain {
 namespace {
@@ -12,7 +12,7 @@ constexpr std::string_view kClientId = R"((?:client|managed identity) ([0-9A-Fa-
 constexpr std::string_view kHost = R"((?:^|[ :])([a-z0-9][-a-z0-9]*\.vault\.[-.a-z0-9]*[a-z0-9]))";
 
 void Describe(const Value& manifest, Scene::Vault& vault) {
-  if (auto spec = api::DecodeVault(api::Field(manifest, api::Field::Lines::kHidden)))
+  if (auto spec = inputs::DecodeVault(api::Field(manifest, api::Field::Lines::kHidden)))
     vault.spec = std::move(*spec);
   vault.ready = ConditionOf(manifest, "Ready");
 }
@@ -31,7 +31,7 @@ int Fit(const Scene& scene, const Scene::Vault& vault) {
 }  // namespace
 
 const kube::Type& Scene::Vault::type() const {
-  return name.ns.empty() ? sync::kClusterKeyVault : sync::kKeyVault;
+  return name.ns.empty() ? kube::kClusterKeyVault : kube::kKeyVault;
 }
 
 Scene Scene::Survey(Cluster& cluster, const kube::Type& type, const kube::Name& name, const Value& resource,
@@ -43,7 +43,7 @@ Scene Scene::Survey(Cluster& cluster, const kube::Type& type, const kube::Name& 
     Describe(resource, *scene.vault);
     return scene;
   }
-  const auto decoded = api::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+  const auto decoded = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
   if (!decoded) return scene;
   scene.spec = decoded->spec;
 

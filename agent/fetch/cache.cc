@@ -6,7 +6,7 @@
 
 namespace kvsync::fetch {
 
-Cache::Cache(Loop& loop, azure::Sessions& sessions, azure::VaultClient& client, metrics::Metrics& metrics,
+Cache::Cache(Loop& loop, identity::Sessions& sessions, azure::VaultClient& client, metrics::Metrics& metrics,
              Options options)
     : loop_(loop),
       sessions_(sessions),

@@ -21,7 +21,7 @@ struct Options {
 // value that their own credential did not read. Must outlive its Subscriptions.
 class Cache {
  public:
-  Cache(Loop& loop, azure::Sessions& sessions, azure::VaultClient& client, metrics::Metrics& metrics,
+  Cache(Loop& loop, identity::Sessions& sessions, azure::VaultClient& client, metrics::Metrics& metrics,
         Options options);
 
   std::shared_ptr<Lane> LaneFor(const std::shared_ptr<const api::Source>& source);
@@ -32,6 +32,7 @@ class Cache {
   // again, at most once a second. A tenant's hint counts only if its own identity has read from the vault.
   void Notice(const api::Source& from, bool from_admin, const std::string& name, const std::string& version);
 
+  identity::Sessions& sessions() const { return sessions_; }
   Loop& loop() const { return loop_; }
   const Options& options() const { return options_; }
   // This process's place, from 0 to 1, among the nodes that follow a rotation.
@@ -42,7 +43,7 @@ class Cache {
   void Report(const metrics::Report& report) const;
 
   Loop& loop_;
-  azure::Sessions& sessions_;
+  identity::Sessions& sessions_;
   azure::VaultClient& client_;
   const Options options_;
   const double place_;

@@ -34,7 +34,7 @@ bool AllRest(const Slot& slot) {
 }  // namespace
 
 Lane::Lane(Loop& loop, azure::VaultClient& client, std::shared_ptr<const api::Source> source,
-           std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault,
+           std::shared_ptr<identity::Session> session, std::shared_ptr<Vault> vault,
            std::shared_ptr<Health> health, size_t max_in_flight)
     : loop_(loop),
       client_(client),
@@ -259,7 +259,7 @@ void Lane::OnSuccess(Slot& slot, bool changed) {
 }
 
 void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
-  Log(LogLevel::kDebug, "vault read failed", {{"vault", source_->host}, {"cause", error.message}});
+  Log(LogLevel::kDebug, "vault read failed", {{"vault", source_->host}, {"cause", error.message()}});
   const TimePoint now = loop_.Now();
   const TimePoint sent = slot.flight->sent;
   error.retry_after = std::min(error.retry_after, kLongestRetryAfter);

@@ -5,11 +5,11 @@
 #include <memory>
 #include <set>
 
-#include "azure/session.h"
 #include "base/trigger.h"
 #include "fetch/health.h"
 #include "fetch/slot.h"
 #include "fetch/vault.h"
+#include "identity/session.h"
 
 namespace kvsync::fetch {
 
@@ -20,8 +20,8 @@ class Lane {
   using Slots = std::map<azure::ObjectId, Slot>;
 
   Lane(Loop& loop, azure::VaultClient& client, std::shared_ptr<const api::Source> source,
-       std::shared_ptr<azure::Session> session, std::shared_ptr<Vault> vault, std::shared_ptr<Health> health,
-       size_t max_in_flight);
+       std::shared_ptr<identity::Session> session, std::shared_ptr<Vault> vault,
+       std::shared_ptr<Health> health, size_t max_in_flight);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   ~Lane() { health_->Watch(nullptr); }
@@ -89,7 +89,7 @@ class Lane {
   Loop& loop_;
   azure::VaultClient& client_;
   const std::shared_ptr<const api::Source> source_;
-  const std::shared_ptr<azure::Session> session_;
+  const std::shared_ptr<identity::Session> session_;
   const std::shared_ptr<Vault> vault_;
   const std::shared_ptr<Health> health_;
   const size_t max_in_flight_;

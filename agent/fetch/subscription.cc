@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/causes.h"
 #include "base/text.h"
 #include "fetch/edits.h"
 
@@ -151,12 +152,8 @@ void Subscription::Hold(size_t index, const Demand& demand) {
           &Join(index, {object->type, object->name}, demand.delivered.get(), same_versions));
     }
     if (demand.same_spec && !withheld_ && filter.MayMatch(object->name) && !MayRead(*object)) {
-      withheld_ = std::make_unique<Error>(
-          Fail(Reason::kNotAllowed, Next::kWait,
-               "{}: the vault's allow rules no longer grant {}, which was delivered. Have an administrator "
-               "restore objectGlobs, or narrow this entry to let its key go",
-               entry.Path(), object->name)
-              .value());
+      withheld_ =
+          std::make_unique<Error>(ErrorOf<causes::kGrantWithdrawn>(object->name).At({.field = entry.Path()}));
     }
   }
 }

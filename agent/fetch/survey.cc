@@ -129,7 +129,7 @@ void Survey::OnFailure(const Error& error) {
     return;
   }
   Log(LogLevel::kDebug, "list failed; polling instead",
-      {{"vault", run_->source->host}, {"cause", error.message}});
+      {{"vault", run_->source->host}, {"cause", error.message()}});
   const std::shared_ptr<Lane> lister = run_->lister.lock();
   if (lister && error.next != Next::kRetry) {
     // Another identity may be allowed to.

@@ -29,15 +29,15 @@ struct Finding {
 };
 
 struct Made {
-  Rendering rendering;
+  api::Bundle bundle;
   Content content;
   Assessment assessment;
 };
 
 Result<Made> Make(const Case& facts, const api::Fetched& objects, UnixSeconds now) {
-  Result<Rendering> rendering = facts.render(objects);
-  KVSYNC_TRY(rendering);
-  Content content = ContentOf(facts.plan, objects, rendering->bundle);
+  Result<api::Bundle> bundle = facts.render(objects);
+  KVSYNC_TRY(bundle);
+  Content content = ContentOf(facts.plan, objects, *bundle);
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
   if (facts.plan.spec->target.policy == api::Policy::kMerge) content.type.clear();
   Assessment assessment = Assess(content, now);
@@ -46,13 +46,13 @@ Result<Made> Make(const Case& facts, const api::Fetched& objects, UnixSeconds no
     for (const api::ObjectPtr& object : each)
       assessment.doubtful |= MayHoldKeyMaterial(object->value.Reveal());
   }
-  return Made{std::move(*rendering), std::move(content), std::move(assessment)};
+  return Made{std::move(*bundle), std::move(content), std::move(assessment)};
 }
 
 Result<Passed> Pass(Made made, const Past& past, UnixSeconds now) {
   if (past.held) KVSYNC_TRY(MayReplace(made.content, *past.held, now));
-  Passed passed{std::move(made.rendering), made.content.versions, std::move(made.assessment.warnings)};
-  for (const api::Bundle::Omission& omission : passed.rendering.bundle.omissions)
+  Passed passed{std::move(made.bundle), made.content.versions, std::move(made.assessment.warnings)};
+  for (const api::Bundle::Omission& omission : passed.bundle.omissions)
     passed.warnings.push_back({true, kContentLeftOut, omission.message});
   if (made.assessment.doubtful) passed.doubtful = std::make_shared<const Content>(std::move(made.content));
   return passed;

@@ -5,19 +5,13 @@
 #include <optional>
 #include <string_view>
 
-#include "api/files.h"
 #include "fetch/subscription.h"
 #include "gate/rules.h"
 
 namespace kvsync::gate {
 
-struct Rendering {
-  api::Bundle bundle;
-  std::shared_ptr<const api::Files> files;  // the same data with its modes; only for a volume
-};
-
 // Makes the data of one spec from its objects. It is pure, and runs on a worker.
-using Render = std::function<Result<Rendering>(const api::Fetched&)>;
+using Render = std::function<Result<api::Bundle>(const api::Fetched&)>;
 
 // What was last delivered to one destination. Each part may be null.
 struct Past {
@@ -31,7 +25,7 @@ struct Past {
 
 // Data that may be delivered.
 struct Passed {
-  Rendering rendering;
+  api::Bundle bundle;
   std::shared_ptr<const api::Versions> versions;
   std::vector<Notice> warnings;
   // A destination whose data was not in Past::held must first ask MayReplace. It gives this or, if it is

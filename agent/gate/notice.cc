@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace kvsync::gate {
@@ -79,6 +80,11 @@ std::vector<std::string> Departures(const Change& change) {
 }
 
 }  // namespace
+
+void LogNotice(const Notice& notice, const std::string& target) {
+  Log(notice.warning ? LogLevel::kWarning : LogLevel::kInfo, "delivered",
+      {{"target", target}, {"reason", notice.reason}, {"detail", notice.message}});
+}
 
 Notice DeliveredAnyway(std::string_view reason, std::string_view fault) {
   return {true, reason, fmt::format("{}; it is delivered, as there is nothing better to keep", fault)};

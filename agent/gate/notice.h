@@ -25,10 +25,20 @@ struct Notice {
   std::string message;
 };
 
+// Writes the notice to the log. `target` is the path of the volume.
+void LogNotice(const Notice& notice, const std::string& target);
+
 Notice DeliveredAnyway(std::string_view reason, std::string_view fault);
 
 // The keys of `before` that `after` lacks.
 std::vector<std::string> KeysMissing(const api::NamedBytes& before, const api::NamedBytes& after);
+
+// What has been written to a destination since somebody last asked.
+struct Replaced {
+  std::shared_ptr<const api::Versions> versions;  // those that it had; null if it recorded none
+  std::vector<std::string> removed_keys;
+  bool changed_values = false;
+};
 
 // What one delivery did to the data before it.
 struct Change {

@@ -42,7 +42,7 @@ Result<std::shared_ptr<TrustStore>> TrustStore::Load(const TlsOptions& options) 
     const std::string chosen = Env("SSL_CERT_FILE");
     if (!chosen.empty()) {
       const Result<SecretBytes> text = ReadFile(chosen);
-      if (!text) return InvalidSpec("SSL_CERT_FILE: {}", text.error().message);
+      if (!text) return InvalidSpec("SSL_CERT_FILE: {}", text.error().message());
     }
     trust->system_ = RootBundle::Shared(chosen.empty() ? kSystemBundle : chosen);
   }

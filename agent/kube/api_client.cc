@@ -73,7 +73,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
  private:
   void Attempt() {
     step_ = sign_in_.Get([this](const Result<Session>& session) {
-      if (!session) return Finish(NoReply("cannot sign in: " + session.error().message));
+      if (!session) return Finish(NoReply("cannot sign in: " + session.error().message()));
       Send(*session);
     });
   }
@@ -94,7 +94,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     }
     step_ =
         transport_->Send(std::move(request), [this, id = session.id](const Result<http::Response>& response) {
-          if (!response) return Finish(NoReply(response.error().message));
+          if (!response) return Finish(NoReply(response.error().message()));
           OnResponse(*response, id);
         });
   }

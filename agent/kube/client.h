@@ -20,6 +20,8 @@ struct Type {
 inline constexpr Type kSecret{"v1", "Secret", "secrets"};
 inline constexpr Type kServiceAccount{"v1", "ServiceAccount", "serviceaccounts"};
 inline constexpr Type kNamespace{"v1", "Namespace", "namespaces"};
+inline constexpr Type kNode{"v1", "Node", "nodes"};
+inline constexpr Type kPod{"v1", "Pod", "pods"};
 
 // Accept headers that ask for metadata alone: of one object or a watch, and of a list.
 inline constexpr std::string_view kAcceptMetadata =

@@ -43,7 +43,7 @@ Result<Credential> RunPlugin(const ExecPlugin& plugin) {
   const Result<SecretBytes> output = RunCommand(plugin.command);
   if (!output) {
     Error error = output.error().Within(context);
-    if (!plugin.install_hint.empty()) error.message += ". " + plugin.install_hint;
+    if (!plugin.install_hint.empty()) error = error.Adding(". " + plugin.install_hint);
     return Failure(std::move(error));
   }
   Result<Credential> credential = ReadPluginOutput(output->Reveal(), plugin.api_version);

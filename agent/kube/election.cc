@@ -58,7 +58,7 @@ void Election::Send(Request request, std::function<void(const Reply&)> on_reply)
   step_ =
       client_.Call(std::move(request), [this, on_reply = std::move(on_reply)](const Result<Reply>& reply) {
         patience_.Cancel();
-        reply ? on_reply(*reply) : OnFailure(0, reply.error().message);
+        reply ? on_reply(*reply) : OnFailure(0, reply.error().message());
       });
 }
 

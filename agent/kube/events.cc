@@ -101,7 +101,7 @@ class Events::Impl {
       if (!reply || !reply->ok()) {
         Log(LogLevel::kWarning, "cannot publish an Event",
             {{"object", waiting_.front().subject.name.ToString()},
-             {"cause", reply ? reply->Describe() : reply.error().message}});
+             {"cause", reply ? reply->Describe() : reply.error().message()}});
       }
       waiting_.pop_front();
       if (!waiting_.empty()) Send();

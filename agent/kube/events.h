@@ -14,6 +14,9 @@ struct Subject {
   std::string uid;
 };
 
+// A Node's name stands for its UID, as in the kubelet's own Events.
+inline Subject NodeSubject(const std::string& node) { return {kNode, {.name = node}, node}; }
+
 // Publishes Events that `kubectl describe` shows. Best effort: for each reason a subject gets a burst of
 // 25 and then one in five minutes, a bounded number wait to be sent, and failures are only logged. Messages
 // are cut to fit.

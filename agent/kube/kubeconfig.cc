@@ -38,7 +38,7 @@ struct Entry {
     }
     if (Text(field).empty()) return SecretBytes();
     Result<SecretBytes> content = ReadFile(Resolve(Text(field)));
-    if (!content) return Refuse(field + ": " + content.error().message);
+    if (!content) return Refuse(field + ": " + content.error().message());
     return content;
   }
 

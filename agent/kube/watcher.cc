@@ -29,7 +29,7 @@ constexpr Duration kFirstBackoff = std::chrono::milliseconds(200);
 constexpr Duration kMaxBackoff = seconds(3);
 
 std::string Diagnose(const Result<Reply>& reply) {
-  if (!reply) return reply.error().message;
+  if (!reply) return reply.error().message();
   std::string said = reply->Describe();
   switch (reply->status) {
     case 401:

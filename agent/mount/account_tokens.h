@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "azure/credential.h"
+#include "azure/context.h"
 
 namespace kvsync::mount {
 

@@ -112,7 +112,7 @@ void ClusterObjects::Poll(Object& object, const kube::Type& type, const kube::Na
           Set(object, reply->ok() ? Essentials(type, reply->body) : Value());
         } else {
           SetFailure(object, type, name, reply ? reply->status : 0,
-                     reply ? reply->Describe() : reply.error().message);
+                     reply ? reply->Describe() : reply.error().message());
         }
         const Duration wait = IsKnown(object) ? kPollInterval : 2s;
         object.source = loop_.After(RandomBetween(wait / 2, wait),

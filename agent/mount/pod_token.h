@@ -2,7 +2,6 @@
 
 #include "azure/nmi.h"
 #include "metrics/metrics.h"
-#include "mount/objects.h"
 
 namespace kvsync::mount {
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <string>
 
+#include "gate/notice.h"
 #include "mount/services.h"
 
 namespace kvsync::mount {
@@ -13,15 +14,15 @@ class Reporter {
   explicit Reporter(const Services& services) : services_(services) {}
 
   // `outage` is why the files are not the vault's latest, if they are not.
-  void Mounted(const MountBackend& backend, const VolumeRequest& request, Duration took,
+  void Mounted(const outputs::MountBackend& backend, const outputs::VolumeRequest& request, Duration took,
                const std::optional<Error>& outage);
   // The kubelet shows the error itself. With none, the caller gave up first.
-  void NotMounted(const MountBackend& backend, const VolumeRequest& request, Duration took,
+  void NotMounted(const outputs::MountBackend& backend, const outputs::VolumeRequest& request, Duration took,
                   const std::optional<Error>& error);
 
-  void Tell(const VolumeRequest& request, const std::vector<gate::Notice>& notices);
-  void RotationFailed(const VolumeRequest& request, const Error& error);
-  void RotationRecovered(const VolumeRequest& request);
+  void Tell(const outputs::VolumeRequest& request, const std::vector<gate::Notice>& notices);
+  void RotationFailed(const outputs::VolumeRequest& request, const Error& error);
+  void RotationRecovered(const outputs::VolumeRequest& request);
 
  private:
   static constexpr size_t kMaxFailed = 512;

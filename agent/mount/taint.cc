@@ -7,18 +7,15 @@ namespace kvsync::mount {
 
 using namespace std::chrono_literals;
 
-constexpr kube::Type kNode{"v1", "Node", "nodes"};
 // The API server keeps an Event for an hour.
 constexpr Duration kRefusalReportSpacing = 30min;
-
-kube::Subject NodeSubject(const std::string& node) { return {kNode, {.name = node}, node}; }
 
 TaintLifter::TaintLifter(Loop& loop, kube::Client& client, const std::string& node, kube::Events* events)
     : loop_(loop),
       client_(client),
       events_(events),
       node_(node),
-      path_(kube::PathOf(kNode, {.name = node})),
+      path_(kube::PathOf(kube::kNode, {.name = node})),
       attempt_(loop, [this] { Read(); }) {}
 
 void TaintLifter::Read() {
@@ -53,7 +50,7 @@ bool TaintLifter::Succeeded(const Result<kube::Reply>& reply) {
   if (reply && reply->ok()) return true;
   if (!reply || reply->status != 409) {
     Log(LogLevel::kWarning, "cannot lift the startup taint; retrying",
-        {{"cause", reply ? reply->Describe() : reply.error().message}});
+        {{"cause", reply ? reply->Describe() : reply.error().message()}});
   }
   attempt_.Fire(Backoff(++failures_, 200ms, 30s));
   return false;
@@ -63,7 +60,7 @@ void TaintLifter::ReportRefusal(const kube::Reply& reply) {
   if (events_ == nullptr || loop_.Now() < next_report_) return;
   next_report_ = loop_.Now() + kRefusalReportSpacing;
   events_->Warning(
-      NodeSubject(node_), "TaintRemovalRefused",
+      kube::NodeSubject(node_), "TaintRemovalRefused",
       fmt::format("kvsync may not remove the taint {}, which keeps pods off this node. On AKS, set it with "
                   "--node-init-taints instead of --node-taints. The API server said: {}",
                   kStartupTaint, reply.Describe()));

@@ -11,9 +11,6 @@ namespace kvsync::mount {
 // Keeps pods off a new node until their volumes can be mounted. The cluster autoscaler ignores it.
 inline constexpr std::string_view kStartupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/kvsync";
 
-// A Node as the subject of an Event. Its name stands for its UID, as in the kubelet's own Events.
-kube::Subject NodeSubject(const std::string& node);
-
 // Takes that taint, and no other, off one Node.
 class TaintLifter {
  public:

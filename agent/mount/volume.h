@@ -4,31 +4,32 @@
 #include <map>
 #include <memory>
 
-#include "mount/budget.h"
-#include "mount/feed.h"
+#include "mount/memory_quota.h"
 #include "mount/reporter.h"
+#include "mount/volume_content.h"
 
 namespace kvsync::mount {
 
-// One target, and everyone who waits for it. It makes one backend call at a time, and never cancels one.
+// Fills, updates and removes one target, and answers all who wait for that. It makes one backend call at a
+// time, and never cancels one.
 class Volume {
  public:
   struct Shared {
     const Services& services;
-    Shelf& shelf;
+    RetainedContent& retained;
     Reporter& reporter;
-    Budget& budget;
+    MemoryQuota& quota;
   };
 
   // `on_idle` says that there is nothing left to do or to remember, and may destroy the volume.
-  Volume(const Shared& shared, const MountBackend& backend, std::string path, Task on_idle);
+  Volume(const Shared& shared, const outputs::MountBackend& backend, std::string path, Task on_idle);
 
   // Each gives a ticket for Cancel.
-  uint64_t Publish(VolumeRequest request, Callback<> done);
+  uint64_t Publish(outputs::VolumeRequest request, Callback<> done);
   uint64_t Unpublish(Callback<> done);
   void Cancel(uint64_t ticket);
 
-  bool rotating() const { return filled_ && feed_; }
+  bool rotating() const { return filled() && content_; }
 
  private:
   struct Caller {
@@ -38,6 +39,21 @@ class Volume {
   };
   using Callers = std::map<uint64_t, Caller>;
 
+  // What the target is known to hold.
+  enum class State : uint8_t {
+    kEmpty,
+    kUnclaimed,  // files that this process wrote and that no caller was told of; only these may be removed
+                 // unasked
+    kFilled,
+    kMissing,    // it was filled, but the last audit found no files; a second such audit gives the volume up
+    kRefilling,  // it was filled, and a caller has asked for it and found no files
+  };
+  // The backend call that must come next. A later one takes the place of an earlier one.
+  enum class Pending : uint8_t { kNothing, kInspection, kRemoval };
+
+  bool filled() const { return state_ >= State::kFilled; }
+  void Request(Pending step);
+
   void Advance();
   void Fill();
   void Rotate();
@@ -45,16 +61,16 @@ class Volume {
 
   // Backend calls.
   void Inspect();
-  void Write(const Feed::Offer& offer);
+  void Write(const VolumeContent::Offer& offer);
   void Rewrite(const std::shared_ptr<const api::Files>& files);
   void Remove();
 
-  void OnInspected(bool filled);
-  void StartFeed(bool resumed);
-  void OnFilled(const Feed::Offer& offer);
-  // With no result, the target seemed to be gone.
+  void OnInspected(bool has_files);
+  void StartContent(bool resumed);
+  void OnFilled(const VolumeContent::Offer& offer);
+  // `written` is empty if the target seemed to be gone.
   void OnRewritten(const std::shared_ptr<const api::Files>& files, const std::optional<Result<>>& written);
-  void SweepLater();
+  void DropContent() { VolumeContent::Release(std::move(content_)); }
   void Forget();
 
   // Ends the first mount for one caller.
@@ -66,35 +82,30 @@ class Volume {
 
   const Shared shared_;
   Loop& loop_;
-  const MountBackend& backend_;
+  const outputs::MountBackend& backend_;
   const std::string path_;
   const Task on_idle_;
   Trigger turn_;
   Trigger retry_;
   Trigger audit_;
-  Budget::Share share_;
+  MemoryQuota::Share share_;
 
-  VolumeRequest request_;  // the latest
+  outputs::VolumeRequest request_;  // the latest
   uint64_t last_ticket_ = 0;
   Callers publishers_;
   Callers unpublishers_;
 
-  bool inspect_ = false;    // the next step is to look at the target
-  bool filled_ = false;     // as far as is known
-  bool missed_ = false;     // the last look did not find the files
-  bool refill_ = false;     // and the kubelet has asked for them since
-  bool unclaimed_ = false;  // made by this process, and nobody has been told: all that may go unasked
-  bool remove_ = false;
+  State state_ = State::kEmpty;
+  Pending pending_ = Pending::kNothing;
   Handle call_;  // set while a backend call runs
 
-  std::unique_ptr<Feed> feed_;
-  api::NamedBytes found_;  // what the last look found, until a feed takes it
+  std::unique_ptr<VolumeContent> content_;
+  api::NamedBytes found_;  // what the last look found, until the content takes it
   std::shared_ptr<const api::Files> written_;
   std::optional<Error> reported_;
   int write_failures_ = 0;
   TimePoint next_write_;
-  bool sweep_due_ = false;
-  Handle sweep_;
+  TimePoint next_sweep_ = TimePoint::max();  // when the files that the last write replaced can go
 };
 
 }  // namespace kvsync::mount

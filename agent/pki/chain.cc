@@ -66,9 +66,9 @@ Result<Certificate> FindLeaf(std::vector<Certificate> candidates, const std::vec
 }
 
 // Names alone can mislead, as a CA keeps its name when it changes its key.
-Result<bool> Signed(const Certificate& issuer, const Certificate& subject, Budget& budget) {
+Result<bool> Signed(const Certificate& issuer, const Certificate& subject, WorkLimit& work_limit) {
   if (!NamesAsIssuer(subject, issuer)) return false;
-  if (!budget.Spend(Budget::kVerify)) {
+  if (!work_limit.Spend(WorkLimit::kVerify)) {
     return InvalidValue("too many certificates for one resource; divide them between several");
   }
   return X509_verify(subject.get(), X509_get0_pubkey(issuer.get())) == 1;
@@ -78,10 +78,11 @@ Result<bool> Signed(const Certificate& issuer, const Certificate& subject, Budge
 class IssuerGraph {
  public:
   // `stored` has no duplicates, and the preferred certificates first.
-  Result<> Explore(const Certificate& subject, const std::vector<Certificate>& stored, Budget& budget) {
+  Result<> Explore(const Certificate& subject, const std::vector<Certificate>& stored,
+                   WorkLimit& work_limit) {
     const auto [known, fresh] = issuers_.try_emplace(subject);
     if (!fresh) return {};
-    const Result<bool> is_root = Signed(subject, subject, budget);
+    const Result<bool> is_root = Signed(subject, subject, work_limit);
     KVSYNC_TRY(is_root);
     if (*is_root) {
       roots_.insert(subject);
@@ -89,11 +90,11 @@ class IssuerGraph {
     }
     for (const Certificate& candidate : stored) {
       if (candidate == subject) continue;
-      const Result<bool> is_issuer = Signed(candidate, subject, budget);
+      const Result<bool> is_issuer = Signed(candidate, subject, work_limit);
       KVSYNC_TRY(is_issuer);
       if (!*is_issuer) continue;
       known->second.push_back(candidate);
-      KVSYNC_TRY(Explore(candidate, stored, budget));
+      KVSYNC_TRY(Explore(candidate, stored, work_limit));
     }
     return {};
   }
@@ -161,7 +162,7 @@ bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key) {
 }
 
 Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys,
-                         Budget& budget) {
+                         WorkLimit& work_limit) {
   std::sort(certificates.begin(), certificates.end(), Preferred);
   const auto same = [](const Certificate& a, const Certificate& b) {
     return X509_cmp(a.get(), b.get()) == 0;
@@ -170,7 +171,7 @@ Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vecto
   const Result<Certificate> leaf = FindLeaf(certificates, keys);
   KVSYNC_TRY(leaf);
   IssuerGraph graph;
-  KVSYNC_TRY(graph.Explore(*leaf, certificates, budget));
+  KVSYNC_TRY(graph.Explore(*leaf, certificates, work_limit));
 
   Chain chain{.key = KeyOf(*leaf, keys)};
   graph.Walk(*leaf, chain);

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "pki/budget.h"
 #include "pki/openssl.h"
+#include "pki/work_limit.h"
 
 namespace kvsync::pki {
 
@@ -27,6 +27,7 @@ bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key);
 
 // The leaf is the certificate that matches a key or, with no keys, the one that issued no other. The order of
 // the input has no effect.
-Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys, Budget& budget);
+Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys,
+                         WorkLimit& work_limit);
 
 }  // namespace kvsync::pki

@@ -51,8 +51,8 @@ Result<Block> Pkcs8Block(const Key& key) {
 }
 
 // The leaf's key, any other keys, and the certificates.
-Result<Blocks> PfxContents(const Blocks& bags, Budget& budget) {
-  const Result<Material> material = Assemble(bags, budget);
+Result<Blocks> PfxContents(const Blocks& bags, WorkLimit& work_limit) {
+  const Result<Material> material = Assemble(bags, work_limit);
   KVSYNC_TRY(material);
   std::vector<Key> keys;
   if (material->chain.key) keys.push_back(material->chain.key);
@@ -80,34 +80,34 @@ Result<> Refuse(const Omissions& omissions) {
 
 // The blocks of the other file, or none if it has a fault of its own.
 Blocks BlocksOfOther(const SecretBytes& other, const SecretBytes& file, const StoredFile& opened,
-                     Budget& budget) {
-  return other == file ? opened.blocks : OpenFile(other, "", budget).value_or(StoredFile()).blocks;
+                     WorkLimit& work_limit) {
+  return other == file ? opened.blocks : OpenFile(other, "", work_limit).value_or(StoredFile()).blocks;
 }
 
 // Where the keys leave a choice of leaves, the last key decides, as it is the one that the driver takes.
-Result<Material> PairUp(const Blocks& certificates, const Blocks& keys, Budget& budget) {
-  Result<Material> material = Assemble(Joined(certificates, keys), budget);
+Result<Material> PairUp(const Blocks& certificates, const Blocks& keys, WorkLimit& work_limit) {
+  Result<Material> material = Assemble(Joined(certificates, keys), work_limit);
   if (material || keys.size() < 2) return material;
-  return Assemble(Joined(certificates, {keys.back()}), budget);
+  return Assemble(Joined(certificates, {keys.back()}), work_limit);
 }
 
 }  // namespace
 
-Result<SecretBytes> PfxToPem(const SecretBytes& pfx, Budget& budget) {
+Result<SecretBytes> PfxToPem(const SecretBytes& pfx, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> file = OpenFile(pfx, "", budget);
+  const Result<StoredFile> file = OpenFile(pfx, "", work_limit);
   KVSYNC_TRY(file);
   if (file->pfx.empty()) return InvalidValue("it is not one whole PFX; import the certificate again");
   KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
-  return PfxContents(file->blocks, budget).map(WritePem);
+  return PfxContents(file->blocks, work_limit).map(WritePem);
 }
 
-Result<SecretBytes> PemToPfx(const SecretBytes& pem, Budget& budget) {
+Result<SecretBytes> PemToPfx(const SecretBytes& pem, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> file = OpenFile(pem, "", budget);
+  const Result<StoredFile> file = OpenFile(pem, "", work_limit);
   KVSYNC_TRY(file);
   KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
-  Result<Material> material = Assemble(file->blocks, budget);
+  Result<Material> material = Assemble(file->blocks, work_limit);
   KVSYNC_TRY(material);
   KVSYNC_TRY(Refuse(material->omitted_keys));
   Chain& chain = material->chain;
@@ -117,9 +117,10 @@ Result<SecretBytes> PemToPfx(const SecretBytes& pem, Budget& budget) {
   return WritePart(*material, api::Part::kBundle, api::Format::kPfx);
 }
 
-Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file, Budget& budget) {
+Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file,
+                                 WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> opened = OpenFile(file, "", budget);
+  const Result<StoredFile> opened = OpenFile(file, "", work_limit);
   KVSYNC_TRY(opened);
   Blocks certificates = Only(&Block::IsCertificate, opened->blocks);
   if (certificates.empty()) return InvalidValue("it holds no certificate");
@@ -128,9 +129,9 @@ Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key
   // One certificate has no order, and needs no key to be known as the leaf.
   const Blocks keys = certificates.size() == 1
                           ? Blocks()
-                          : Only(&Block::IsPrivateKey, BlocksOfOther(key_file, file, *opened, budget));
-  Result<Material> material = PairUp(certificates, keys, budget);
-  if (!material && !keys.empty()) material = Assemble(certificates, budget);
+                          : Only(&Block::IsPrivateKey, BlocksOfOther(key_file, file, *opened, work_limit));
+  Result<Material> material = PairUp(certificates, keys, work_limit);
+  if (!material && !keys.empty()) material = Assemble(certificates, work_limit);
   if (material) {
     const Chain& chain = material->chain;
     const Certificate first(FromDer(d2i_X509, certificates[0].der.Reveal()), X509_free);
@@ -146,23 +147,23 @@ Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key
   return value;
 }
 
-Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, Budget& budget) {
+Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> opened = OpenFile(file, "", budget);
+  const Result<StoredFile> opened = OpenFile(file, "", work_limit);
   KVSYNC_TRY(opened);
   const Blocks keys = Only(&Block::IsPrivateKey, opened->blocks);
   if (keys.empty()) {
     return InvalidValue(
         "it holds no private key; use objectType secret, and a certificate whose key is exportable");
   }
-  if (keys.size() > kMaxBlocks || !budget.Spend(Budget::kParse * static_cast<int64_t>(keys.size()))) {
+  if (keys.size() > kMaxBlocks || !work_limit.Spend(WorkLimit::kParse * static_cast<int64_t>(keys.size()))) {
     return InvalidValue("too many keys for one resource; store each certificate with its own key only");
   }
   Key key;
   if (keys.size() > 1) {
     const Blocks certificates =
-        Only(&Block::IsCertificate, BlocksOfOther(certificate_file, file, *opened, budget));
-    key = PairUp(certificates, keys, budget).value_or(Material()).chain.key;
+        Only(&Block::IsCertificate, BlocksOfOther(certificate_file, file, *opened, work_limit));
+    key = PairUp(certificates, keys, work_limit).value_or(Material()).chain.key;
   }
   if (!key) key = ParseKey(keys.back());
   if (!key) return InvalidValue("the private key is encrypted or damaged; store it without a passphrase");

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/result.h"
-#include "pki/budget.h"
 #include "pki/omissions.h"
+#include "pki/work_limit.h"
 
 // Certificates in the bytes that the Secrets Store CSI Driver and its Azure provider give. Unlike a Chain,
 // these keep every stored certificate. The one difference from those tools is that the leaf always comes
@@ -18,8 +18,8 @@ inline constexpr std::string_view kPemContentType = "application/x-pem-file";
 inline constexpr std::string_view kPfxContentType = "application/x-pkcs12";
 
 // The keys in PKCS#8, then the certificates. What the other form cannot hold is an error.
-Result<SecretBytes> PfxToPem(const SecretBytes& pfx, Budget& budget);
-Result<SecretBytes> PemToPfx(const SecretBytes& pem, Budget& budget);
+Result<SecretBytes> PfxToPem(const SecretBytes& pfx, WorkLimit& work_limit);
+Result<SecretBytes> PemToPfx(const SecretBytes& pem, WorkLimit& work_limit);
 
 struct TlsValue {
   SecretBytes pem;
@@ -29,7 +29,7 @@ struct TlsValue {
 
 // tls.crt and tls.key, each from its own `file`. The other file, which may be the same, only helps to tell
 // the leaf and its key. Whether the two match is for the caller to check.
-Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file, Budget& budget);
-Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, Budget& budget);
+Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file, WorkLimit& work_limit);
+Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, WorkLimit& work_limit);
 
 }  // namespace kvsync::pki

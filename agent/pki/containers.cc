@@ -66,10 +66,10 @@ DerItem FirstItem(std::string_view der) {
   return IsPfx(item) ? DerItem{DerItem::Kind::kPfx, item} : DerItem{};
 }
 
-Result<std::vector<Block>> ReadPkcs7(std::string_view der, Budget& budget) {
+Result<std::vector<Block>> ReadPkcs7(std::string_view der, WorkLimit& work_limit) {
   // OpenSSL parses all of the certificates at once, so they are paid for by their size.
   constexpr size_t kSmallestCertificate = 200;
-  if (!budget.Spend(Budget::kParse * static_cast<int64_t>(der.size() / kSmallestCertificate))) {
+  if (!work_limit.Spend(WorkLimit::kParse * static_cast<int64_t>(der.size() / kSmallestCertificate))) {
     return InvalidValue("too many certificates for one resource; divide them between several");
   }
   const Owned<PKCS7, PKCS7_free> pkcs7(FromDer(d2i_PKCS7, der));
@@ -90,14 +90,14 @@ Result<std::vector<Block>> ReadPkcs7(std::string_view der, Budget& budget) {
   return blocks;
 }
 
-Result<std::vector<Block>> ReadItem(const DerItem& item, std::string_view password, Budget& budget) {
-  if (item.kind == DerItem::Kind::kPfx) return ReadPfx(item.der, password, budget);
-  if (item.kind == DerItem::Kind::kPkcs7) return ReadPkcs7(item.der, budget);
+Result<std::vector<Block>> ReadItem(const DerItem& item, std::string_view password, WorkLimit& work_limit) {
+  if (item.kind == DerItem::Kind::kPfx) return ReadPfx(item.der, password, work_limit);
+  if (item.kind == DerItem::Kind::kPkcs7) return ReadPkcs7(item.der, work_limit);
   return std::vector<Block>{{std::string(kCertificateLabel), SecretBytes(std::string(item.der))}};
 }
 
 // Files that were joined before they were encoded give several items in one block.
-Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view password, Budget& budget) {
+Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view password, WorkLimit& work_limit) {
   std::vector<Block> blocks;
   std::string_view rest = block.der.Reveal();
   do {
@@ -108,7 +108,7 @@ Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view pass
       return InvalidValue("a {} block is damaged, or has other data after its end; store the file again",
                           block.label);
     }
-    const Result<std::vector<Block>> contents = ReadItem(item, password, budget);
+    const Result<std::vector<Block>> contents = ReadItem(item, password, work_limit);
     KVSYNC_TRY(contents);
     blocks.insert(blocks.end(), contents->begin(), contents->end());
     rest.remove_prefix(item.der.size());
@@ -144,19 +144,20 @@ SecretBytes OnlyPfx(const std::vector<Block>& outer) {
 }  // namespace
 
 Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_view password,
-                                  Budget& budget) {
+                                  WorkLimit& work_limit) {
   const ErrorScope errors;
   std::vector<Block> unwrapped;
   for (const Block& block : blocks) {
-    const Result<std::vector<Block>> contents =
-        IsOneOf(block.label, kContainerLabels) ? UnwrapBlock(block, password, budget) : std::vector{block};
+    const Result<std::vector<Block>> contents = IsOneOf(block.label, kContainerLabels)
+                                                    ? UnwrapBlock(block, password, work_limit)
+                                                    : std::vector{block};
     KVSYNC_TRY(contents);
     unwrapped.insert(unwrapped.end(), contents->begin(), contents->end());
   }
   return unwrapped;
 }
 
-Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, Budget& budget) {
+Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, WorkLimit& work_limit) {
   const ErrorScope errors;
   const Result<std::vector<Block>> outer = OuterBlocks(stored);
   KVSYNC_TRY(outer);
@@ -171,7 +172,7 @@ Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password
         "or remove it",
         i + 1, block.label);
   }
-  Result<std::vector<Block>> blocks = Unwrap(*outer, password, budget);
+  Result<std::vector<Block>> blocks = Unwrap(*outer, password, work_limit);
   KVSYNC_TRY(blocks);
   return StoredFile{std::move(*blocks), OnlyPfx(*outer)};
 }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "pki/budget.h"
 #include "pki/pem.h"
+#include "pki/work_limit.h"
 
 namespace kvsync::pki {
 
@@ -13,7 +13,7 @@ namespace kvsync::pki {
 // its own. The bytes say what a block holds, since certutil labels any file CERTIFICATE. Other blocks are
 // kept.
 Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_view password,
-                                  Budget& budget);
+                                  WorkLimit& work_limit);
 
 struct StoredFile {
   std::vector<Block> blocks;  // unwrapped, in the stored order
@@ -22,6 +22,6 @@ struct StoredFile {
 
 // Takes PEM, or a PFX, PKCS#7 or certificates in DER, as it is or in base64. The bytes say which, since
 // content types are often missing or wrong. A block of an unknown kind is an error that names its label.
-Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, Budget& budget);
+Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, WorkLimit& work_limit);
 
 }  // namespace kvsync::pki

@@ -28,9 +28,9 @@ Key ParseKey(const Block& block) {
   return key && IsPadding(der.substr(at - Bytes(der))) ? key : nullptr;
 }
 
-Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget) {
+Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limit) {
   if (blocks.size() > kMaxBlocks) return InvalidValue("more than {} certificates and keys", kMaxBlocks);
-  if (!budget.Spend(Budget::kParse * static_cast<int64_t>(blocks.size()))) {
+  if (!work_limit.Spend(WorkLimit::kParse * static_cast<int64_t>(blocks.size()))) {
     return InvalidValue("too many certificates for one resource; divide them between several");
   }
   const ErrorScope errors;
@@ -59,7 +59,7 @@ Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget) {
       return InvalidValue("it holds no certificate and no private key");
     if (!keys.empty()) material.chain.key = keys[0];
   } else {
-    Result<Chain> chain = BuildChain(std::move(certificates), keys, budget);
+    Result<Chain> chain = BuildChain(std::move(certificates), keys, work_limit);
     KVSYNC_TRY(chain);
     material.chain = std::move(*chain);
     material.not_after = NotAfter(material.chain.certificates[0]);
@@ -74,9 +74,9 @@ Result<Material> MaterialReader::Read(const SecretBytes& stored, const SecretByt
   for (const Known& known : known_) {
     if (known.stored.Reveal() == stored.Reveal() && known.password == password) return known.material;
   }
-  const Result<StoredFile> file = OpenFile(stored, password.Reveal(), budget_);
+  const Result<StoredFile> file = OpenFile(stored, password.Reveal(), work_limit_);
   KVSYNC_TRY(file);
-  Result<Material> material = Assemble(file->blocks, budget_);
+  Result<Material> material = Assemble(file->blocks, work_limit_);
   KVSYNC_TRY(material);
   material->pfx = file->pfx;
   known_.push_back({stored, password, *material});

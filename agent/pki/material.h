@@ -9,10 +9,10 @@
 #include "api/secret_spec.h"
 #include "base/clock.h"
 #include "base/result.h"
-#include "pki/budget.h"
 #include "pki/chain.h"
 #include "pki/omissions.h"
 #include "pki/pem.h"
+#include "pki/work_limit.h"
 
 namespace kvsync::pki {
 
@@ -34,9 +34,9 @@ inline constexpr size_t kMaxBlocks = 64;
 Key ParseKey(const Block& block);
 
 // From the blocks that OpenFile gives.
-Result<Material> Assemble(const std::vector<Block>& blocks, Budget& budget);
+Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limit);
 
-// Reads the certificates of one render, each distinct value once and all within one budget.
+// Reads the certificates of one render, each distinct value once and all within one work_limit.
 class MaterialReader {
  public:
   // Takes whatever OpenFile does.
@@ -48,7 +48,7 @@ class MaterialReader {
   // Those that were noted since the last call, each once.
   Omissions TakeOmissions();
 
-  Budget& budget() { return budget_; }
+  WorkLimit& work_limit() { return work_limit_; }
 
  private:
   struct Known {
@@ -59,7 +59,7 @@ class MaterialReader {
 
   std::vector<Known> known_;
   std::map<std::string, bool> noted_;  // each message, and whether an issuer is missing
-  Budget budget_;
+  WorkLimit work_limit_;
 };
 
 }  // namespace kvsync::pki

@@ -42,10 +42,10 @@ T* Parameters(const X509_ALGOR* algorithm, const ASN1_ITEM* type) {
 
 class Reader {
  public:
-  Reader(std::string_view password, Budget& budget)
+  Reader(std::string_view password, WorkLimit& work_limit)
       : password_(password.empty() ? "" : password.data()),
         password_size_(static_cast<int>(password.size())),
-        budget_(budget) {}
+        work_limit_(work_limit) {}
 
   Result<std::vector<Block>> Read(PKCS12& pfx) {
     KVSYNC_TRY(CheckMac(pfx));
@@ -67,11 +67,11 @@ class Reader {
   Result<> Pay(const ASN1_INTEGER* iterations) {
     int64_t count = 1;
     if (iterations != nullptr && ASN1_INTEGER_get_int64(&count, iterations) != 1) count = -1;
-    if (budget_.Spend(count) && budget_.Spend(Budget::kParse)) return {};
+    if (work_limit_.Spend(count) && work_limit_.Spend(WorkLimit::kParse)) return {};
     return InvalidValue(
         "the PFX asks for too many key-derivation iterations (a resource may use {} in all); export it again "
         "with fewer",
-        Budget::kTotal);
+        WorkLimit::kTotal);
   }
 
   // Pays for `attempt` and calls it. Writers disagree on whether no password is the empty one or the null
@@ -210,7 +210,7 @@ class Reader {
 
   const char* password_;
   int password_size_;
-  Budget& budget_;
+  WorkLimit& work_limit_;
   std::vector<Block> blocks_;
 };
 
@@ -218,10 +218,10 @@ class Reader {
 
 bool IsPfx(std::string_view der) { return Owned<PKCS12, PKCS12_free>(FromDer(d2i_PKCS12, der)) != nullptr; }
 
-Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, Budget& budget) {
+Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit) {
   const Owned<PKCS12, PKCS12_free> pfx(FromDer(d2i_PKCS12, der));
   if (!pfx) return Damaged();
-  return Reader(password, budget).Read(*pfx);
+  return Reader(password, work_limit).Read(*pfx);
 }
 
 }  // namespace kvsync::pki

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "pki/budget.h"
 #include "pki/pem.h"
+#include "pki/work_limit.h"
 
 namespace kvsync::pki {
 
@@ -13,6 +13,6 @@ bool IsPfx(std::string_view der);
 
 // A block for every bag of a PKCS#12 file, however they are laid out. An empty password
 // stands for both the empty and the null one.
-Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, Budget& budget);
+Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit);
 
 }  // namespace kvsync::pki

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/causes.h"
+
 namespace kvsync::plan {
 namespace {
 
@@ -20,35 +22,19 @@ std::optional<api::Globs> Granted(const std::vector<api::AllowRule>& rules, cons
 }
 
 Result<api::Plan::Access> AccessFor(const api::Entry& entry, const api::VaultRef& ref, const Tenant& tenant,
-                                    const FindVault& find_vault) {
-  const Vault* vault = find_vault(ref);
-  if (vault == nullptr && ref.cluster) {
-    return Fail(Reason::kVaultRefNotFound, Next::kWait,
-                "ClusterKeyVault {} does not exist; create it, or correct vaultRef", ref.name);
-  }
-  if (vault == nullptr) {
-    return Fail(Reason::kVaultRefNotFound, Next::kWait,
-                "KeyVault {} does not exist in namespace {}; create it there, or for a shared vault set "
-                "vaultRef.kind to ClusterKeyVault",
-                ref.name, tenant.ns);
-  }
-
+                                    const Vault* vault) {
+  if (vault == nullptr && ref.cluster) return Fail<causes::kClusterKeyVaultMissing>(ref.name);
+  if (vault == nullptr) return Fail<causes::kKeyVaultMissing>(ref.name, tenant.ns);
   // Access comes first, so that those who have none learn nothing about the credential.
   std::optional<api::Globs> globs = ref.cluster ? Granted(vault->allow, tenant) : api::Globs{};
-  if (!globs) {
-    return Fail(Reason::kNotAllowed, Next::kWait,
-                "ClusterKeyVault {} does not admit namespace {}; have an administrator add it to spec.allow",
-                ref.name, tenant.ns);
-  }
+  if (!globs) return Fail<causes::kNamespaceNotAdmitted>(ref.name, tenant.ns);
   if (entry.kind != api::Entry::Kind::kFind && !globs->Admits(entry.object_name)) {
-    return Fail(Reason::kNotAllowed, Next::kWait,
-                "{}: ClusterKeyVault {} does not let namespace {} read {}; have an administrator add it to "
-                "objectGlobs in spec.allow",
-                entry.Path(), ref.name, tenant.ns, entry.object_name);
+    return Failure(ErrorOf<causes::kObjectNotGranted>(ref.name, tenant.ns, entry.object_name)
+                       .At({.field = entry.Path()}));
   }
+  if (ref.name.empty()) KVSYNC_TRY(vault->source);
   if (!vault->source) {
-    Error error =
-        vault->source.error().Within(fmt::format("{}KeyVault {}", ref.cluster ? "Cluster" : "", ref.name));
+    Error error = InVault(ref, vault->source.error());
     error.next = Next::kWait;  // the edit that would help is not to this resource
     return Failure(std::move(error));
   }
@@ -57,12 +43,23 @@ Result<api::Plan::Access> AccessFor(const api::Entry& entry, const api::VaultRef
 
 }  // namespace
 
-Result<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, const Tenant& tenant,
-                           const FindVault& find_vault) {
+Error InVault(const api::VaultRef& ref, const Error& error) {
+  const char* kind = ref.cluster ? "ClusterKeyVault" : "KeyVault";
+  return error.Within(fmt::format("{} {}", kind, ref.name))
+      .With("vaultKind", kind)
+      .With("vaultName", ref.name);
+}
+
+Awaited<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, const Tenant& tenant,
+                            const FindVault& find_vault) {
   api::Plan plan{spec};
   plan.access.reserve(spec->entries.size());
   for (const api::Entry& entry : spec->entries) {
-    auto access = AccessFor(entry, entry.vault_ref.value_or(spec->vault_ref), tenant, find_vault);
+    const api::VaultRef& ref = entry.vault_ref ? *entry.vault_ref : spec->vault_ref;
+    const Awaited<const Vault*> vault = find_vault(ref);
+    if (!vault) return std::nullopt;
+    KVSYNC_TRY(*vault);
+    auto access = AccessFor(entry, ref, tenant, **vault);
     KVSYNC_TRY(access);
     plan.access.push_back(std::move(*access));
   }

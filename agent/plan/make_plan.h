@@ -13,7 +13,7 @@ namespace kvsync::plan {
 
 // A KeyVault or ClusterKeyVault, with its credential resolved.
 struct Vault {
-  Result<std::shared_ptr<const api::Source>> source;
+  Result<api::SourcePtr> source;
   std::vector<api::AllowRule> allow;
 };
 
@@ -23,11 +23,15 @@ struct Tenant {
   const StringMap& labels;
 };
 
-// Gives null if there is no such vault.
-using FindVault = std::function<const Vault*(const api::VaultRef&)>;
+// Gives null if there is no such vault. The reference with no name means a recipe's own vault.
+using FindVault = std::function<Awaited<const Vault*>(const api::VaultRef&)>;
 
-// Resolves each entry's vault, and checks that the tenant may read what the entry names.
-Result<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, const Tenant& tenant,
-                           const FindVault& find_vault);
+// Says that the error lies in that KeyVault or ClusterKeyVault.
+Error InVault(const api::VaultRef& ref, const Error& error);
+
+// Resolves each entry's vault, and checks that the tenant may read what the entry names. Gives nothing while
+// a vault is awaited.
+Awaited<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, const Tenant& tenant,
+                            const FindVault& find_vault);
 
 }  // namespace kvsync::plan

@@ -1,5 +1,8 @@
 #include "plan/policy.h"
 
+#include "base/causes.h"
+#include "base/text.h"
+
 namespace kvsync::plan {
 
 std::vector<api::Cloud> BuiltInClouds() {
@@ -11,6 +14,16 @@ std::vector<api::Cloud> BuiltInClouds() {
       {"AzureChinaCloud", "vault.azure.cn", "https://login.chinacloudapi.cn", "https://vault.azure.cn",
        "api://AzureADTokenExchangeChina", "queue.core.chinacloudapi.cn"},
   };
+}
+
+Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy) {
+  const size_t dot = host.find('.');
+  std::vector<std::string> suffixes;
+  for (const auto& cloud : policy.clouds) {
+    if (dot != std::string::npos && host.substr(dot + 1) == cloud->vault_suffix) return cloud;
+    suffixes.push_back(cloud->vault_suffix);
+  }
+  return Fail<causes::kUnknownCloud>(host, Join(suffixes, ", "));
 }
 
 }  // namespace kvsync::plan

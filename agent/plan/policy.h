@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/source.h"
+#include "base/result.h"
 
 namespace kvsync::plan {
 
@@ -26,6 +27,9 @@ struct Policy {
   // The only port that NMI is asked on.
   uint16_t nmi_port = 2579;
 };
+
+// A vault's host is exactly one label before its cloud's suffix.
+Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy);
 
 // Public, US Government and China, in that order.
 std::vector<api::Cloud> BuiltInClouds();

@@ -130,7 +130,7 @@ class Renderer {
                        std::optional<UnixSeconds>& expires) {
     if (entry.kind == Entry::Kind::kExtract) return Extract(entry, object.value);
     if (WantsPfxOfPem(entry, object)) {
-      return pki::PemToPfx(object.value, certificates_.budget()).map([&](const SecretBytes& pfx) {
+      return pki::PemToPfx(object.value, certificates_.work_limit()).map([&](const SecretBytes& pfx) {
         return Members{{entry.key, pfx, "this entry"}};
       });
     }
@@ -167,7 +167,7 @@ class Renderer {
 
   Result<SecretBytes> ReadCompatible(const Entry& entry, const api::VaultObject& object,
                                      const SecretBytes& value, std::optional<UnixSeconds>& expires) {
-    pki::Budget& budget = certificates_.budget();
+    pki::WorkLimit& budget = certificates_.work_limit();
     if (entry.part == api::Part::kUnset) {
       const bool is_pfx = object.backs_certificate && object.content_type == pki::kPfxContentType;
       return is_pfx && entry.decode == api::Decode::kNone ? pki::PfxToPem(value, budget) : value;

@@ -39,11 +39,11 @@ SecretBytes PropertyText(const api::Entry& entry, const Document& document, cons
 Failure Unreadable(Format format, std::string_view text, const Error& cause) {
   if (format != Format::kYaml && format != Format::kDotenv) {
     return InvalidValue("cannot be read as JSON: {}; for other text, set format: yaml or dotenv",
-                        cause.message);
+                        cause.message());
   }
   const bool flattened = !Trim(text).empty() && Trim(text).find('\n') == std::string_view::npos;
   return InvalidValue("cannot be read as {}: {}{}", format == Format::kYaml ? "YAML" : "dotenv",
-                      cause.message,
+                      cause.message(),
                       flattened ? ". The value is a single line, so its line breaks may have been flattened "
                                   "when it was saved; store it with `az keyvault secret set --file`"
                                 : "");

@@ -27,7 +27,7 @@ struct KeyLoader {
     const bool reading = request.method == "GET";
     request.urgent = true;
     step = client.Call(std::move(request), [this, reading](const Result<kube::Reply>& reply) {
-      if (!reply) return Retry(reply.error().message);
+      if (!reply) return Retry(reply.error().message());
       if (reading && reply->status == 404) return Create();
       // A webhook that refuses the Secret may quote it, so the server's message stays out of the log.
       if (!reply->ok()) {

@@ -261,7 +261,7 @@ void Follower::OnWriteFailure(const Result<kube::Reply>& reply, const std::strin
       {{"kind", workload_.subject.type.kind},
        {"workload", workload_.subject.name.ToString()},
        {"cause",
-        reply ? fmt::format("{} {}", status, reply->body["reason"].text()) : reply.error().message}});
+        reply ? fmt::format("{} {}", status, reply->body["reason"].text()) : reply.error().message()}});
 }
 
 void Follower::UpdateSlot() {

@@ -7,11 +7,9 @@
 namespace kvsync::restart {
 namespace {
 
-constexpr kube::Type kPod{"v1", "Pod", "pods"};
-
 struct PodSearch {
   void List(const std::string& page) {
-    kube::Request request = kube::Request::Get(kube::PathOf(kPod, {.ns = ns}));
+    kube::Request request = kube::Request::Get(kube::PathOf(kube::kPod, {.ns = ns}));
     request.accept = kube::kAcceptMetadataList;
     request.query = {{"labelSelector", selector},
                      {"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"},

@@ -77,7 +77,8 @@ void SecretStates::OnReply(Entry& entry, bool with_data, const Result<kube::Repl
   if (!reply || (!reply->ok() && reply->status != 404)) {
     if (++entry.failures == 1) {
       Log(LogLevel::kWarning, "cannot read a Secret that a workload uses; retrying",
-          {{"secret", entry.name.ToString()}, {"cause", reply ? reply->Describe() : reply.error().message}});
+          {{"secret", entry.name.ToString()},
+           {"cause", reply ? reply->Describe() : reply.error().message()}});
     }
     entry.reading =
         loop_.After(Backoff(entry.failures, std::chrono::milliseconds(500), std::chrono::seconds(30)),

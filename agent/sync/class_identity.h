@@ -28,8 +28,4 @@ struct ClassIdentity {
 Result<api::VaultSpec> AdmitClassVault(api::VaultSpec vault, const ClassIdentity& identity,
                                        const std::string& ns, const plan::Policy& policy);
 
-// As plan::ResolveSource, but reads a Secret as the kubelet's nodePublishSecretRef is read.
-SourceResult ResolveClassSource(const api::VaultSpec& vault, const plan::Referents& referents,
-                                const plan::Policy& policy);
-
 }  // namespace kvsync::sync

@@ -8,24 +8,24 @@ namespace kvsync::sync {
 
 ClassResource::ClassResource(const Shared& shared, const Value& resource)
     : shared_(shared),
-      reporter_(shared.pipeline.services, kProviderClass, resource),
-      reconcile_(shared.pipeline.services.loop, [this] { Reconcile(); }),
-      refresh_(shared.pipeline.services.loop, [this] { Refresh(); }),
-      report_(shared.pipeline.services.loop, [this] { Report(); }) {}
+      reporter_(shared.context.services, kube::kProviderClass, resource),
+      reconcile_(shared.context.services.loop, [this] { Reconcile(); }),
+      refresh_(shared.context.services.loop, [this] { Refresh(); }),
+      report_(shared.context.services.loop, [this] { Report(); }) {}
 
 void ClassResource::Observe(const Value& resource) {
   const Ask ask = Ask::Of(resource);
   const Value& annotations = resource["metadata"]["annotations"];
-  const std::string& interval = annotations[compat::kIntervalAnnotation].text();
+  const std::string& interval = annotations[inputs::kIntervalAnnotation].text();
   if (ask.generation != ask_.generation || interval != interval_) {
     decoded_.reset();
     if (!resource["spec"]["secretObjects"].children().empty()) {
       decoded_ =
-          compat::DecodeSecretObjects(api::Field(resource, api::Field::Lines::kHidden), shared_.policy);
+          inputs::DecodeSecretObjects(api::Field(resource, api::Field::Lines::kHidden), shared_.policy);
     }
     edited_ = true;
-    indexed_ = shared_.pipeline.claims.targets.Add(reporter_.subject(), DeclaredTarget::Of(resource),
-                                                   shared_.pipeline.namespaces);
+    indexed_ = shared_.context.claims.targets.Add(reporter_.subject(), outputs::DeclaredTarget::Of(resource),
+                                                  shared_.context.namespaces);
     const bool wants_pods = decoded_ && resource["spec"]["provider"].text() == "azure";
     if (std::exchange(wants_pods_, wants_pods) != wants_pods) shared_.on_change();
   }
@@ -40,7 +40,7 @@ void ClassResource::OnPodsChanged(bool came) {
   reconcile_.Fire();
   // The new pod's files come from a fresh read, and its environment should not be older.
   if (came && !deliveries_.empty())
-    refresh_.FireAt(std::max(next_refresh_, shared_.pipeline.services.loop.Now()));
+    refresh_.FireAt(std::max(next_refresh_, shared_.context.services.loop.Now()));
 }
 
 void ClassResource::OnNamespaceChange() {
@@ -61,10 +61,10 @@ std::optional<ClassIdentity> ClassResource::ChooseIdentity() {
 }
 
 void ClassResource::Recall(size_t index) {
-  if (last_pod_ || !decoded_ || !*decoded_ || index >= (*decoded_)->secrets.size()) return;
-  const Result<compat::SecretObject>& secret = (*decoded_)->secrets[index];
+  if (last_pod_ || !decoded_ || !*decoded_ || index >= (*decoded_)->size()) return;
+  const Result<api::Recipe>& secret = (**decoded_)[index];
   if (!secret) return Recall(index + 1);
-  const Services& services = shared_.pipeline.services;
+  const outputs::Services& services = shared_.context.services;
   kube::Request request = kube::Request::Get(
       kube::PathOf(kube::kSecret, {reporter_.subject().name.ns, secret->spec->target.name}));
   request.accept = kube::kAcceptMetadata;
@@ -88,10 +88,9 @@ void ClassResource::Reconcile() {
   const std::optional<ClassIdentity> identity = ChooseIdentity();
   if (!std::exchange(edited_, false) && identity == identity_) return;
   identity_ = identity;
-  source_.reset();
+  vault_.reset();
   loader_.reset();
   if (identity && decoded_ && *decoded_) {
-    SignIn(**decoded_, *identity);
     Deliver(**decoded_, *identity);
   } else {
     deliveries_.clear();
@@ -99,49 +98,42 @@ void ClassResource::Reconcile() {
   report_.Fire();
 }
 
-void ClassResource::SignIn(const compat::SecretObjects& objects, const ClassIdentity& identity) {
+void ClassResource::SignIn(const api::VaultSpec& own_vault, const ClassIdentity& identity) {
   const plan::Policy& policy = shared_.policy;
-  Result<api::VaultSpec> vault =
-      AdmitClassVault(objects.vault, identity, reporter_.subject().name.ns, policy);
+  Result<api::VaultSpec> vault = AdmitClassVault(own_vault, identity, reporter_.subject().name.ns, policy);
   if (!vault) return OnSource(Failure(vault.error()));
-  loader_.emplace(
-      shared_.pipeline.services, shared_.pipeline.vaults.accounts(), std::move(*vault),
-      [&policy](const api::VaultSpec& spec, const plan::Referents& referents) {
-        return ResolveClassSource(spec, referents, policy);
-      },
-      [this](SourceResult source) { OnSource(std::move(source)); });
+  loader_.emplace(shared_.context.services, shared_.context.vaults.accounts(), std::move(*vault), policy,
+                  [this](SourceResult source) { OnSource(std::move(source)); });
 }
 
 void ClassResource::OnSource(SourceResult source) {
-  source_ = std::move(source);
+  vault_ = plan::Vault{std::move(source)};
   for (auto& [name, delivery] : deliveries_) delivery.Wake();
 }
 
-void ClassResource::Deliver(const compat::SecretObjects& objects, const ClassIdentity& identity) {
+void ClassResource::Deliver(const inputs::SecretRecipes& recipes, const ClassIdentity& identity) {
   std::map<std::string, Delivery> dropped = std::exchange(deliveries_, {});
-  for (const Result<compat::SecretObject>& secret : objects.secrets) {
+  for (const Result<api::Recipe>& secret : recipes) {
     if (!secret) continue;
+    // All of a class's recipes have the same vault.
+    if (deliveries_.empty()) SignIn(*secret->vault, identity);
     auto spec = std::make_shared<api::SecretSpec>(*secret->spec);
     if (identity.account.empty()) {
       spec->target.annotations.emplace(kPodCredentialAnnotation, FormatPodCredential(identity.pod));
     }
-    const auto plan = [this, spec]() -> std::optional<Result<api::Plan>> {
-      if (!source_) return std::nullopt;
-      KVSYNC_TRY(*source_);
-      return api::Plan{spec, std::vector(spec->entries.size(), api::Plan::Access{**source_})};
-    };
+
     deliveries_.insert(dropped.extract(spec->target.name));
     Delivery& delivery =
         deliveries_
-            .try_emplace(spec->target.name, shared_.pipeline, reporter_.subject(),
-                         reporter_.subject().name.ns, Delivery::History(), [this] { report_.Fire(); })
+            .try_emplace(spec->target.name, shared_.context, reporter_.subject(), reporter_.subject().name.ns,
+                         pipeline::History(), [this] { report_.Fire(); })
             .first->second;
-    delivery.SetSpec(spec, std::make_shared<Delivery::Recipe>(Delivery::Recipe{plan, secret->render}));
+    delivery.SetRecipe({spec, secret->vault, secret->render, secret->for_secret}, &vault_);
   }
 }
 
 void ClassResource::Refresh() {
-  next_refresh_ = shared_.pipeline.services.loop.Now() + kRefreshSpacing;
+  next_refresh_ = shared_.context.services.loop.Now() + kRefreshSpacing;
   // Starting over would let a stream of new pods keep a slow read from ever being delivered.
   if (std::ranges::any_of(deliveries_, [](const auto& item) { return !item.second.outcome(); })) {
     return refresh_.FireAt(next_refresh_);
@@ -155,7 +147,7 @@ void ClassResource::Report() {
   if (!*decoded_) {
     errors.push_back(decoded_->error());
   } else {
-    for (const Result<compat::SecretObject>& secret : (*decoded_)->secrets) {
+    for (const Result<api::Recipe>& secret : (**decoded_)) {
       if (!secret) errors.push_back(secret.error());
     }
   }
@@ -164,13 +156,14 @@ void ClassResource::Report() {
     if (!outcome) return;
     if (!*outcome) errors.push_back(outcome->error().Within("secretObjects " + name));
   }
-  if (errors.size() > 1) errors[0].message += fmt::format(" ({} Secrets fail in all)", errors.size());
+  if (errors.size() > 1)
+    errors[0] = errors[0].Adding(fmt::format(" ({} Secrets fail in all)", errors.size()));
   if (!errors.empty() && identity_->account.empty() && fetch::IsRefusal(errors[0]) && shared_.mounts) {
     if (const auto oldest = shared_.mounts->Oldest(reporter_.subject().name)) {
-      errors[0].message += fmt::format(
+      errors[0] = errors[0].Adding(fmt::format(
           ". The class signs in as its oldest pod, {}; if that pod's credential is out of date, delete it or "
           "annotate the class with {}",
-          oldest->first, kAccountAnnotation);
+          oldest->first, kAccountAnnotation));
     }
   }
   Status status;

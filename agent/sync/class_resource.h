@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "compat/secret_objects.h"
+#include "inputs/provider_class/secret_objects.h"
 #include "sync/class_identity.h"
 #include "sync/delivery.h"
 #include "sync/reporter.h"
@@ -16,7 +16,7 @@ namespace kvsync::sync {
 class ClassResource {
  public:
   struct Shared {
-    const Pipeline& pipeline;
+    const DeliveryContext& context;
     const plan::Policy& policy;
     const std::optional<ClassMounts>& mounts;
     // Called when wants_pods() changes.
@@ -41,8 +41,8 @@ class ClassResource {
   std::optional<ClassIdentity> ChooseIdentity();
   // Looks for the credential that an earlier process noted, on the Secrets from this one on.
   void Recall(size_t index);
-  void SignIn(const compat::SecretObjects& objects, const ClassIdentity& identity);
-  void Deliver(const compat::SecretObjects& objects, const ClassIdentity& identity);
+  void SignIn(const api::VaultSpec& own_vault, const ClassIdentity& identity);
+  void Deliver(const inputs::SecretRecipes& recipes, const ClassIdentity& identity);
   void OnSource(SourceResult source);
   void Refresh();
   void Report();
@@ -53,7 +53,7 @@ class ClassResource {
   std::string account_;
   std::string interval_;
   bool wants_pods_ = false;
-  std::optional<Result<compat::SecretObjects>> decoded_;  // nothing without secretObjects
+  std::optional<Result<inputs::SecretRecipes>> decoded_;  // nothing without secretObjects
   bool edited_ = false;
   Handle indexed_;
 
@@ -62,7 +62,7 @@ class ClassResource {
   Handle recall_;
 
   std::optional<ClassIdentity> identity_;  // nothing while the class is left alone
-  std::optional<SourceResult> source_;
+  std::optional<plan::Vault> vault_;       // nothing while the credential is being read
   std::optional<SourceLoader> loader_;
   std::map<std::string, Delivery> deliveries_;  // by the Secret's name
 

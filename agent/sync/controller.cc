@@ -4,7 +4,7 @@
 
 namespace kvsync::sync {
 
-Controller::Controller(const Services& services, azure::Sessions& sessions, fetch::Cache& cache,
+Controller::Controller(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
                        const plan::Policy& policy, std::vector<std::string> drivers)
     : services_(services),
       policy_(policy),
@@ -12,9 +12,9 @@ Controller::Controller(const Services& services, azure::Sessions& sessions, fetc
       namespaces_(services.loop, services.client, services.scope, [this] { OnSynced(kube::kNamespace); }),
       vaults_(services, sessions, cache, policy, [this](const kube::Type& type) { OnSynced(type); }),
       others_(services, namespaces_, claims_, policy),
-      pipeline_{services, namespaces_, vaults_, cache, claims_},
-      namespaced_(services, kKeyVaultSecret, HooksFor(kKeyVaultSecret)),
-      cluster_(services, kClusterKeyVaultSecret, HooksFor(kClusterKeyVaultSecret)),
+      context_{services, namespaces_, vaults_, cache, claims_},
+      namespaced_(services, kube::kKeyVaultSecret, HooksFor(kube::kKeyVaultSecret)),
+      cluster_(services, kube::kClusterKeyVaultSecret, HooksFor(kube::kClusterKeyVaultSecret)),
       namespace_listener_(namespaces_.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })),
       gauges_(services.metrics.OnScrape([this](const metrics::Report& report) { ReportGauges(report); })) {
   CheckExpiries();
@@ -23,7 +23,7 @@ Controller::Controller(const Services& services, azure::Sessions& sessions, fetc
 ResourceSet<SecretResource>::Hooks Controller::HooksFor(const kube::Type& type) {
   return {.make =
               [this, &type](const Value& resource) {
-                return std::make_unique<SecretResource>(pipeline_, started_, type, resource);
+                return std::make_unique<SecretResource>(context_, started_, type, resource);
               },
           .on_synced = [this, &type] { OnSynced(type); },
           .others = &others_};
@@ -37,7 +37,7 @@ void Controller::OnSynced(const kube::Type& type) {
   Log(LogLevel::kInfo, "controller started",
       {{"resources", namespaced_.items().size() + cluster_.items().size()}});
   ForEachResource([](SecretResource& resource) { resource.Reconcile(); });
-  if (!drivers_.empty()) classes_.emplace(pipeline_, others_, policy_, drivers_);
+  if (!drivers_.empty()) classes_.emplace(context_, others_, policy_, drivers_);
 }
 
 void Controller::OnNamespaceChange(const std::string& ns) {

@@ -14,7 +14,7 @@ class Controller {
  public:
   // Pods that mount a SecretProviderClass through one of `drivers` get its secretObjects. With no drivers,
   // classes are not looked at.
-  Controller(const Services& services, azure::Sessions& sessions, fetch::Cache& cache,
+  Controller(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
              const plan::Policy& policy, std::vector<std::string> drivers);
 
   // Whether every watch has listed once.
@@ -34,18 +34,18 @@ class Controller {
     }
   }
 
-  const Services& services_;
+  const outputs::Services& services_;
   const plan::Policy& policy_;
   const std::vector<std::string> drivers_;
   std::set<std::string_view> listed_;
   // Acting on a partial view would report vaults as missing, and take Secrets from owners not yet seen.
   bool started_ = false;
 
-  Namespaces namespaces_;
+  outputs::Namespaces namespaces_;
   Vaults vaults_;
-  SecretWriter::Claims claims_;
-  OtherShards others_;
-  const Pipeline pipeline_;
+  outputs::SecretWriter::Claims claims_;
+  outputs::OtherShards others_;
+  const DeliveryContext context_;
   ResourceSet<SecretResource> namespaced_;
   ResourceSet<SecretResource> cluster_;
   std::optional<ProviderClasses> classes_;  // once started

@@ -1,74 +1,51 @@
 #include "sync/delivery.h"
 
-#include <set>
+#include <algorithm>
 
 #include "base/text.h"
-#include "render/render.h"
 #include "sync/data_revision.h"
 
 namespace kvsync::sync {
-namespace {
 
-using fetch::IsRefusal;
-using Mode = fetch::Demand::Mode;
+using outputs::Urgency;
 
-Result<gate::Rendering> RenderSecret(const api::SecretSpec& spec, const Delivery::Recipe* recipe,
-                                     const api::Fetched& objects) {
-  Result<api::Bundle> bundle = recipe != nullptr ? recipe->render(objects) : render::Render(spec, objects);
-  KVSYNC_TRY(bundle);
-  // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
-  if (spec.target.policy == api::Policy::kOwn)
-    KVSYNC_TRY(render::CheckSecret(spec.target.type, bundle->data));
-  return gate::Rendering{std::move(*bundle)};
-}
-
-}  // namespace
-
-Delivery::Delivery(const Pipeline& pipeline, const kube::Subject& owner, std::string ns, History history,
-                   Task on_outcome)
-    : pipeline_(pipeline),
+Delivery::Delivery(const DeliveryContext& context, const kube::Subject& owner, std::string ns,
+                   pipeline::History history, Task on_outcome)
+    : context_(context),
       owner_(owner),
       ns_(std::move(ns)),
       on_outcome_(std::move(on_outcome)),
-      turn_(pipeline.services.loop, [this] { Reconcile(); }),
-      gate_(pipeline.cache),
-      delivered_(std::move(history)) {}
+      turn_(context.services.loop, [this] { Reconcile(); }),
+      pipeline_(context.cache, ns_, *this, std::move(history)) {}
 
-void Delivery::SetSpec(std::shared_ptr<const api::SecretSpec> spec, std::shared_ptr<const Recipe> recipe) {
-  if (spec_) delivered_.of_this_spec = delivered_.selected_here = false;
-  spec_ = std::move(spec);
-  recipe_ = std::move(recipe);
-  const Result<> valid = recipe_ ? Result<>() : render::Validate(*spec_);
-  invalid_ = valid ? nullptr : std::make_unique<const Error>(valid.error());
+void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* own_vault) {
+  const api::SecretSpec& spec = *recipe.spec;
+  const api::Target& target = spec.target;
+  const bool writes = target.policy != api::Policy::kNone;
+  own_vault_ = own_vault;
+  pipeline_.SetRecipe(std::move(recipe), writes ? Kind::kSecret : Kind::kNowhere,
+                      spec.refresh_interval == Duration::zero());
 
-  std::set<api::VaultRef> refs;
-  for (const api::Entry& entry : spec_->entries) {
-    if (!recipe_) refs.insert(entry.vault_ref.value_or(spec_->vault_ref));
-  }
   vault_listeners_.clear();
-  for (const api::VaultRef& ref : refs) {
-    vault_listeners_.push_back(pipeline_.vaults.OnChange(ref, ns_, [this] { turn_.Fire(); }));
+  for (const api::VaultRef& ref : spec.VaultRefs()) {
+    if (own_vault == nullptr)
+      vault_listeners_.push_back(context_.vaults.OnChange(ref, ns_, [this] { Wake(); }));
   }
 
   // The Secret is claimed before anything is read, so that no peer takes it meanwhile.
-  const api::Target& target = spec_->target;
-  if (target.policy == api::Policy::kNone) {
+  if (!writes) {
     writer_.reset();
   } else if (!writer_ || writer_->secret().name != target.name || writer_->policy() != target.policy) {
-    writer_ = std::make_unique<SecretWriter>(
-        pipeline_.services, pipeline_.claims, owner_, kube::Name{ns_, target.name}, target.policy,
-        delivered_.versions != nullptr || target.adopt || recipe_ != nullptr, [this] { turn_.Fire(); });
+    writer_ = std::make_unique<outputs::SecretWriter>(
+        context_.services, context_.claims, owner_, kube::Name{ns_, target.name}, target.policy,
+        delivered().versions != nullptr || target.adopt || own_vault != nullptr, [this] { Wake(); });
   }
-  if (writer_) writer_->OnSpec(target, delivered_.of_this_spec);
-  gate_.Reset();
-  has_data_ = false;
+  if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
   BeginWork();
 }
 
 void Delivery::Refresh() {
-  refresh_ = true;
-  delivered_.of_this_spec = false;
-  delivered_.refresh_owed = true;
+  pipeline_.Refresh();
   if (writer_) writer_->Recheck(Urgency::kNew);
   BeginWork();
 }
@@ -80,7 +57,7 @@ void Delivery::BeginWork() {
 }
 
 void Delivery::Reconcile() {
-  const TimePoint now = pipeline_.services.loop.Now();
+  const TimePoint now = context_.services.loop.Now();
   const bool was_ready = Succeeded(outcome_);
   Outcome outcome = Advance();
   if (was_ready && !outcome) last_success_ = now;
@@ -89,154 +66,70 @@ void Delivery::Reconcile() {
   if (!work_began_) work_began_ = now;
   outcome_ = std::move(outcome);
   if (!outcome_) return;
-  pipeline_.services.metrics.ObserveSync(*outcome_ ? "success" : ReasonName(outcome_->error().reason),
-                                         now - *std::exchange(work_began_, std::nullopt));
+  context_.services.metrics.ObserveSync(*outcome_ ? "success" : ReasonName(outcome_->error().reason),
+                                        now - *std::exchange(work_began_, std::nullopt));
   if (was_ready || *outcome_) last_success_ = now;
   on_outcome_();
 }
 
 Outcome Delivery::Advance() {
-  if (Outcome subscribed = Subscribe(); !Succeeded(subscribed)) return subscribed;
-
-  fetch::Snapshot snapshot = subscription_->Current();
-  if (snapshot.error && IsRefusal(*snapshot.error)) Forget();
-  if (!snapshot.objects) return snapshot.error ? Outcome(Failure(*snapshot.error)) : std::nullopt;
-
-  if (gate_.submitted() == nullptr || *gate_.submitted() != *snapshot.objects)
-    Render(std::move(*snapshot.objects));
-  if (!rendered_ || (!*rendered_ && !falls_back_)) return rendered_;
-  if (writer_ && !Succeeded(writer_->outcome())) return writer_->outcome();
-  Record();
-  if (!*rendered_) return rendered_;
-  return snapshot.error ? Result<>(Failure(*snapshot.error)) : Result<>();
-}
-
-Outcome Delivery::Subscribe() {
   // A namespace that is not known is either about to be announced, or being deleted.
-  const auto labels = pipeline_.namespaces.all().find(ns_);
-  if (labels == pipeline_.namespaces.all().end()) {
-    Forget();
-    subscription_.reset();
+  const auto labels = context_.namespaces.all().find(ns_);
+  if (labels == context_.namespaces.all().end()) {
+    pipeline_.Halt(std::nullopt);
     return std::nullopt;
   }
-  std::optional<Result<api::Plan>> plan =
-      recipe_ ? recipe_->plan() : pipeline_.vaults.PlanFor(spec_, {ns_, labels->second});
-  if (!plan && !invalid_) return std::nullopt;
-  if (plan && !*plan && IsRefusal(plan->error())) Forget();
-  if (invalid_ || !*plan) {
-    gate_.Reset();
-    subscription_.reset();
-    return Failure(invalid_ ? *invalid_ : plan->error());
+  const pipeline::Progress progress =
+      pipeline_.Advance(labels->second, [this](const api::VaultRef& ref) -> Awaited<const plan::Vault*> {
+        if (own_vault_ == nullptr) return context_.vaults.Find(ref, ns_);
+        return *own_vault_ ? Awaited<const plan::Vault*>(&**own_vault_) : std::nullopt;
+      });
+  if (!progress.deliverable && !progress.error) return std::nullopt;
+  if (progress.deliverable) {
+    if (writer_ && !Succeeded(writer_->outcome())) return writer_->outcome();
+    Record();
   }
-  if (subscription_ && !refresh_ && subscription_->plan() == **plan) return Result<>();
-
-  const bool frozen =
-      spec_->refresh_interval == Duration::zero() && delivered_.versions && !delivered_.refresh_owed;
-  const Mode mode = std::exchange(refresh_, false) ? Mode::kFresh : frozen ? Mode::kReplay : Mode::kCached;
-  // The new one joins the cache before the old one leaves, so what both want is not read again.
-  subscription_ = std::make_unique<fetch::Subscription>(pipeline_.cache, std::move(**plan),
-                                                        fetch::Demand{mode,
-                                                                      delivered_.versions,
-                                                                      delivered_.selected_here,
-                                                                      delivered_.of_this_spec,
-                                                                      ns_,
-                                                                      {},
-                                                                      delivered_.spec},
-                                                        [this] { turn_.Fire(); });
-  gate_.Reset();
-  return Result<>();
+  return progress.error ? Failure(*progress.error) : Result<>();
 }
 
-void Delivery::Render(api::Fetched objects) {
-  rendered_.reset();
-  gate_.Submit(
-      subscription_->plan(),
-      [spec = spec_, recipe = recipe_](const api::Fetched& fetched) {
-        return RenderSecret(*spec, recipe.get(), fetched);
-      },
-      std::move(objects), {delivered_.versions, delivered_.spec, held_, delivered_.selected_here}, ns_,
-      [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
-}
-
-void Delivery::OnVerdict(gate::Verdict verdict) {
-  turn_.Fire();
-  rendered_ = verdict.error ? Failure(*verdict.error) : Result<>();
-  if (!verdict.error) falls_back_ = false;
-  // After a failure the writer keeps the last good data, if it has any.
-  if (!verdict.passed || (verdict.error && has_data_)) return;
-  has_data_ = true;
-  falls_back_ = verdict.error.has_value();
-
-  gate::Passed& passed = *verdict.passed;
-  api::Bundle& bundle = passed.rendering.bundle;
-  input_versions_ = passed.versions;
-  rendered_data_ = Fingerprint(bundle.data);
+void Delivery::Take(gate::Passed passed) {
+  taken_data_ = Fingerprint(passed.bundle.data);
   expiries_.clear();
-  for (const api::Bundle::Expiry& expiry : bundle.expiries) {
+  for (const api::Bundle::Expiry& expiry : passed.bundle.expiries) {
     expiries_.push_back(
-        {subscription_->plan().access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
+        {pipeline_.plan().access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
   }
-  news_ = std::make_unique<News>(News{std::move(passed.warnings)});
-  if (writer_) {
-    held_.reset();
-    writer_->Desire(
-        std::make_shared<Desired>(Desired{spec_, std::move(bundle.data), input_versions_, passed.doubtful}),
-        delivered_.of_this_spec ? Urgency::kRefresh : Urgency::kNew);
-  } else {
-    if (held_) news_->removed_keys = gate::KeysMissing(held_->data, bundle.data);
-    held_ = std::make_shared<gate::Content>(
-        gate::Content{spec_->target.type, std::move(bundle.data), input_versions_});
-  }
-}
-
-void Delivery::Record() {
-  if (delivered_.versions && delivered_.versions != input_versions_) {
-    const UnixSeconds now = pipeline_.services.loop.WallNow();
-    for (const api::ObjectVersion& object : *input_versions_) {
-      const auto* before = api::FindLatest(*delivered_.versions, object.vault, object.type, object.name);
-      if (!object.pinned && object.created > 0 && before != nullptr && before->version != object.version) {
-        pipeline_.services.metrics.ObservePropagation(
-            std::chrono::seconds(std::max<int64_t>(0, now - object.created)));
-      }
-    }
-  }
-  Announce();
-  gate_.Delivered();
-  if (delivered_.versions != input_versions_ || !delivered_.of_this_spec) on_outcome_();
-  delivered_ = {input_versions_, true, true, spec_, delivered_.refresh_owed && falls_back_};
-  delivered_data_ = rendered_data_;
-}
-
-void Delivery::Announce() {
-  const std::unique_ptr<Replaced> replaced = writer_ ? writer_->TakeReplaced() : nullptr;
-  const std::unique_ptr<News> news = std::move(news_);
-  if (!replaced && !news) return;
-  // A class has no status, so after a restart only its Secret says what came before.
-  const api::Versions* before = delivered_.versions                              ? delivered_.versions.get()
-                                : !replaced                                      ? input_versions_.get()
-                                : replaced->versions || replaced->changed_values ? replaced->versions.get()
-                                                                                 : input_versions_.get();
-  const bool spec_changed = delivered_.versions && delivered_.spec != spec_;
-  std::vector<gate::Notice> notices =
-      gate::Describe({before, *input_versions_, replaced ? replaced->removed_keys : news->removed_keys,
-                      subscription_->TakeAbsences(), spec_changed});
-  // A restart that changes nothing says nothing.
-  const bool changed =
-      writer_ ? replaced != nullptr : !delivered_.versions || spec_changed || !notices.empty();
-  if (news && changed) notices.insert(notices.end(), news->warnings.begin(), news->warnings.end());
-  for (const gate::Notice& notice : notices)
-    pipeline_.services.events.Once(owner_, notice.warning, notice.reason, notice.message);
+  if (!writer_) return;
+  writer_->Desire(
+      std::make_shared<outputs::Desired>(outputs::Desired{
+          pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions, passed.doubtful}),
+      delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
 }
 
 void Delivery::Forget() {
-  gate_.Reset();
-  has_data_ = false;
-  held_.reset();
   if (writer_) writer_->Desire(nullptr);
 }
 
+void Delivery::Record() {
+  const pipeline::History before = delivered();
+  for (const gate::Notice& notice : pipeline_.Delivered(writer_ ? writer_->TakeReplaced() : nullptr))
+    context_.services.events.Once(owner_, notice.warning, notice.reason, notice.message);
+  delivered_data_ = taken_data_;
+  if (before.versions != delivered().versions || !before.of_this_spec) on_outcome_();
+  if (!before.versions || before.versions == delivered().versions) return;
+
+  const UnixSeconds now = context_.services.loop.WallNow();
+  for (const api::ObjectVersion& object : *delivered().versions) {
+    const auto* last = api::FindLatest(*before.versions, object.vault, object.type, object.name);
+    if (!object.pinned && object.created > 0 && last != nullptr && last->version != object.version) {
+      context_.services.metrics.ObservePropagation(
+          std::chrono::seconds(std::max<int64_t>(0, now - object.created)));
+    }
+  }
+}
+
 std::optional<TimePoint> Delivery::last_success() const {
-  return Succeeded(outcome_) && subscription_ ? subscription_->confirmed() : last_success_;
+  return Succeeded(outcome_) && pipeline_.confirmed() ? pipeline_.confirmed() : last_success_;
 }
 
 std::optional<TimePoint> OldestSuccess(const std::map<std::string, Delivery>& deliveries) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "azure/queue_listener.h"
 #include "base/shared.h"
+#include "fetch/queue_listener.h"
 #include "plan/admit_queue.h"
 
 namespace kvsync::sync {
@@ -28,7 +28,7 @@ std::unique_ptr<EventQueues::Subscription> EventQueues::Subscribe(const api::Eve
     return subscription;
   }
   subscription->listener_ = Share(listeners_, Key(queue.url, source->proof), [&] {
-    return std::make_unique<azure::QueueListener>(
+    return std::make_unique<fetch::QueueListener>(
         sessions_, metrics_, *source, queue.url,
         [this, url = queue.url](const azure::Notice& notice) { return Route(url, notice); });
   });

@@ -5,11 +5,13 @@
 #include <memory>
 #include <string>
 
-#include "azure/session.h"
-#include "sync/outcome.h"
+#include "identity/session.h"
+
+namespace kvsync::fetch {
+class QueueListener;
+}
 
 namespace kvsync::azure {
-class QueueListener;
 struct Notice;
 }  // namespace kvsync::azure
 
@@ -39,13 +41,13 @@ class EventQueues {
     friend class EventQueues;
 
     Outcome refusal_;
-    std::shared_ptr<azure::QueueListener> listener_;  // null if refused
+    std::shared_ptr<fetch::QueueListener> listener_;  // null if refused
     Handle on_outcome_;
     Handle entry_;
   };
 
   // Must outlive its Subscriptions.
-  EventQueues(azure::Sessions& sessions, metrics::Metrics& metrics, Sink sink)
+  EventQueues(identity::Sessions& sessions, metrics::Metrics& metrics, Sink sink)
       : sessions_(sessions), metrics_(metrics), sink_(std::move(sink)) {}
 
   // `ns` is empty for a ClusterKeyVault. `on_outcome` is called when outcome() changes, and must not drop a
@@ -65,10 +67,10 @@ class EventQueues {
   // Takes one hint from the namespace's allowance, if any is left.
   bool Spend(const std::string& ns);
 
-  azure::Sessions& sessions_;
+  identity::Sessions& sessions_;
   metrics::Metrics& metrics_;
   const Sink sink_;
-  std::map<Key, std::weak_ptr<azure::QueueListener>> listeners_;  // by URL and proof of identity
+  std::map<Key, std::weak_ptr<fetch::QueueListener>> listeners_;  // by URL and proof of identity
   std::multimap<Key, Subscriber> subscribers_;                    // by URL and vault name
   // When each namespace's allowance is whole again. Recreating a KeyVault does not refill it.
   std::map<std::string, TimePoint> refilled_;

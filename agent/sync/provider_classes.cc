@@ -8,22 +8,22 @@ namespace kvsync::sync {
 
 using namespace std::chrono_literals;
 
-ProviderClasses::ProviderClasses(const Pipeline& pipeline, OtherShards& others, const plan::Policy& policy,
-                                 std::vector<std::string> drivers)
-    : services_(pipeline.services),
+ProviderClasses::ProviderClasses(const DeliveryContext& context, outputs::OtherShards& others,
+                                 const plan::Policy& policy, std::vector<std::string> drivers)
+    : services_(context.services),
       others_(others),
       drivers_(std::move(drivers)),
       follow_pods_(services_.loop, [this] { FollowPods(); }),
-      shared_{pipeline, policy, mounts_, [this] { follow_pods_.Fire(); }},
+      shared_{context, policy, mounts_, [this] { follow_pods_.Fire(); }},
       namespace_listener_(
-          pipeline.namespaces.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })) {
+          context.namespaces.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })) {
   AwaitDefinition();
 }
 
 // A watch would complain of a missing kind, which here is no fault.
 void ProviderClasses::AwaitDefinition() {
   const std::string ns = services_.scope.limited() ? services_.scope.namespaces.front() : "";
-  kube::Request request = kube::Request::Get(kube::PathOf(kProviderClass, {.ns = ns}));
+  kube::Request request = kube::Request::Get(kube::PathOf(kube::kProviderClass, {.ns = ns}));
   request.query = {{"limit", "1"}};
   probe_ = services_.client.Call(std::move(request), [this](const Result<kube::Reply>& reply) {
     if (!reply || reply->status == 404) {
@@ -32,7 +32,7 @@ void ProviderClasses::AwaitDefinition() {
       return;
     }
     classes_.emplace(
-        services_, kProviderClass,
+        services_, kube::kProviderClass,
         ResourceSet<ClassResource>::Hooks{.make =
                                               [this](const Value& resource) {
                                                 follow_pods_.Fire();  // it may replace one of the same name

@@ -13,7 +13,7 @@ namespace kvsync::sync {
 class ProviderClasses {
  public:
   // `drivers` are the CSI driver names that the nodes serve.
-  ProviderClasses(const Pipeline& pipeline, OtherShards& others, const plan::Policy& policy,
+  ProviderClasses(const DeliveryContext& context, outputs::OtherShards& others, const plan::Policy& policy,
                   std::vector<std::string> drivers);
 
   void ReportGauges(const metrics::Report& report) const;
@@ -23,8 +23,8 @@ class ProviderClasses {
   void FollowPods();
   void OnNamespaceChange(const std::string& ns);
 
-  const Services& services_;
-  OtherShards& others_;
+  const outputs::Services& services_;
+  outputs::OtherShards& others_;
   const std::vector<std::string> drivers_;
   std::optional<ClassMounts> mounts_;
   Trigger follow_pods_;

@@ -12,7 +12,7 @@ int64_t VersionOf(const Value& object) { return object["metadata"]["resourceVers
 
 }  // namespace
 
-Reporter::Reporter(const Services& services, const kube::Type& type, const Value& resource)
+Reporter::Reporter(const outputs::Services& services, const kube::Type& type, const Value& resource)
     : services_(services),
       subject_{type, kube::Name::Of(resource), resource["metadata"]["uid"].text()},
       status_(Status::Parse(resource["status"])) {}
@@ -56,7 +56,8 @@ void Reporter::Announce(const Status& next) const {
 }
 
 void Reporter::Flush() {
-  if (dirty_ && !turn_ && !IsClass(subject_)) turn_ = services_.writes.EnterForStatus([this] { Write(); });
+  if (dirty_ && !turn_ && !kube::IsClass(subject_))
+    turn_ = services_.writes.EnterForStatus([this] { Write(); });
 }
 
 void Reporter::Write() {
@@ -83,7 +84,7 @@ void Reporter::Write() {
             {{"kind", subject_.type.kind},
              {"namespace", subject_.name.ns},
              {"name", subject_.name.name},
-             {"cause", reply ? reply->Describe() : reply.error().message}});
+             {"cause", reply ? reply->Describe() : reply.error().message()}});
         dirty_ = true;
         turn_ = services_.loop.After(Backoff(++failures_, 1s, 30s), [this] {
           turn_.Cancel();

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "sync/services.h"
+#include "outputs/secret/services.h"
 #include "sync/status.h"
 
 namespace kvsync::sync {
@@ -12,7 +12,7 @@ namespace kvsync::sync {
 // only those.
 class Reporter {
  public:
-  Reporter(const Services& services, const kube::Type& type, const Value& resource);
+  Reporter(const outputs::Services& services, const kube::Type& type, const Value& resource);
 
   // Takes note of the status that a watch shows.
   void Observe(const Value& resource);
@@ -29,7 +29,7 @@ class Reporter {
   void Flush();
   void Write();
 
-  const Services& services_;
+  const outputs::Services& services_;
   const kube::Subject subject_;
   Status status_;
   bool reported_ = false;

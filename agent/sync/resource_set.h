@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
-#include "sync/kinds.h"
-#include "sync/other_shards.h"
-#include "sync/services.h"
+#include "outputs/secret/other_shards.h"
+#include "outputs/secret/services.h"
+#include "sync/ask.h"
 
 namespace kvsync::sync {
 
@@ -22,12 +22,12 @@ class ResourceSet {
     std::function<void(const kube::Name&)> on_gone;  // may be unset
     Task on_synced;                                  // may be unset
     // Gets the resources that the shard does not own. Without it, they too get a T.
-    OtherShards* others = nullptr;
+    outputs::OtherShards* others = nullptr;
   };
 
-  ResourceSet(const Services& services, const kube::Type& type, Hooks hooks)
+  ResourceSet(const outputs::Services& services, const kube::Type& type, Hooks hooks)
       : scope_(services.scope), type_(type), hooks_(std::move(hooks)) {
-    if (scope_.limited() && IsClusterScoped(type)) {
+    if (scope_.limited() && kube::IsClusterScoped(type)) {
       if (hooks_.on_synced) watch_ = services.loop.After({}, hooks_.on_synced);
       return;
     }

@@ -6,18 +6,19 @@
 
 namespace kvsync::sync {
 
-SecretResource::SecretResource(const Pipeline& pipeline, const bool& started, const kube::Type& type,
+SecretResource::SecretResource(const DeliveryContext& context, const bool& started, const kube::Type& type,
                                const Value& resource)
-    : pipeline_(pipeline),
+    : context_(context),
       started_(started),
-      reporter_(pipeline.services, type, resource),
-      report_(pipeline.services.loop, [this] { Report(); }) {
+      reporter_(context.services, type, resource),
+      report_(context.services.loop, [this] { Report(); }) {
   if (!reporter_.subject().name.ns.empty()) return;
-  pruner_ = std::make_unique<Pruner>(pipeline.services, reporter_.subject(), [this](const std::string& ns) {
-    if (!decoded_ || !pipeline_.namespaces.all().contains(ns) || Selects(ns)) return false;
-    // One edit may both narrow the selector and ask to keep the Secrets.
-    return decoded_->spec->target.policy == api::Policy::kOwn && !decoded_->spec->target.retain;
-  });
+  pruner_ =
+      std::make_unique<outputs::Pruner>(context.services, reporter_.subject(), [this](const std::string& ns) {
+        if (!decoded_ || !context_.namespaces.all().contains(ns) || Selects(ns)) return false;
+        // One edit may both narrow the selector and ask to keep the Secrets.
+        return decoded_->spec->target.policy == api::Policy::kOwn && !decoded_->spec->target.retain;
+      });
 }
 
 void SecretResource::Observe(const Value& resource) {
@@ -25,14 +26,15 @@ void SecretResource::Observe(const Value& resource) {
   const Ask ask = Ask::Of(resource);
   if (ask == ask_) return;
   if (ask.generation != ask_.generation) {
-    DeclaredTarget target = DeclaredTarget::Of(resource);
+    outputs::DeclaredTarget target = outputs::DeclaredTarget::Of(resource);
     const bool same_terms =
-        decoded_ && decoded_->spec && DeletionPolicy::IsSame(decoded_->spec->target, target);
-    decoded_ = api::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+        decoded_ && decoded_->spec && outputs::DeletionPolicy::IsSame(decoded_->spec->target, target);
+    decoded_ = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
     // A valid resource that was never edited has let go of nothing, and its writer claims what it wants.
     if (ask.generation > 1 || !decoded_ || pruner_)
-      indexed_ = pipeline_.claims.targets.Add(reporter_.subject(), target, pipeline_.namespaces);
-    if (!same_terms || new_target_) new_target_ = std::make_unique<DeclaredTarget>(std::move(target));
+      indexed_ = context_.claims.targets.Add(reporter_.subject(), target, context_.namespaces);
+    if (!same_terms || new_target_)
+      new_target_ = std::make_unique<outputs::DeclaredTarget>(std::move(target));
   }
   ask_ = ask;
   if (started_) Reconcile();
@@ -41,17 +43,17 @@ void SecretResource::Observe(const Value& resource) {
 bool SecretResource::Selects(const std::string& ns) const {
   if (!decoded_) return false;
   if (!decoded_->namespaces) return ns == reporter_.subject().name.ns;
-  const auto labels = pipeline_.namespaces.all().find(ns);
-  return labels != pipeline_.namespaces.all().end() && decoded_->namespaces->Matches(labels->second);
+  const auto labels = context_.namespaces.all().find(ns);
+  return labels != context_.namespaces.all().end() && decoded_->namespaces->Matches(labels->second);
 }
 
-void SecretResource::Add(const std::string& ns, const Delivery::History& history) {
+void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
   const auto [it, added] =
-      deliveries_.try_emplace(ns, pipeline_, reporter_.subject(), ns, history, [this] { report_.Fire(); });
-  if (added) it->second.SetSpec(decoded_->spec);
+      deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); });
+  if (added) it->second.SetRecipe({.spec = decoded_->spec, .for_secret = true});
 }
 
-Delivery::History SecretResource::Recorded() const {
+pipeline::History SecretResource::Recorded() const {
   const Status& status = reporter_.status();
   const bool same_spec =
       status.objects && status.revision == api::Revision(uid(), ask_.generation, *status.objects);
@@ -66,11 +68,11 @@ void SecretResource::Reconcile() {
   if (!reconciled_ || reconciled_->generation != ask_.generation) {
     ApplyDeletionPolicy();
     std::erase_if(deliveries_, [this](const auto& item) { return !Selects(item.first); });
-    for (auto& [ns, delivery] : deliveries_) delivery.SetSpec(decoded_->spec);
+    for (auto& [ns, delivery] : deliveries_) delivery.SetRecipe({.spec = decoded_->spec, .for_secret = true});
 
-    const Delivery::History history = Recorded();
+    const pipeline::History history = Recorded();
     if (pruner_) {
-      for (const auto& [ns, labels] : pipeline_.namespaces.all()) {
+      for (const auto& [ns, labels] : context_.namespaces.all()) {
         if (Selects(ns)) Add(ns, history);
       }
       pruner_->Schedule();
@@ -90,7 +92,7 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
     // A namespace that joins gets the versions that the others have if there is no polling, or if the latest
     // are refused.
     if (!deliveries_.contains(ns)) {
-      Delivery::History history = Recorded();
+      pipeline::History history = Recorded();
       history.of_this_spec = false;
       Add(ns, history);
     }
@@ -105,14 +107,14 @@ void SecretResource::ApplyDeletionPolicy() {
   // A new resource has no Secret of an earlier spec, and one that is ready has been dealt with.
   const Status& status = reporter_.status();
   const bool settled = ask_.generation == 1 || (status.ready && status.answers.generation == ask_.generation);
-  const std::unique_ptr<DeclaredTarget> target = std::move(new_target_);
+  const std::unique_ptr<outputs::DeclaredTarget> target = std::move(new_target_);
   if (!target || (!reconciled_ && settled)) return;
   const bool in_flight =
       (deletion_policy_ && deletion_policy_->writing()) ||
       std::ranges::any_of(deliveries_, [](const auto& item) { return item.second.request_in_flight(); });
   deletion_policy_ =
-      std::make_unique<DeletionPolicy>(pipeline_.services, reporter_.subject(), pipeline_.namespaces, *target,
-                                       in_flight, [this] { report_.Fire(); });
+      std::make_unique<outputs::DeletionPolicy>(context_.services, reporter_.subject(), context_.namespaces,
+                                                *target, in_flight, [this] { report_.Fire(); });
 }
 
 bool SecretResource::CheckDeletionPolicy() {
@@ -136,12 +138,12 @@ void SecretResource::Report() {
     if (*delivery.outcome()) {
       ++ready;
     } else if (outcome) {
-      outcome =
-          pruner_ ? Failure(delivery.outcome()->error().Within("namespace " + ns)) : *delivery.outcome();
+      outcome = pruner_ ? Failure(delivery.outcome()->error().Within("namespace " + ns).With("namespace", ns))
+                        : *delivery.outcome();
     }
   }
   if (const size_t failed = deliveries_.size() - ready; failed > 1) {
-    outcome.error().message += fmt::format(" ({} namespaces fail in all)", failed);
+    outcome = Failure(outcome.error().Adding(fmt::format(" ({} namespaces fail in all)", failed)));
   }
 
   Status status = reporter_.status();
@@ -168,7 +170,7 @@ void SecretResource::Report() {
 void SecretResource::RecordVersions(Status& status) const {
   std::shared_ptr<const api::Versions> versions;
   for (const auto& [ns, delivery] : deliveries_) {
-    const Delivery::History& delivered = delivery.delivered();
+    const pipeline::History& delivered = delivery.delivered();
     if (!delivered.of_this_spec) continue;
     if (!versions || *versions == *delivered.versions) {
       versions = delivered.versions;
@@ -197,13 +199,13 @@ std::vector<Delivery::Expiry> SecretResource::Expiries() const {
 }
 
 void SecretResource::WarnOfExpiries() {
-  const UnixSeconds now = pipeline_.services.loop.WallNow();
+  const UnixSeconds now = context_.services.loop.WallNow();
   std::vector<Delivery::Expiry> near = Expiries();
   std::erase_if(near,
                 [now](const Delivery::Expiry& expiry) { return expiry.time > now + kExpiryWarning.count(); });
   for (const Delivery::Expiry& expiry : near) {
     if (std::find(warned_.begin(), warned_.end(), expiry) != warned_.end()) continue;
-    pipeline_.services.events.Warning(
+    context_.services.events.Warning(
         reporter_.subject(), "ExpiringSoon",
         fmt::format("{} in vault {} {} at {}; renew it there", expiry.object, expiry.vault,
                     expiry.time <= now ? "expired" : "expires", FormatTimestamp(expiry.time)));

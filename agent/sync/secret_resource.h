@@ -5,10 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "inputs/kvsync/decode.h"
+#include "outputs/secret/deletion_policy.h"
+#include "outputs/secret/pruner.h"
 #include "sync/data_revision.h"
-#include "sync/deletion_policy.h"
 #include "sync/delivery.h"
-#include "sync/pruner.h"
 #include "sync/reporter.h"
 
 namespace kvsync::sync {
@@ -20,7 +21,7 @@ class SecretResource {
   static constexpr std::chrono::seconds kExpiryWarning = std::chrono::days(30);
 
   // Does nothing but listen until `started`, which the controller sets when it knows every resource.
-  SecretResource(const Pipeline& pipeline, const bool& started, const kube::Type& type,
+  SecretResource(const DeliveryContext& context, const bool& started, const kube::Type& type,
                  const Value& resource);
 
   void Observe(const Value& resource);
@@ -37,27 +38,27 @@ class SecretResource {
  private:
   bool Selects(const std::string& ns) const;
   // What the status says was delivered.
-  Delivery::History Recorded() const;
-  void Add(const std::string& ns, const Delivery::History& history);
+  pipeline::History Recorded() const;
+  void Add(const std::string& ns, const pipeline::History& history);
   void ApplyDeletionPolicy();
   // Whether the Secrets' owners follow the spec. If they cannot be made to, says so in the status.
   bool CheckDeletionPolicy();
   void Report();
   void RecordVersions(Status& status) const;
 
-  const Pipeline& pipeline_;
+  const DeliveryContext& context_;
   const bool& started_;
   Reporter reporter_;
   Ask ask_;
   std::optional<Ask> reconciled_;
-  Result<api::SecretResource> decoded_;
-  std::unique_ptr<DeclaredTarget> new_target_;  // null once ApplyDeletionPolicy has taken it
+  Result<inputs::SecretResource> decoded_;
+  std::unique_ptr<outputs::DeclaredTarget> new_target_;  // null once ApplyDeletionPolicy has taken it
   Handle indexed_;
   DataRevision data_revision_;
   Trigger report_;
-  std::unique_ptr<DeletionPolicy> deletion_policy_;  // null once it has succeeded
+  std::unique_ptr<outputs::DeletionPolicy> deletion_policy_;  // null once it has succeeded
   std::map<std::string, Delivery> deliveries_;
-  std::unique_ptr<Pruner> pruner_;  // only for a cluster resource
+  std::unique_ptr<outputs::Pruner> pruner_;  // only for a cluster resource
   std::vector<Delivery::Expiry> warned_;
 };
 

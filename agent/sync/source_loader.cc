@@ -1,50 +1,44 @@
 #include "sync/source_loader.h"
 
 #include "base/backoff.h"
+#include "base/encoding.h"
 
 namespace kvsync::sync {
 
 using namespace std::chrono_literals;
 
-SourceLoader::SourceLoader(const Services& services, kube::Tracker& accounts, api::VaultSpec spec,
-                           Resolver resolver, std::function<void(SourceResult)> on_source)
+SourceLoader::SourceLoader(const outputs::Services& services, kube::Tracker& accounts, api::VaultSpec spec,
+                           const plan::Policy& policy, std::function<void(SourceResult)> on_source)
     : services_(services),
       spec_(std::move(spec)),
-      resolver_(std::move(resolver)),
+      policy_(policy),
       on_source_(std::move(on_source)),
       load_(services.loop, [this] { Load(); }) {
-  const api::Auth& auth = spec_.auth;
-  kube::Tracker& tracker = auth.service_account ? accounts : services_.secrets;
-  for (const auto* ref :
-       {&auth.service_account, &auth.secret_ref, &auth.client_id_ref, &auth.tenant_id_ref}) {
-    if (!*ref) continue;
-    const kube::Name name{(*ref)->ns, (*ref)->name};
-    Referent& referent = referents_[name];
-    referent.tracking = tracker.Track(name, [this, &referent](const std::string& version) {
+  const auto follow = [this](kube::Tracker& tracker, const kube::Type& type, const api::Reference& ref) {
+    Referent& referent = referents_[{&type, {ref.ns, ref.name}}];
+    referent.tracking = tracker.Track({ref.ns, ref.name}, [this, &referent](const std::string& version) {
       if (loading_ > 0 || version != referent.version) load_.Fire();
     });
-  }
+  };
+  if (spec_.auth.service_account) follow(accounts, kube::kServiceAccount, *spec_.auth.service_account);
+  for (const api::Reference& ref : spec_.auth.secret_keys()) follow(services.secrets, kube::kSecret, ref);
   referents_.empty() ? Resolve() : load_.Fire();
-}
-
-const kube::Type& SourceLoader::ReferentType() const {
-  return spec_.auth.service_account ? kube::kServiceAccount : kube::kSecret;
 }
 
 void SourceLoader::Load() {
   loading_ = referents_.size();
-  for (auto& [name, referent] : referents_) {
-    kube::Request request = kube::Request::Get(kube::PathOf(ReferentType(), name));
+  for (auto& [key, referent] : referents_) {
+    kube::Request request = kube::Request::Get(kube::PathOf(*key.first, key.second));
     request.urgent = true;
     referent.request = services_.client.Call(
         std::move(request),
-        [this, name = name](Result<kube::Reply> reply) { OnLoaded(name, std::move(reply)); });
+        [this, key = key](Result<kube::Reply> reply) { OnLoaded(key, std::move(reply)); });
   }
 }
 
-void SourceLoader::OnLoaded(const kube::Name& name, Result<kube::Reply> reply) {
+void SourceLoader::OnLoaded(const Key& key, Result<kube::Reply> reply) {
   if (reply && (reply->ok() || reply->status == 404)) {
-    Referent& referent = referents_.at(name);
+    Referent& referent = referents_.at(key);
     referent.object = reply->ok() ? std::move(reply->body) : Value();
     referent.version = referent.object["metadata"]["resourceVersion"].text();
     if (--loading_ == 0) Resolve();
@@ -60,19 +54,25 @@ void SourceLoader::OnLoaded(const kube::Name& name, Result<kube::Reply> reply) {
   if (answered_ && !(reply && reply->status == 403)) return;
   answered_ = true;
   on_source_(Fail(Reason::kCredentialNotFound, Next::kRetry, "cannot read {} {} in namespace {}: {}",
-                  ReferentType().kind, name.name, name.ns,
-                  reply ? reply->Describe() : reply.error().message));
+                  key.first->kind, key.second.name, key.second.ns,
+                  reply ? reply->Describe() : reply.error().message()));
 }
 
 void SourceLoader::Resolve() {
   load_failures_ = 0;
-  const auto find = [this](const api::Reference& ref) -> const Value& {
-    return referents_.at({ref.ns, ref.name}).object;
-  };
-  SourceResult source = resolver_(spec_, {find, find});
-  for (auto& [name, referent] : referents_) referent.object = Value();
+  identity::Referents found;
+  for (auto& [key, referent] : referents_) {
+    Value object = std::exchange(referent.object, {});
+    if (key.first == &kube::kServiceAccount) {
+      found.service_account = std::move(object);
+    } else if (!object.IsNull()) {
+      api::NamedBytes& data = found.secrets[{key.second.ns, key.second.name}];
+      for (const Value& member : object["data"].children())
+        data.emplace(member.name(), Base64Decode(member.text()).value_or(""));
+    }
+  }
   answered_ = true;
-  on_source_(std::move(source));
+  on_source_(identity::ResolveSource(spec_, found, policy_));
 }
 
 }  // namespace kvsync::sync

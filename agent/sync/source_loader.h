@@ -4,24 +4,23 @@
 #include <map>
 #include <memory>
 
-#include "plan/resolve_source.h"
-#include "sync/services.h"
+#include "identity/resolve.h"
+#include "outputs/secret/services.h"
 
 namespace kvsync::sync {
 
-using SourceResult = Result<std::shared_ptr<const api::Source>>;
+using SourceResult = Result<api::SourcePtr>;
 
-// Follows the Secrets or the service account that an admitted spec refers to, and resolves the spec again
+// Follows the Secrets and the service account that an admitted spec refers to, and resolves the spec again
 // whenever they change.
 class SourceLoader {
  public:
-  using Resolver = std::function<SourceResult(const api::VaultSpec&, const plan::Referents&)>;
-
   // `on_source` may be called in the constructor, and must not drop the loader.
-  SourceLoader(const Services& services, kube::Tracker& accounts, api::VaultSpec spec, Resolver resolver,
-               std::function<void(SourceResult)> on_source);
+  SourceLoader(const outputs::Services& services, kube::Tracker& accounts, api::VaultSpec spec,
+               const plan::Policy& policy, std::function<void(SourceResult)> on_source);
 
  private:
+  using Key = std::pair<const kube::Type*, kube::Name>;
   struct Referent {
     std::string version;  // as last read; empty if absent
     Value object;         // only while a load is under way
@@ -29,16 +28,15 @@ class SourceLoader {
     Handle request;
   };
 
-  const kube::Type& ReferentType() const;
   void Load();
-  void OnLoaded(const kube::Name& name, Result<kube::Reply> reply);
+  void OnLoaded(const Key& key, Result<kube::Reply> reply);
   void Resolve();
 
-  const Services& services_;
+  const outputs::Services& services_;
   const api::VaultSpec spec_;
-  const Resolver resolver_;
+  const plan::Policy& policy_;
   const std::function<void(SourceResult)> on_source_;
-  std::map<kube::Name, Referent> referents_;
+  std::map<Key, Referent> referents_;
   size_t loading_ = 0;
   int load_failures_ = 0;
   bool answered_ = false;

@@ -65,7 +65,7 @@ void Status::SetOutcome(const Result<>& outcome, std::string success) {
   ready = outcome.has_value();
   stalled = !ready && outcome.error().next == Next::kStop;
   reason = ready ? "Synced" : ReasonName(outcome.error().reason);
-  message = ready ? std::move(success) : Abbreviate(outcome.error().message, kMaxMessageBytes);
+  message = ready ? std::move(success) : Abbreviate(outcome.error().message(), kMaxMessageBytes);
 }
 
 bool Status::SaysTheSame(const Status& other) const {

@@ -6,7 +6,7 @@
 
 #include "api/plan.h"
 #include "base/result.h"
-#include "sync/kinds.h"
+#include "sync/ask.h"
 
 namespace kvsync::sync {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "inputs/kvsync/decode.h"
 
 namespace kvsync::sync {
 namespace {
@@ -45,20 +46,16 @@ void VaultResource::SetSpec(const Value& resource) {
   loader_.reset();
   resolved_.reset();
   queue_.reset();
-  Result<api::VaultSpec> spec = api::DecodeVault(api::Field(resource, api::Field::Lines::kHidden));
+  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(resource, api::Field::Lines::kHidden));
   if (spec) {
     // Those whom the rules admit may learn why the vault is not admitted itself.
     allow_ = spec->allow;
     queue_ = spec->queue;
-    spec = plan::Admit(std::move(*spec), reporter_->subject().name.ns, shared_.policy);
+    spec = identity::Admit(std::move(*spec), reporter_->subject().name.ns, shared_.policy);
   }
   if (!spec) return Publish(Failure(spec.error()));
-  loader_.emplace(
-      shared_.services, shared_.accounts, std::move(*spec),
-      [this](const api::VaultSpec& admitted, const plan::Referents& referents) {
-        return plan::ResolveSource(admitted, referents, shared_.policy);
-      },
-      [this](SourceResult source) { Publish(std::move(source)); });
+  loader_.emplace(shared_.services, shared_.accounts, std::move(*spec), shared_.policy,
+                  [this](SourceResult source) { Publish(std::move(source)); });
 }
 
 void VaultResource::Publish(SourceResult source) {
@@ -119,7 +116,7 @@ std::string VaultResource::ReportQueue(const std::string& signed_in) const {
   const kube::Subject& subject = reporter_->subject();
   const std::string detail =
       *outcome ? "listening to " + queue_->url
-               : fmt::format("{}: {}", ReasonName(outcome->error().reason), outcome->error().message);
+               : fmt::format("{}: {}", ReasonName(outcome->error().reason), outcome->error().message());
   std::string message = fmt::format("{}{}{}", signed_in, *outcome ? "; " : kQueueFails, detail);
   if (*outcome ? last.message.find(kQueueFails) == std::string::npos : message == last.message)
     return message;

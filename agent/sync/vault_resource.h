@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "azure/session.h"
 #include "fetch/cache.h"
+#include "identity/session.h"
 #include "plan/make_plan.h"
 #include "sync/event_queues.h"
 #include "sync/reporter.h"
@@ -19,9 +19,9 @@ namespace kvsync::sync {
 class VaultResource {
  public:
   struct Shared {
-    const Services& services;
+    const outputs::Services& services;
     kube::Tracker& accounts;
-    azure::Sessions& sessions;
+    identity::Sessions& sessions;
     fetch::Cache& cache;
     EventQueues& queues;
     const plan::Policy& policy;
@@ -56,7 +56,7 @@ class VaultResource {
   std::optional<SourceLoader> loader_;
 
   std::optional<plan::Vault> resolved_;
-  std::shared_ptr<azure::Session> session_;
+  std::shared_ptr<identity::Session> session_;
   Handle session_listener_;
   std::shared_ptr<fetch::Health> reads_;  // set along with the session
   Handle reads_listener_;

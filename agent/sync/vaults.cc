@@ -13,7 +13,7 @@ kube::Name NameOf(const api::VaultRef& ref, const std::string& ns) {
 
 }  // namespace
 
-Vaults::Vaults(const Services& services, azure::Sessions& sessions, fetch::Cache& cache,
+Vaults::Vaults(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
                const plan::Policy& policy, const std::function<void(const kube::Type&)>& on_synced)
     : accounts_(services.loop, services.client, kube::kServiceAccount, services.scope),
       queues_(sessions, services.metrics,
@@ -29,8 +29,8 @@ Vaults::Vaults(const Services& services, azure::Sessions& sessions, fetch::Cache
               queues_,
               policy,
               [this](const kube::Name& name) { Notify(name); }},
-      namespaced_(services, kKeyVault, HooksFor(kKeyVault, on_synced)),
-      cluster_(services, kClusterKeyVault, HooksFor(kClusterKeyVault, on_synced)) {}
+      namespaced_(services, kube::kKeyVault, HooksFor(kube::kKeyVault, on_synced)),
+      cluster_(services, kube::kClusterKeyVault, HooksFor(kube::kClusterKeyVault, on_synced)) {}
 
 ResourceSet<VaultResource>::Hooks Vaults::HooksFor(const kube::Type& type,
                                                    const std::function<void(const kube::Type&)>& on_synced) {
@@ -40,40 +40,28 @@ ResourceSet<VaultResource>::Hooks Vaults::HooksFor(const kube::Type& type,
           shared_.on_change, [on_synced, &type] { on_synced(type); }};
 }
 
-std::optional<Result<api::Plan>> Vaults::PlanFor(const std::shared_ptr<const api::SecretSpec>& spec,
-                                                 const plan::Tenant& tenant) const {
-  bool resolving = false;
-  bool out_of_scope = false;
-  Result<api::Plan> plan = plan::MakePlan(spec, tenant, [&](const api::VaultRef& ref) -> const plan::Vault* {
-    out_of_scope |= ref.cluster && shared_.services.scope.limited();
-    const auto& vaults = (ref.cluster ? cluster_ : namespaced_).items();
-    const auto found = vaults.find(NameOf(ref, tenant.ns));
-    if (found == vaults.end()) {
-      resolving |= unconfirmed_.contains(NameOf(ref, tenant.ns));
-      return nullptr;
-    }
-    const std::optional<plan::Vault>& vault = found->second->resolved();
-    resolving |= !vault;
-    return vault ? &*vault : nullptr;
-  });
-  if (out_of_scope) {
+Awaited<const plan::Vault*> Vaults::Find(const api::VaultRef& ref, const std::string& ns) const {
+  if (ref.cluster && shared_.services.scope.limited()) {
     return Fail(Reason::kNotAllowed, Next::kWait,
                 "this controller is limited to named namespaces, so it cannot read ClusterKeyVaults; use a "
                 "KeyVault in namespace {}",
-                tenant.ns);
+                ns);
   }
-  if (resolving) return std::nullopt;
-  return plan;
+  const auto& vaults = (ref.cluster ? cluster_ : namespaced_).items();
+  const auto found = vaults.find(NameOf(ref, ns));
+  if (found == vaults.end() ? unconfirmed_.contains(NameOf(ref, ns)) : !found->second->resolved())
+    return std::nullopt;
+  return found == vaults.end() ? nullptr : &*found->second->resolved();
 }
 
 Handle Vaults::OnChange(const api::VaultRef& ref, const std::string& ns, Task listener) {
   const kube::Name name = NameOf(ref, ns);
-  const Services& services = shared_.services;
+  const outputs::Services& services = shared_.services;
   if (!(ref.cluster ? cluster_ : namespaced_).items().contains(name) &&
       !(ref.cluster && services.scope.limited())) {
-    unconfirmed_[name] =
-        kube::ConfirmAbsence(services.loop, services.client, ref.cluster ? kClusterKeyVault : kKeyVault, name,
-                             [this, name] { Notify(name); });
+    unconfirmed_[name] = kube::ConfirmAbsence(services.loop, services.client,
+                                              ref.cluster ? kube::kClusterKeyVault : kube::kKeyVault, name,
+                                              [this, name] { Notify(name); });
   }
   auto listeners = Share(listeners_, name, [] { return std::make_unique<Listeners<>>(); });
   auto subscription = std::make_shared<Handle>(listeners->Add(std::move(listener)));
@@ -110,7 +98,7 @@ azure::Context::AccountTokens AccountTokensFrom(kube::Client& client) {
       done(Fail(refused ? Reason::kCredentialNotFound : Reason::kIdentityNotReady,
                 refused ? Next::kWait : Next::kRetry,
                 "the API server gave no token for service account {} in namespace {}: {}", name.name, name.ns,
-                reply ? reply->Describe() : reply.error().message));
+                reply ? reply->Describe() : reply.error().message()));
     });
   };
 }

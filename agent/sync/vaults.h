@@ -15,12 +15,11 @@ namespace kvsync::sync {
 class Vaults {
  public:
   // `on_synced` is called for either kind once it is listed.
-  Vaults(const Services& services, azure::Sessions& sessions, fetch::Cache& cache, const plan::Policy& policy,
-         const std::function<void(const kube::Type&)>& on_synced);
+  Vaults(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
+         const plan::Policy& policy, const std::function<void(const kube::Type&)>& on_synced);
 
-  // Nothing while one of the vaults is still being resolved.
-  std::optional<Result<api::Plan>> PlanFor(const std::shared_ptr<const api::SecretSpec>& spec,
-                                           const plan::Tenant& tenant) const;
+  // The vault that `ref` means in namespace `ns`, as a plan::FindVault gives it.
+  Awaited<const plan::Vault*> Find(const api::VaultRef& ref, const std::string& ns) const;
 
   // Calls back when the vault that `ref` means in namespace `ns` comes, goes or changes.
   Handle OnChange(const api::VaultRef& ref, const std::string& ns, Task listener);

@@ -4,7 +4,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "")
 function(kvsync_fuzz_program name main)
   file(GLOB targets CONFIGURE_DEPENDS targets/*.cc)
   add_executable(${name} ${main} fuzz.cc ${targets})
-  target_link_libraries(${name} PRIVATE kvsync_config kvsync_csi kvsync_pki kvsync_restart kvsync_sync)
+  target_link_libraries(${name} PRIVATE kvsync_config kvsync_csi kvsync_mount kvsync_pki kvsync_restart kvsync_sync)
   # For that transport's reader of headers.
   set_target_properties(${name} PROPERTIES KVSYNC_ON_CURL ON)
 endfunction()

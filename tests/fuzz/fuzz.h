@@ -46,7 +46,7 @@ inline constexpr std::string_view kCanary = "canary4242";
 
 template <typename T>
 bool Leaks(const Result<T>& result) {
-  return !result && result.error().message.find(kCanary) != std::string::npos;
+  return !result && result.error().message().find(kCanary) != std::string::npos;
 }
 
 bool IsUtf8(std::string_view text);

@@ -321,7 +321,7 @@ def command_with(diagnosis, part):
 
 
 def test_every_reason_has_a_case():
-    source = (ROOT / "agent/base/result.cc").read_text()
+    source = (ROOT / "agent/base/error.cc").read_text()
     assert {case.reason for case in CASES.values()} == set(re.findall(r'"([A-Z][A-Za-z]+)"', source))
 
 

@@ -3,10 +3,12 @@
 #include <map>
 #include <string>
 
-#include "azure/session.h"
 #include "azure/vault_client.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "identity/credentials.h"
+#include "identity/resolve.h"
+#include "identity/session.h"
 #include "tests/support/fake_transport.h"
 #include "tests/support/manual_loop.h"
 
@@ -36,7 +38,7 @@ struct FakeAzure {
 
   static std::shared_ptr<const api::Source> Source(const std::string& vault = "a",
                                                    const std::string& secret = "s") {
-    const api::Identity identity{.kind = api::AuthKind::kClientSecret,
+    const api::Identity identity{.credential = &identity::ClientSecret(),
                                  .cloud = std::make_shared<api::Cloud>(api::Cloud{
                                      "Test", "test", "https://login.test", "https://test", "api://t"}),
                                  .tenant_id = "tenant",
@@ -44,7 +46,7 @@ struct FakeAzure {
                                  .secret = SecretBytes(secret),
                                  .description = "client c"};
     return std::make_shared<api::Source>(
-        api::Source{vault + ".test", "https://" + vault + ".test", identity, identity.Proof()});
+        api::Source{vault + ".test", "https://" + vault + ".test", identity, identity::ProofOf(identity)});
   }
 
   static http::Response VaultError(int status, const char* code, const char* inner = "",
@@ -105,7 +107,7 @@ struct FakeAzure {
   FakeTransport transport{loop};
   metrics::Metrics metrics;
   azure::Context context{loop, transport, {.metadata_host = "http://metadata.test"}};
-  azure::Sessions sessions{context, metrics};
+  identity::Sessions sessions{context, metrics};
   azure::VaultClient client{loop, transport, metrics, context.request_timeout};
 };
 

@@ -15,7 +15,7 @@ inline Value Yaml(std::string_view text) { return ParseYamlDocument(text).value(
 // "Reason: message", or "ok".
 template <typename T>
 std::string Said(const Result<T>& result) {
-  return result ? "ok" : fmt::format("{}: {}", ReasonName(result.error().reason), result.error().message);
+  return result ? "ok" : fmt::format("{}: {}", ReasonName(result.error().reason), result.error().message());
 }
 
 inline testing::AssertionResult Has(std::string_view text, std::string_view part) {

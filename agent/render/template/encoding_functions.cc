@@ -131,7 +131,7 @@ Out FilterPem(const Call& call) {
   KVSYNC_TRY(blocks);
   const std::string label = Upper(call.Text(0));
   // Certificates come under other labels too, and a PFX under this one.
-  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(*blocks, "", call.certificates.budget());
+  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(*blocks, "", call.certificates.work_limit());
   KVSYNC_TRY(blocks);
   std::erase_if(*blocks, [&](const pki::Block& block) { return block.label != label; });
   for (const pki::Block& block : *blocks) {

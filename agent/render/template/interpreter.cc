@@ -167,7 +167,7 @@ class Interpreter {
     const Command* missed_by = MissedInput(function, arguments);
     const auto refuse = [&](const Error& error) {
       if (missed_by != nullptr) return RefuseMissed(*missed_by);
-      return Refuse(command.offset, error.Within(function.name).message);
+      return Refuse(command.offset, error.Within(function.name).message());
     };
     if (const Result<> fit = CheckArguments(function, arguments); !fit) return refuse(fit.error());
 

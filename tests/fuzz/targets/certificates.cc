@@ -9,7 +9,7 @@
 
 #include "base/der.h"
 #include "base/encoding.h"
-#include "compat/contents.h"
+#include "inputs/volume/contents.h"
 #include "pki/compatible.h"
 #include "pki/containers.h"
 #include "pki/jwk.h"
@@ -49,7 +49,7 @@ bool IsAmong(const pki::Certificate& certificate, const std::vector<pki::Certifi
 // The blocks that kvsync finds, and the certificates that OpenSSL finds in the PEM without its help.
 std::vector<pki::Block> StoredBlocks(const SecretBytes& stored) {
   const pki::ErrorScope errors;
-  pki::Budget budget;
+  pki::WorkLimit budget;
   const pki::StoredFile file = pki::OpenFile(stored, "", budget).value();
   std::vector<pki::Block> blocks = file.blocks;
   if (pki::IsPfx(stored.Reveal())) return blocks;
@@ -130,18 +130,18 @@ bool SameCertificate(const pki::Block& a, const pki::Block& b) {
 }
 
 void ConvertAsOtherToolsDo(const SecretBytes& stored) {
-  compat::Converter converter;
+  inputs::Converter converter;
   const api::VaultObject backing{.content_type = "application/x-pkcs12",
                                  .value = SecretBytes(Base64Encode(stored.Reveal())),
                                  .backs_certificate = true};
   const SecretBytes file = converter.Convert(backing, {}).value_or(stored);
-  pki::Budget budget;
+  pki::WorkLimit budget;
   const Result<pki::TlsValue> key = pki::TlsKey(file, file, budget);
   FUZZ_CHECK(!key || pki::ReadPem(key->pem.Reveal()).value().at(0).IsPrivateKey());
   if (const Result<pki::TlsValue> chain = pki::TlsCertificates(file, file, budget)) {
     // A class keeps every certificate.
     const std::vector<pki::Block> served = pki::ReadPem(chain->pem.Reveal()).value();
-    pki::Budget fresh;
+    pki::WorkLimit fresh;
     const pki::StoredFile opened = pki::OpenFile(file, "", fresh).value();
     for (const pki::Block& block : opened.blocks) {
       FUZZ_CHECK(!block.IsCertificate() || std::ranges::any_of(served, [&](const pki::Block& each) {

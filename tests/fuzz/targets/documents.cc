@@ -11,7 +11,7 @@ namespace {
 
 template <typename T>
 void CheckSyntaxError(const Result<T>& result) {
-  FUZZ_CHECK(result || result.error().message.starts_with("line "));
+  FUZZ_CHECK(result || result.error().message().starts_with("line "));
   FUZZ_CHECK(!Leaks(result));
 }
 

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "api/decode.h"
 #include "base/yaml.h"
-#include "compat/import/import.h"
 #include "config/settings.h"
 #include "http/url.h"
+#include "inputs/import/import.h"
+#include "inputs/kvsync/decode.h"
 #include "kube/credential.h"
 #include "kube/kubeconfig.h"
 #include "render/render.h"
@@ -68,12 +68,12 @@ bool ReadSettings(std::string_view text) {
 bool ReadResource(const Value& manifest) {
   const api::Field resource(manifest, api::Field::Lines::kShown);
   if (manifest["kind"].text().ends_with("Vault")) {
-    const Result<api::VaultSpec> vault = api::DecodeVault(resource);
+    const Result<api::VaultSpec> vault = inputs::DecodeVault(resource);
     FUZZ_CHECK(vault ? http::IsAlphanumericOr(vault->host + vault->port, "-.")
                      : vault.error().reason == Reason::kInvalidSpec);
     return vault.has_value();
   }
-  const Result<api::SecretResource> secret = api::DecodeSecret(resource);
+  const Result<inputs::SecretResource> secret = inputs::DecodeSecret(resource);
   FUZZ_CHECK(secret || secret.error().reason == Reason::kInvalidSpec);
   if (!secret) return false;
   const api::SecretSpec& spec = *secret->spec;
@@ -100,8 +100,8 @@ bool ReadDeployment(const Value& manifest) {
 }
 
 bool ImportAll(const std::vector<Value>& manifests) {
-  const compat::Imported imported = compat::Import({{"file", manifests}}, {});
-  for (const compat::Imported::Resource& resource : imported.resources) {
+  const inputs::Imported imported = inputs::Import({{"file", manifests}}, {});
+  for (const inputs::Imported::Resource& resource : imported.resources) {
     FUZZ_CHECK(
         ReadResource(api::Variables().Fill(resource.manifest, api::Variables::Choices::kLeftOut).manifest));
     CheckYamlRoundTrip(resource.manifest);

@@ -43,16 +43,19 @@ bool ReadVaultReply(test::FakeAzure& fake, const api::Source& source) {
   return taken;
 }
 
-bool ReadTokenReply(test::FakeAzure& fake, api::Identity identity, const SecretBytes& assertion) {
-  identity.kind = api::AuthKind::kManagedIdentity;
-  const auto managed = azure::MakeCredential(fake.context, identity);
+bool ReadTokenReply(test::FakeAzure& fake, const api::Identity& identity, const SecretBytes& assertion) {
+  const auto present = [&](const Callback<SecretBytes>& done) { return fake.loop.Finish(done, assertion); };
   bool taken = false;
   for (const Result<azure::Token>& token :
-       {OutcomeOf<azure::Token>(fake, [&](const auto& done) { return managed->GetToken("r", done); }),
+       {OutcomeOf<azure::Token>(fake,
+                                [&](const auto& done) {
+                                  return identity::ManagedIdentity().GetToken(fake.context, identity, "r",
+                                                                              done);
+                                }),
         OutcomeOf<azure::Token>(
             fake, [&](const auto& done) { return azure::RequestPodToken(fake.context, {}, done); }),
         OutcomeOf<azure::Token>(fake, [&](const auto& done) {
-          return azure::RequestToken(fake.context, identity, "r", "client_assertion", assertion, done);
+          return azure::RequestTokenWithAssertion(fake.context, identity, "r", present, done);
         })}) {
     if (!token) continue;
     FUZZ_CHECK(token->lifetime > Duration::zero());

@@ -6,11 +6,12 @@
 
 #include "base/text.h"
 #include "base/yaml.h"
-#include "compat/secret_objects.h"
+#include "identity/resolve.h"
+#include "inputs/provider_class/secret_objects.h"
 #include "mount/account_tokens.h"
-#include "mount/csi/request.h"
-#include "mount/flex/request.h"
-#include "mount/flex/wire.h"
+#include "outputs/csi/request.h"
+#include "outputs/flex/request.h"
+#include "outputs/flex/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/manual_loop.h"
 
@@ -34,11 +35,12 @@ api::Fetched FetchAll(const api::SecretSpec& spec) {
   return api::Fetched(spec.entries.size(), std::vector<api::ObjectPtr>(2, object));
 }
 
-bool CheckVolume(const Result<compat::Volume>& volume) {
+bool CheckVolume(const Result<api::Recipe>& volume) {
   FUZZ_CHECK(volume || volume.error().reason == Reason::kInvalidSpec);
   if (!volume) return false;
-  FUZZ_CHECK(volume->vault.host.substr(volume->vault.host.find('.')) == ".vault.azure.net");
-  for (const auto& [path, file] : volume->render(FetchAll(*volume->spec)).value_or(api::Files())) {
+  FUZZ_CHECK(volume->vault->host.substr(volume->vault->host.find('.')) == ".vault.azure.net");
+  for (const auto& [path, file] :
+       volume->render(FetchAll(*volume->spec)).map(api::FilesOf).value_or(api::Files())) {
     FUZZ_CHECK(StaysInside(path) && file.mode <= 0777);
   }
   return true;
@@ -48,35 +50,37 @@ bool ReadProviderClass(std::string_view text) {
   const Result<Value> document = ParseYamlDocument(text);
   if (!document) return false;
   const api::Field provider_class(*document, api::Field::Lines::kShown);
-  if (const Result<compat::SecretObjects> objects =
-          compat::DecodeSecretObjects(provider_class, PublicCloud())) {
-    for (const Result<compat::SecretObject>& secret : objects->secrets) {
+  if (const Result<inputs::SecretRecipes> objects =
+          inputs::DecodeSecretObjects(provider_class, PublicCloud())) {
+    for (const Result<api::Recipe>& secret : *objects) {
       if (!secret) continue;
-      FUZZ_CHECK(compat::IsObjectName(secret->spec->target.name));
+      FUZZ_CHECK(inputs::IsObjectName(secret->spec->target.name));
       const Result<api::Bundle> bundle = secret->render(FetchAll(*secret->spec));
       FUZZ_CHECK(!bundle || !bundle->data.empty());
     }
   }
-  return CheckVolume(compat::FromProviderClass(provider_class, {}, PublicCloud()));
+  return CheckVolume(inputs::FromProviderClass(provider_class, {}, PublicCloud()));
 }
 
 bool ReadFlexRequest(std::string_view bytes) {
   std::array<int, 2> ends{};
   FUZZ_CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
-  const mount::Fd host(ends[0]);
-  const mount::Fd agent(ends[1]);
+  const outputs::Fd host(ends[0]);
+  const outputs::Fd agent(ends[1]);
   if (send(host.get(), bytes.data(), bytes.size(), MSG_DONTWAIT) != std::ssize(bytes)) return false;
   shutdown(host.get(), SHUT_WR);
-  const std::optional<std::string> fields = mount::flex::ReceiveFields(agent, 3, {});
+  const std::optional<std::string> fields = outputs::flex::ReceiveFields(agent, 3, {});
   FUZZ_CHECK(fields.has_value() == (std::ranges::count(bytes, '\0') >= 3));
   if (!fields) return false;
   FUZZ_CHECK(bytes.starts_with(*fields + '\0') && std::ranges::count(*fields, '\0') == 2);
 
-  const Result<mount::VolumeRequest> request = mount::flex::DecodeRequest(SecretBytes(*fields));
+  const Result<outputs::VolumeRequest> request = outputs::flex::DecodeRequest(SecretBytes(*fields));
   if (!request) return false;
-  FUZZ_CHECK(request->patience >= Duration::zero() && request->patience <= mount::flex::kMaxPatience);
-  return CheckVolume(compat::FromFlexOptions(request->attributes, PublicCloud())) &&
-         compat::ReadServicePrincipal(request->secret);
+  FUZZ_CHECK(request->patience >= Duration::zero() && request->patience <= outputs::flex::kMaxPatience);
+  const Result<api::Recipe> volume = inputs::FromFlexOptions(api::Field(Value(), api::Field::Lines::kHidden),
+                                                             request->attributes, PublicCloud());
+  return CheckVolume(volume) &&
+         identity::ResolveSource(*volume->vault, {.secrets = {{{"", ""}, request->secret}}}, PublicCloud());
 }
 
 bool ReadCsiRequest(std::string_view bytes) {
@@ -84,12 +88,12 @@ bool ReadCsiRequest(std::string_view bytes) {
   const auto is_below_pods = [&](std::string_view path) {
     return path.starts_with(kPods) && StaysInside(path.substr(kPods.size()));
   };
-  const mount::csi::RpcRequest call{.message = SecretBytes(std::string(bytes))};
-  if (const Result<std::string> path = mount::csi::DecodeUnpublish(call, "/kubelet")) {
+  const outputs::csi::RpcRequest call{.message = SecretBytes(std::string(bytes))};
+  if (const Result<std::string> path = outputs::csi::DecodeUnpublish(call, "/kubelet")) {
     FUZZ_CHECK(is_below_pods(*path));
     return true;
   }
-  const Result<mount::VolumeRequest> request = mount::csi::DecodePublish(call, "/kubelet");
+  const Result<outputs::VolumeRequest> request = outputs::csi::DecodePublish(call, "/kubelet");
   if (!request) return false;
   FUZZ_CHECK(is_below_pods(request->target.path));
   test::ManualLoop loop;

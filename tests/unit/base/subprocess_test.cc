@@ -20,7 +20,7 @@ std::string Outcome(const Command& command) {
   if (output) return std::string(output->Reveal());
   EXPECT_EQ(output.error().reason, Reason::kCredentialNotFound);
   EXPECT_EQ(output.error().next, Next::kRetry);
-  return output.error().message;
+  return output.error().message();
 }
 
 TEST(SubprocessTest, ArgumentsAndOutputAreExact) {
@@ -97,7 +97,7 @@ TEST(SubprocessTest, TheTimeoutHoldsAfterOutputIsClosed) {
 
 TEST(SubprocessTest, ADaemonThatKeepsTheOutputOpenIsNotWaitedFor) {
   const Result<SecretBytes> output = RunCommand(Shell("sleep 120 & echo $!"));
-  ASSERT_TRUE(output) << output.error().message;
+  ASSERT_TRUE(output) << output.error().message();
   EXPECT_EQ(kill(std::stoi(std::string(output->Reveal())), SIGKILL), 0);
 }
 

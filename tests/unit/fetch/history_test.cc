@@ -98,7 +98,7 @@ TEST_F(Versions, AVersionThatTheListOmitsGoesOnlyWhenADirectReadAgrees) {
 TEST_F(Versions, NeedsTheRightToList) {
   may_list = false;
   Consumer& consumer = WantThree();
-  EXPECT_TRUE(test::Has(consumer.subscription.Current().error.value_or(Error()).message,
+  EXPECT_TRUE(test::Has(consumer.subscription.Current().error.value().message(),
                         "may not list the versions of secret db"));
 }
 

@@ -45,7 +45,7 @@ TEST_F(TransportTest, RacingCancellationsLeaveNoDescriptorOrThread) {
     lane.request = transport().Send({.url = url, .bypass_proxy = random() % 2 == 0},
                                     [&lane, turn = lane.turn](const Result<Response>& result) {
                                       EXPECT_EQ(lane.turn, turn) << "called back after its cancellation";
-                                      EXPECT_TRUE(result) << result.error().message;
+                                      EXPECT_TRUE(result) << result.error().message();
                                       lane.finished = true;
                                     });
     lane.timer = engine->After(std::chrono::microseconds(random() % 12'000), [&] { next(lane); });

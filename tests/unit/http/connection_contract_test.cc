@@ -130,7 +130,7 @@ TEST_F(TransportTest, RecoversWhenEveryPooledConnectionHasBeenResetOrClosed) {
     batch.Start(transport(), server.Url(), 4);
     ASSERT_TRUE(RunUntil([&] { return batch.good + batch.bad == 4 && server.open() == 0; }));
     const auto response = Send({.method = "POST", .url = server.Url(), .body = SecretBytes("again")});
-    ASSERT_TRUE(response) << response.error().message;
+    ASSERT_TRUE(response) << response.error().message();
     EXPECT_EQ(response->body.Reveal(), "again");
   }
 }
@@ -167,7 +167,7 @@ TEST_F(TransportTest, AddressesThatRefuseOrDropPacketsArePassedOver) {
   silent.DropPackets();
   lookup = [](const std::string&) { return Addresses{"127.0.0.1", "127.0.0.2", "127.0.0.3"}; };
   const auto response = Send({.url = server.Url(), .timeout = std::chrono::seconds(4)});
-  EXPECT_TRUE(response) << response.error().message;
+  EXPECT_TRUE(response) << response.error().message();
 }
 
 TEST_F(TransportTest, ReachesAnIpv6Address) {

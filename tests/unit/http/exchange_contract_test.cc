@@ -21,7 +21,7 @@ TEST_F(TransportTest, CarriesRequestAndReplyExactly) {
                               .bearer_token = SecretBytes("token"),
                               .content_type = "application/apply-patch+yaml",
                               .body = SecretBytes(binary)});
-  ASSERT_TRUE(response) << response.error().message;
+  ASSERT_TRUE(response) << response.error().message();
   EXPECT_EQ(response->status, 429);
   EXPECT_EQ(response->body.Reveal(), binary);
   EXPECT_EQ(response->headers.at("x-ms-thing"), "Mixed Case");

@@ -27,8 +27,8 @@ TEST(ProxyRulesTest, ABadAddressIsRefusedWithoutBeingQuoted) {
        {"socks5://me:marker@a.test", "https://me:marker@a.test", "me:marker", "marker@"}) {
     const auto rules = ProxyRules::Parse({.https_proxy = address});
     ASSERT_FALSE(rules) << address;
-    EXPECT_TRUE(Contains(rules.error().message, "HTTPS_PROXY"));
-    EXPECT_FALSE(Contains(rules.error().message, "marker"));
+    EXPECT_TRUE(Contains(rules.error().message(), "HTTPS_PROXY"));
+    EXPECT_FALSE(Contains(rules.error().message(), "marker"));
   }
 }
 

@@ -28,7 +28,7 @@ TEST_F(TransportTest, EachPieceIsDeliveredBeforeTheNextIsSent) {
   };
   // The limit is below the stream's length: it bounds only what waits.
   const auto response = Send({.url = server.Url(), .max_body_bytes = 4, .on_data = on_data});
-  ASSERT_TRUE(response) << response.error().message;
+  ASSERT_TRUE(response) << response.error().message();
   EXPECT_EQ(count, pieces.size());
   EXPECT_TRUE(response->body.empty());
 }
@@ -55,7 +55,7 @@ TEST_F(TransportTest, AStreamThatOutrunsTheEngineEndsAfterWhatWasQueued) {
   };
   const auto response = Send({.url = server.Url(), .max_body_bytes = 1000, .on_data = stall});
   ASSERT_FALSE(response);
-  EXPECT_TRUE(Contains(response.error().message, "the stream came faster than it was read"));
+  EXPECT_TRUE(Contains(response.error().message(), "the stream came faster than it was read"));
   EXPECT_GE(received.size(), 1000);
   EXPECT_LE(received.size(), 2000);
   EXPECT_TRUE(sent.starts_with(received));
@@ -73,7 +73,7 @@ TEST_F(TransportTest, ACutStreamDeliversWhatCameAndIsNotRepeated) {
   const auto response =
       Send({.url = server.Url(), .on_data = [&](std::string_view data) { received += data; }});
   ASSERT_FALSE(response);
-  EXPECT_TRUE(Contains(response.error().message, "the reply was cut short"));
+  EXPECT_TRUE(Contains(response.error().message(), "the reply was cut short"));
   EXPECT_EQ(received, "event");
 }
 

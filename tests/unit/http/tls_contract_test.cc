@@ -203,7 +203,7 @@ TEST_F(TransportTest, OldTlsAndPlainHttpFailTheHandshake) {
 TEST_F(TransportTest, UnreadableCertificatesAndKeysAreRefusedAtOnce) {
   const auto problem = [this](const TlsOptions& options) {
     const auto result = MakeTransport(*engine, options, {});
-    return result ? "none" : result.error().message;
+    return result ? "none" : result.error().message();
   };
   const Identity client = Issue(authority);
   EXPECT_TRUE(Contains(problem({.roots_pem = "/etc/ca.pem"}), "not PEM"));

@@ -230,7 +230,7 @@ TEST_F(ClientTest, AnEndlessLineIsRefused) {
   Connect();
   Stream([](std::string_view) { FAIL(); });
   sent[0].on_data(std::string(kMaxReplyBytes + 1, 'x'));
-  EXPECT_EQ(replies.at(0).error().message, "Kubernetes API: a line is longer than 32 MiB");
+  EXPECT_EQ(replies.at(0).error().message(), "Kubernetes API: a line is longer than 32 MiB");
 }
 
 TEST_F(ClientTest, TheTokenFileIsReadAgainEachMinuteFollowingItsSymlink) {
@@ -300,18 +300,18 @@ TEST_F(ClientTest, APluginsCertificateIsPresentedAndRenewed) {
 TEST_F(ClientTest, APluginsFaultIsNamedWithoutItsOutput) {
   UsePlugin(Value::Object({{"clientKeyData", "MARKER"}}));
   Connect();
-  EXPECT_EQ(Call().error().message,
+  EXPECT_EQ(Call().error().message(),
             "Kubernetes API: cannot sign in: the kubeconfig's plugin sh: its status needs a token, or both "
             "clientCertificateData and clientKeyData");
   dir.Write("output", "MARKER");
-  EXPECT_EQ(Call().error().message.find("MARKER"), std::string::npos);
+  EXPECT_EQ(Call().error().message().find("MARKER"), std::string::npos);
   EXPECT_TRUE(sent.empty());
 }
 
 TEST_F(ClientTest, AMissingPluginShowsItsInstallHint) {
   config.exec = ExecPlugin{.command = {{dir.Path("absent")}}, .install_hint = "Install it."};
   Connect();
-  EXPECT_TRUE(Call().error().message.ends_with("Install it."));
+  EXPECT_TRUE(Call().error().message().ends_with("Install it."));
 }
 
 }  // namespace

@@ -51,10 +51,10 @@ TEST_F(ClusterConfigTest, APodUsesItsServiceAccountOnlyWithoutAKubeconfig) {
 }
 
 TEST_F(ClusterConfigTest, WithNothingToGoOnTheErrorSaysWhatToSet) {
-  EXPECT_TRUE(LoadClusterConfig(sources).error().message.ends_with(
+  EXPECT_TRUE(LoadClusterConfig(sources).error().message().ends_with(
       "/home/.kube/config does not exist; set KUBECONFIG"));
   sources.service_host = "api.test";
-  EXPECT_TRUE(LoadClusterConfig(sources).error().message.ends_with("automountServiceAccountToken: true"));
+  EXPECT_TRUE(LoadClusterConfig(sources).error().message().ends_with("automountServiceAccountToken: true"));
 }
 
 TEST_F(ClusterConfigTest, ReadsClusterAndUserWithPathsRelativeToTheFile) {
@@ -146,7 +146,7 @@ TEST_F(ClusterConfigTest, WhatCannotWorkIsRefusedByName) {
   for (const auto& [cluster, user, expected] : cases) {
     const Result<ClusterConfig> config = Load(cluster, user);
     ASSERT_FALSE(config) << expected;
-    EXPECT_NE(config.error().message.find(expected), std::string::npos) << config.error().message;
+    EXPECT_NE(config.error().message().find(expected), std::string::npos) << config.error().message();
   }
 }
 

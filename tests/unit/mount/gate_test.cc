@@ -21,7 +21,7 @@ class Gated : public Node {
   // The status of a controller that has refused v2.
   void Record() {
     const api::Versions versions{{.vault = "kva.test", .name = "db", .version = "v1", .created = 100}};
-    Put(kKeyVaultSecret, {"shop", "env"},
+    Put(kube::kKeyVaultSecret, {"shop", "env"},
         fmt::format(
             "spec: {{vaultRef: {{name: vault}}, data: [{{key: DB, objectName: db}}]}}, status: {{conditions: "
             "[{{type: Ready, reason: InvalidValue}}], revision: '{}', objects: {}}}",

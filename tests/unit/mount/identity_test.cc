@@ -18,9 +18,9 @@ class Identity : public Node {
   }
 
   void ShareVault(const std::string& auth, const std::string& allow) {
-    Put(kClusterKeyVault, {"", "shared"},
+    Put(kube::kClusterKeyVault, {"", "shared"},
         fmt::format("spec: {{url: 'https://kva.test', auth: {{{}}}, allow: [{}]}}", auth, allow));
-    Put(kKeyVaultSecret, {"shop", "env"},
+    Put(kube::kKeyVaultSecret, {"shop", "env"},
         "spec: {vaultRef: {kind: ClusterKeyVault, name: shared}, data: [{key: DB, objectName: db}]}");
   }
 
@@ -50,7 +50,7 @@ TEST_F(Identity, EverythingIsLookedUpInThePodsNamespaceAndErrorsSayWhere) {
 
 TEST_F(Identity, AttributesNameExactlyOneObjectOfTheOwnNamespace) {
   const auto said = [this](StringMap attributes) {
-    VolumeRequest request = Request("a");
+    outputs::VolumeRequest request = Request("a");
     request.attributes = std::move(attributes);
     return Mount(request);
   };
@@ -65,7 +65,7 @@ TEST_F(Identity, AttributesNameExactlyOneObjectOfTheOwnNamespace) {
 }
 
 TEST_F(Identity, WorkloadIdentityExchangesThePodsOwnToken) {
-  const VolumeRequest request = Request("a");
+  const outputs::VolumeRequest request = Request("a");
   ASSERT_EQ(Mount(request), "ok");
   EXPECT_TRUE(Has(LastSignIn(), request.account_tokens.at("api://t").Reveal()));
 }
@@ -85,7 +85,7 @@ TEST_F(Identity, NamingAnAccountGetsNothingFromAWarmCache) {
   EXPECT_TRUE(Has(Mount(Request("b", "shop", "other")), "NotAllowed: "));
   EXPECT_TRUE(Has(calls.back().said, "service account shop/app, but the pod runs as shop/other"));
 
-  VolumeRequest request = Request("b");
+  outputs::VolumeRequest request = Request("b");
   request.account_tokens.clear();
   EXPECT_TRUE(Has(Mount(request), "the kubelet sent none"));
   for (const SecretBytes& token :
@@ -109,7 +109,7 @@ TEST_F(Identity, AClusterVaultsAccountMustMatchInItsNamespaceToo) {
 TEST_F(Identity, OtherAccountsWithTheSameClientIdSignInAndReadForThemselves) {
   PutClass("clientID: client");
   ASSERT_EQ(Mount(ClassRequest("a")), "ok");
-  VolumeRequest other = Request("b", "shop", "other");
+  outputs::VolumeRequest other = Request("b", "shop", "other");
   other.attributes = ClassRequest("b").attributes;
   azure.Inject("login.test", Respond(400, R"({"error":"invalid_client","error_codes":[700213]})"));
   EXPECT_TRUE(Has(Mount(other), "system:serviceaccount:shop:other"));
@@ -117,7 +117,7 @@ TEST_F(Identity, OtherAccountsWithTheSameClientIdSignInAndReadForThemselves) {
 }
 
 TEST_F(Identity, ARenewalUsesTheTokenOfTheLatestRepublish) {
-  VolumeRequest request = Request("a");
+  outputs::VolumeRequest request = Request("a");
   request.account_tokens["api://t"] = TokenOf("shop", "app", 1200);
   ASSERT_EQ(Mount(request), "ok");
   loop.Advance(15min);
@@ -131,12 +131,12 @@ TEST_F(Identity, ARenewalUsesTheTokenOfTheLatestRepublish) {
 
 TEST_F(Identity, AClientSecretComesOnlyFromTheVolumesOwnSecret) {
   PutVault("clientSecret: {clientId: c, tenantId: t, secretRef: {name: login, key: password}}");
-  VolumeRequest request = Request("a");
+  outputs::VolumeRequest request = Request("a");
   request.secret = {{"password", SecretBytes("one\n")}};
   ASSERT_EQ(Mount(request), "ok");
   EXPECT_TRUE(LastSignIn().ends_with("client_secret=one"));
 
-  VolumeRequest bare = Request("b");
+  outputs::VolumeRequest bare = Request("b");
   EXPECT_TRUE(Has(Mount(bare), "NotAllowed: "));
   EXPECT_TRUE(Has(calls.back().said, "nodePublishSecretRef: {name: login}"));
   bare.secret = {{"other", SecretBytes("one")}};
@@ -155,7 +155,7 @@ TEST_F(Identity, AClientSecretComesOnlyFromTheVolumesOwnSecret) {
 
 TEST_F(Identity, AClassTakesItsServicePrincipalFromTheVolumesSecret) {
   PutClass("");
-  VolumeRequest request = ClassRequest("a");
+  outputs::VolumeRequest request = ClassRequest("a");
   EXPECT_TRUE(Has(Mount(request), "in the pod's namespace, shop"));
   request.secret = {{"clientid", SecretBytes("id")}, {"clientsecret", SecretBytes("pw")}};
   ASSERT_EQ(Mount(request), "ok");
@@ -174,7 +174,7 @@ TEST_F(Identity, TheNodesIdentityNeedsTheAdministratorsWord) {
   EXPECT_EQ(Mount(Request("a")), "ok");
   EXPECT_EQ(Mount(ClassRequest("b")), "ok");
 
-  VolumeRequest overriding = ClassRequest("c");
+  outputs::VolumeRequest overriding = ClassRequest("c");
   overriding.attributes["userAssignedIdentityID"] = "another";
   EXPECT_TRUE(Has(Mount(overriding), "NotAllowed: "));
 }

@@ -6,7 +6,7 @@
 
 #include "base/encoding.h"
 #include "mount/cluster_objects.h"
-#include "mount/pod_signer.h"
+#include "mount/pod_resolver.h"
 #include "mount/volumes.h"
 #include "tests/support/fake_azure.h"
 #include "tests/support/fake_kube.h"
@@ -21,17 +21,17 @@ using test::Respond;
 using test::Said;
 
 // Targets in memory.
-struct FakeBackend final : MountBackend {
-  std::string_view name() const override { return "fake"; }
+struct FakeBackend final : outputs::MountBackend {
+  FakeBackend() { name = "fake"; }
   bool rotates() const override { return rotating; }
   bool IsFilled(const std::string& path) const override { return !blind && targets.contains(path); }
   api::NamedBytes Read(const std::string& path) const override {
     api::NamedBytes data;
     if (!IsFilled(path)) return data;
-    for (const auto& [name, file] : targets.at(path)) data.emplace(name, file.content);
+    for (const auto& [key, file] : targets.at(path)) data.emplace(key, file.content);
     return data;
   }
-  Result<> Write(const Target& target, const api::Files& files) const override {
+  Result<> Write(const outputs::Target& target, const api::Files& files) const override {
     if (during_write) during_write();
     if (full) return Fail(Reason::kTargetRejected, Next::kRetry, "no space");
     targets[target.path] = files;
@@ -74,7 +74,7 @@ class Node : public testing::Test {
 
   void Restart(bool pod_identity = true) {
     volumes.reset();
-    services.make_signer = PodSigners({azure.context, azure.metrics, tokens, policy, pod_identity});
+    signing.pod_identity = pod_identity;
     volumes.emplace(services);
   }
 
@@ -93,18 +93,18 @@ class Node : public testing::Test {
   }
 
   void PutVault(const std::string& auth, const std::string& ns = "shop") {
-    Put(kKeyVault, {ns, "vault"}, fmt::format("spec: {{url: 'https://kva.test', auth: {{{}}}}}", auth));
+    Put(kube::kKeyVault, {ns, "vault"}, fmt::format("spec: {{url: 'https://kva.test', auth: {{{}}}}}", auth));
   }
 
   void PutResource(const std::string& more = "", const std::string& metadata = "",
                    const std::string& ns = "shop") {
-    Put(kKeyVaultSecret, {ns, "env"},
+    Put(kube::kKeyVaultSecret, {ns, "env"},
         fmt::format("spec: {{vaultRef: {{name: vault}}, data: [{{key: DB, objectName: db}}], {}}}", more),
         metadata);
   }
 
   void PutClass(const std::string& parameters, const std::string& metadata = "") {
-    Put(kProviderClass, {"shop", "class"},
+    Put(kube::kProviderClass, {"shop", "class"},
         fmt::format(
             "spec: {{provider: azure, parameters: {{keyvaultName: kva, tenantId: tenant, cloudName: Test, "
             "objects: '{{array: [{{objectName: db, objectType: secret, objectAlias: DB}}]}}', {}}}}}",
@@ -118,8 +118,8 @@ class Node : public testing::Test {
     return SecretBytes("header." + Base64UrlEncode(ToJson(claims)) + ".signature");
   }
 
-  VolumeRequest Request(const std::string& pod, const std::string& ns = "shop",
-                        const std::string& account = "app") const {
+  outputs::VolumeRequest Request(const std::string& pod, const std::string& ns = "shop",
+                                 const std::string& account = "app") const {
     return {.target = {"/" + pod + "/files/mount"},
             .pod = {ns, pod, "uid-" + pod, account},
             .attributes = {{"keyVaultSecret", "env"}},
@@ -127,13 +127,13 @@ class Node : public testing::Test {
             .patience = 100s};
   }
 
-  VolumeRequest ClassRequest(const std::string& pod) const {
-    VolumeRequest request = Request(pod);
+  outputs::VolumeRequest ClassRequest(const std::string& pod) const {
+    outputs::VolumeRequest request = Request(pod);
     request.attributes = {{"secretProviderClass", "class"}};
     return request;
   }
 
-  Call& Start(VolumeRequest request) {
+  Call& Start(outputs::VolumeRequest request) {
     Call& call = calls.emplace_back();
     call.handle = volumes->Publish(backend, std::move(request),
                                    [this, &call, began = loop.Now()](const Result<>& result) {
@@ -148,7 +148,7 @@ class Node : public testing::Test {
     return call.said;
   }
 
-  std::string Mount(VolumeRequest request) { return Await(Start(std::move(request))); }
+  std::string Mount(outputs::VolumeRequest request) { return Await(Start(std::move(request))); }
 
   std::string Unmount(const std::string& pod) {
     Call& call = calls.emplace_back();
@@ -187,7 +187,8 @@ class Node : public testing::Test {
   fetch::Cache cache{loop, azure.sessions, azure.client, azure.metrics, {}};
   ClusterObjects objects{loop, kube};
   kube::Events events{loop, kube};
-  Services services{loop, azure.metrics, azure.sessions, cache, policy, objects, {}, &events};
+  PodSigning signing{azure.context, azure.metrics, tokens, policy};
+  Services services{loop, azure.metrics, cache, PodResolvers(objects, signing), &events};
   FakeBackend backend;
   std::optional<Volumes> volumes;
   std::list<Call> calls;

@@ -32,7 +32,7 @@ TEST_F(Rotation, ARepublishCostsNoRequestEvenWithANewToken) {
 
 TEST_F(Rotation, ASpecChangeReachesTheFilesWithTheirModes) {
   ASSERT_EQ(Mount(Request("a")), "ok");
-  Put(kKeyVaultSecret, {"shop", "env"},
+  Put(kube::kKeyVaultSecret, {"shop", "env"},
       "spec: {vaultRef: {name: vault}, data: [{key: DB, objectName: db}, {key: K, objectName: db, mode: "
       "256}]}");
   loop.Advance(1s);
@@ -53,7 +53,7 @@ TEST_F(Rotation, NoFailureTouchesTheFilesOrFailsARepublishAndEachIsToldOnce) {
   endure();
   azure.Inject("kva.test", FakeAzure::VaultError(403, "Forbidden"));
   endure();
-  Delete(kKeyVaultSecret, {"shop", "env"});
+  Delete(kube::kKeyVaultSecret, {"shop", "env"});
   endure();
 
   azure.fault = nullptr;
@@ -189,7 +189,7 @@ TEST_F(Rotation, TheReplacedVersionIsSweptEvenWhileRotationFails) {
   PutResource("", "annotations: {kvsync.io/refresh: now}");
   loop.Advance(1s);
   ASSERT_EQ(backend.writes, 2);
-  Delete(kKeyVaultSecret, {"shop", "env"});
+  Delete(kube::kKeyVaultSecret, {"shop", "env"});
   loop.Advance(1min);
   EXPECT_EQ(backend.writes, 3);
   EXPECT_EQ(File("a"), "db@v2");
@@ -200,7 +200,7 @@ class Following : public Node {
   void Deliver(const std::string& version, UnixSeconds created, const std::string& reason = "Synced",
                int64_t generation = 1) {
     const api::Versions versions{{.vault = "kva.test", .name = "db", .version = version, .created = created}};
-    Put(kKeyVaultSecret, {"shop", "env"},
+    Put(kube::kKeyVaultSecret, {"shop", "env"},
         fmt::format("spec: {{vaultRef: {{name: vault}}, data: [{{key: DB, objectName: db}}]}}, "
                     "status: {{revision: '{}', objects: {}, conditions: [{{type: Ready, reason: {}}}]}}",
                     api::Revision("u", 1, versions), ToJson(api::VersionsToValue(versions)), reason),

@@ -64,7 +64,7 @@ TEST_F(Sharing, AReplacementPodStartsFromTheCacheInAnOutageAndCatchesUp) {
 
 TEST_F(Sharing, TheCacheServesNamedAndFoundObjectsAsTheLastRotationLeftThem) {
   azure.secrets["api"] = {};
-  Put(kKeyVaultSecret, {"shop", "env"},
+  Put(kube::kKeyVaultSecret, {"shop", "env"},
       "spec: {vaultRef: {name: vault}, data: [{key: DB, objectName: db}], "
       "dataFrom: [{find: {nameRegex: api}}]}");
   ASSERT_EQ(Mount(Request("old")), "ok");
@@ -92,7 +92,7 @@ TEST_F(Sharing, AFailingReadIsNotRetriedForNobodyButIsForTheNextPod) {
 }
 
 TEST_F(Sharing, AnOptionalObjectThatWasAbsentForAnEarlierPodIsStillPolled) {
-  Put(kKeyVaultSecret, {"shop", "env"},
+  Put(kube::kKeyVaultSecret, {"shop", "env"},
       "spec: {vaultRef: {name: vault}, data: [{key: DB, objectName: later, optional: true}]}");
   RunAndDeletePod();
   loop.Advance(10s);
@@ -113,7 +113,7 @@ TEST_F(Sharing, AfterARefusalTheCacheHasNothingToGive) {
 }
 
 TEST_F(Sharing, AValueThatDoesNotRenderIsNotKeptForTheNextAttempt) {
-  Put(kKeyVaultSecret, {"shop", "env"},
+  Put(kube::kKeyVaultSecret, {"shop", "env"},
       "spec: {vaultRef: {name: vault}, data: [{key: DB, objectName: db, decode: hex}]}");
   EXPECT_TRUE(Has(Mount(Request("a")), "InvalidValue: "));
   EXPECT_TRUE(Has(Mount(Request("a")), "InvalidValue: "));
@@ -132,23 +132,23 @@ TEST_F(Sharing, AfterMaxStaleNothingIsLeft) {
 }
 
 TEST_F(Sharing, WhatIsKeptForNobodyIsBounded) {
-  for (size_t i = 0; i < Shelf::kMaxItems + 10; ++i) {
+  for (size_t i = 0; i < RetainedContent::kMaxItems + 10; ++i) {
     const std::string name = fmt::format("env{}", i);
-    Put(kKeyVaultSecret, {"shop", name},
+    Put(kube::kKeyVaultSecret, {"shop", name},
         "spec: {vaultRef: {name: vault}, data: [{key: DB, objectName: db}]}");
-    VolumeRequest request = Request("a");
+    outputs::VolumeRequest request = Request("a");
     request.attributes["keyVaultSecret"] = name;
     ASSERT_EQ(Mount(request), "ok");
     ASSERT_EQ(Unmount("a"), "ok");
   }
-  EXPECT_EQ(kube.watches.size(), Shelf::kMaxItems + 1);
+  EXPECT_EQ(kube.watches.size(), RetainedContent::kMaxItems + 1);
 }
 
 TEST_F(Sharing, AFlexVolumeIsForgottenOnceUnmountedButItsValuesServeTheNext) {
   backend.rotating = false;
   const auto flex = [this](const std::string& pod) {
-    VolumeRequest request = Request(pod);
-    request.format = VolumeRequest::Format::kFlex;
+    outputs::VolumeRequest request = Request(pod);
+    request.format = outputs::VolumeRequest::Format::kFlex;
     request.attributes = {{"keyvaultname", "kva"},
                           {"tenantid", "tenant"},
                           {"cloudname", "Test"},
@@ -174,7 +174,7 @@ TEST_F(Sharing, ANamespaceThatHasSpentItsBudgetCanNeitherMountNorGrow) {
   const auto declare = [this](int keys) {
     Words entries;
     for (int i = 0; i < keys; ++i) entries.push_back(fmt::format("{{key: K{}, objectName: db}}", i));
-    Put(kKeyVaultSecret, {"shop", "env"},
+    Put(kube::kKeyVaultSecret, {"shop", "env"},
         fmt::format("spec: {{vaultRef: {{name: vault}}, data: [{}]}}", Join(entries, ",")));
   };
   declare(128);  // half a MiB, in pages
@@ -190,14 +190,14 @@ TEST_F(Sharing, ANamespaceThatHasSpentItsBudgetCanNeitherMountNorGrow) {
   EXPECT_TRUE(Has(Events().back(), "Warning TargetRejected"));
 }
 
-TEST(Budget, NamespacesTogetherStayWithinTheNodes) {
-  Budget budget;
-  const api::Files full{{"a", {SecretBytes(std::string(Budget::kNamespaceBytes, 'x'))}}};
-  std::list<Budget::Share> shares;
+TEST(MemoryQuota, NamespacesTogetherStayWithinTheNodes) {
+  MemoryQuota budget;
+  const api::Files full{{"a", {SecretBytes(std::string(MemoryQuota::kNamespaceBytes, 'x'))}}};
+  std::list<MemoryQuota::Share> shares;
   for (const char* ns : {"a", "b", "c", "d"})
     ASSERT_EQ(Said(shares.emplace_back(budget).Claim(ns, full)), "ok");
   EXPECT_EQ(Said(shares.front().Claim("a", full)), "ok");
-  Budget::Share last(budget);
+  MemoryQuota::Share last(budget);
   EXPECT_TRUE(Has(Said(last.Claim("e", {{"a", {}}})), "more than 128 MiB"));
   shares.pop_front();
   EXPECT_EQ(Said(last.Claim("e", full)), "ok");

@@ -52,7 +52,7 @@ TEST_F(Waiting, ALastingOutageEndsInItsCauseWithinThePatience) {
 }
 
 TEST_F(Waiting, ADeadlineDuringAHangNamesWhoIsSilent) {
-  VolumeRequest request = Request("a");
+  outputs::VolumeRequest request = Request("a");
   request.patience = 3s;
   azure.Inject("kva.test", std::nullopt);
   EXPECT_TRUE(

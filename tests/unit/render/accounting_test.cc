@@ -30,7 +30,7 @@ void AssertAccounted(const Outcome& outcome, const StringMap& members, size_t fi
     RC_ASSERT(*outcome == members);
     return;
   }
-  const std::string& message = outcome.error().message;
+  const std::string& message = outcome.error().message();
   RC_LOG() << message;
   RC_ASSERT(message.find("hunter2") == std::string::npos);
   const size_t at = message.find("line ");

@@ -304,7 +304,7 @@ class RandomFiles : public CertificateFiles {
       EXPECT_TRUE(BadValue(bundle, {file.fault}));
       return;
     }
-    ASSERT_TRUE(bundle) << bundle.error().message;
+    ASSERT_TRUE(bundle) << bundle.error().message();
     std::string delivered;
     for (const auto& [key, value] : bundle->data) delivered += value.Reveal();
     std::string said;

@@ -49,9 +49,9 @@ Result<std::string> RenderTemplate(std::string source, const StringMap& data) {
 testing::AssertionResult IsError(const Error* error, Reason reason,
                                  std::initializer_list<std::string_view> words) {
   if (error == nullptr) return testing::AssertionFailure() << "it succeeded";
-  bool right = error->reason == reason && error->message.find("hunter2") == std::string::npos;
-  for (std::string_view word : words) right = right && error->message.find(word) != std::string::npos;
-  return testing::AssertionResult(right) << ReasonName(error->reason) << ": " << error->message;
+  bool right = error->reason == reason && error->message().find("hunter2") == std::string::npos;
+  for (std::string_view word : words) right = right && error->message().find(word) != std::string::npos;
+  return testing::AssertionResult(right) << ReasonName(error->reason) << ": " << error->message();
 }
 
 std::string Replaced(std::string text, std::string_view from, std::string_view to) {

@@ -30,7 +30,7 @@ Result<std::string> RenderTemplate(std::string source, const StringMap& data = {
 
 template <typename T>
 T Must(const Result<T>& result) {
-  if (!result) ADD_FAILURE() << result.error().message;
+  if (!result) ADD_FAILURE() << result.error().message();
   return result.value_or(T());
 }
 

@@ -32,7 +32,7 @@ std::string AnyBytes() {
   return bytes;
 }
 
-bool Leaks(const Error& error) { return error.message.find("hunter2") != std::string::npos; }
+bool Leaks(const Error& error) { return error.message().find("hunter2") != std::string::npos; }
 
 RC_GTEST_PROP(Decoding, UndoesEncodingHoweverItIsWrapped, ()) {
   const std::string bytes = AnyBytes();
@@ -152,7 +152,7 @@ RC_GTEST_PROP(AnyTemplate, RunsOrSaysWhereItFailsWithoutQuotingData, ()) {
       RenderTemplate(source, {{"v", "hunter2!"}, {"j", R"({"hunter2": [1]})"}});
   if (result) return;
   RC_ASSERT(!Leaks(result.error()));
-  RC_ASSERT(result.error().message.find(", column ") != std::string::npos);
+  RC_ASSERT(result.error().message().find(", column ") != std::string::npos);
 }
 
 }  // namespace

@@ -198,8 +198,8 @@ TEST(TemplatesLikeGo, RefuseTheSameMistakesAndSayWhere) {
   for (const char* source : kRefused) {
     const Result<std::string> result = RenderTemplate(source, kData);
     ASSERT_FALSE(result) << source;
-    EXPECT_TRUE(result.error().message.starts_with("spec.target.template.data[out]: line 1, column "))
-        << result.error().message;
+    EXPECT_TRUE(result.error().message().starts_with("spec.target.template.data[out]: line 1, column "))
+        << result.error().message();
   }
 }
 

@@ -62,7 +62,7 @@ Result<Response> TransportTest::Send(Request request) {
 
 std::string TransportTest::Get(const std::string& url) {
   const Result<Response> response = Send({.url = url});
-  return response ? std::string(response->body.Reveal()) : response.error().message;
+  return response ? std::string(response->body.Reveal()) : response.error().message();
 }
 
 std::string TransportTest::FailureOf(const Request& request) {
@@ -71,8 +71,8 @@ std::string TransportTest::FailureOf(const Request& request) {
   if (first || second) return "it succeeded";
   EXPECT_EQ(first.error().reason, Reason::kVaultUnreachable);
   EXPECT_EQ(first.error().next, Next::kRetry);
-  EXPECT_EQ(first.error().message, second.error().message);
-  return first.error().message;
+  EXPECT_EQ(first.error().message(), second.error().message());
+  return first.error().message();
 }
 
 bool TransportTest::RunUntil(const std::function<bool()>& condition) {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "api/bundle.h"
+#include "api/secret_spec.h"
+#include "api/vault_object.h"
+#include "api/vault_spec.h"
+#include "base/result.h"
+
+namespace kvsync::api {
+
+// What to read from the vault and what to make of it, for one Secret or one volume. Every manifest format
+// gives this, and the pipeline takes nothing else. Two recipes with the same `spec` pointer are the same.
+struct Recipe {
+  std::shared_ptr<const SecretSpec> spec;
+  // Set if the manifest states its own vault instead of naming a KeyVault. It has not been admitted yet, and
+  // the references of its auth have no names, since they mean a pod's.
+  std::shared_ptr<const VaultSpec> vault;
+  // Set if the format has bytes of its own, in place of those that the spec gives. It must be pure, and runs
+  // on a worker.
+  std::function<Result<Bundle>(const Fetched&)> render;
+  bool for_secret = false;  // the data must suit spec->target's type
+};
+
+}  // namespace kvsync::api

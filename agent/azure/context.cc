@@ -1,0 +1,29 @@
+#include "azure/context.h"
+
+#include "base/text.h"
+
+namespace kvsync::azure {
+namespace {
+
+std::string Address(const char* variable) {
+  std::string url(Trim(Env(variable)));
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
+}  // namespace
+
+Environment Environment::OfProcess() {
+  Environment environment{.tenant_id = std::string(Trim(Env("AZURE_TENANT_ID"))),
+                          .client_id = std::string(Trim(Env("AZURE_CLIENT_ID"))),
+                          .client_secret = SecretBytes(std::string(Trim(Env("AZURE_CLIENT_SECRET")))),
+                          .client_certificate_path = Env("AZURE_CLIENT_CERTIFICATE_PATH"),
+                          .federated_token_file = Env("AZURE_FEDERATED_TOKEN_FILE"),
+                          .authority_host = Address("AZURE_AUTHORITY_HOST")};
+  if (std::string host = Address("AZURE_POD_IDENTITY_AUTHORITY_HOST"); !host.empty()) {
+    environment.metadata_host = std::move(host);
+  }
+  return environment;
+}
+
+}  // namespace kvsync::azure

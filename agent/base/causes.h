@@ -1,0 +1,138 @@
+#pragma once
+
+#include "base/result.h"
+
+// The causes that have advice of their own, each with its sentence. The ids and the names of the facts appear
+// in statuses and Events, so they are public. Each id has a row in explain's table of advice.
+namespace kvsync {
+
+consteval size_t CountPlaceholders(std::string_view sentence) {
+  size_t count = 0;
+  for (size_t at = 0; (at = sentence.find('{', at)) != std::string_view::npos; at += 2)
+    count += sentence[at + 1] == '{' ? 0 : 1;
+  return count;
+}
+
+// Takes one text for each placeholder of the cause's sentence.
+template <const Cause& cause, typename... Values>
+Error ErrorOf(const Values&... values) {
+  static_assert(sizeof...(values) == CountPlaceholders(cause.sentence));
+  return {cause, {values...}};
+}
+
+template <const Cause& cause, typename... Values>
+Failure Fail(const Values&... values) {
+  return Failure(ErrorOf<cause>(values...));
+}
+
+namespace causes {
+
+// References and access rules.
+
+inline constexpr Cause kResourceMissing{
+    "ResourceMissing", Reason::kVaultRefNotFound, Next::kWait,
+    "{kind} {name} does not exist in namespace {namespace}, and a pod can mount only those of its own "
+    "namespace; create it there, or correct volumeAttributes"};
+inline constexpr Cause kVolumeAttributeInvalid{"VolumeAttributeInvalid", Reason::kInvalidSpec, Next::kStop,
+                                               "{}"};
+inline constexpr Cause kKeyVaultMissing{
+    "KeyVaultMissing", Reason::kVaultRefNotFound, Next::kWait,
+    "KeyVault {vaultName} does not exist in namespace {namespace}; create it there, or for a shared vault "
+    "set vaultRef.kind to ClusterKeyVault"};
+inline constexpr Cause kClusterKeyVaultMissing{
+    "ClusterKeyVaultMissing", Reason::kVaultRefNotFound, Next::kWait,
+    "ClusterKeyVault {vaultName} does not exist; create it, or correct vaultRef"};
+inline constexpr Cause kNamespaceNotAdmitted{"NamespaceNotAdmitted", Reason::kNotAllowed, Next::kWait,
+                                             "ClusterKeyVault {vaultName} does not admit namespace "
+                                             "{namespace}; have an administrator add it to spec.allow"};
+inline constexpr Cause kObjectNotGranted{
+    "ObjectNotGranted", Reason::kNotAllowed, Next::kWait,
+    "ClusterKeyVault {vaultName} does not let namespace {namespace} read {object}; have an administrator add "
+    "it to objectGlobs in spec.allow"};
+inline constexpr Cause kGrantWithdrawn{
+    "GrantWithdrawn", Reason::kNotAllowed, Next::kWait,
+    "the vault's allow rules no longer grant {object}, which was delivered. Have an administrator restore "
+    "objectGlobs, or narrow this entry to let its key go"};
+inline constexpr Cause kUnknownCloud{
+    "UnknownCloud", Reason::kNotAllowed, Next::kWait,
+    "{vault} is not a vault in a configured cloud ({}), so it gets no token. Use the vault's own URL, also "
+    "behind a private endpoint, or have an administrator add its cloud to the setting clouds"};
+inline constexpr Cause kNodeIdentityNotAllowed{
+    "NodeIdentityNotAllowed", Reason::kNotAllowed, Next::kWait,
+    "auth.{credential} uses an identity that does not belong to namespace {namespace}. Use workloadIdentity "
+    "or a ClusterKeyVault, or have an administrator add {{namespaces: [{}], clientIds: [{}]} to the setting "
+    "nodeIdentity.allow"};
+
+// Credentials.
+
+inline constexpr Cause kSecretMissing{
+    "SecretMissing", Reason::kCredentialNotFound, Next::kWait,
+    "Secret {secret} does not exist in namespace {secretNamespace}; create it there, with the key {key}"};
+inline constexpr Cause kSecretKeyMissing{
+    "SecretKeyMissing", Reason::kCredentialNotFound, Next::kWait,
+    "Secret {secret} in namespace {secretNamespace} has nothing under the key {key}; add it"};
+inline constexpr Cause kServiceAccountMissing{
+    "ServiceAccountMissing", Reason::kCredentialNotFound, Next::kWait,
+    "service account {account} does not exist in namespace {accountNamespace}; create it there"};
+inline constexpr Cause kAnnotationMissing{
+    "AnnotationMissing", Reason::kCredentialNotFound, Next::kWait,
+    "service account {account} in namespace {accountNamespace} has no valid annotation {annotation}; add it, "
+    "or set auth.{credential}.{idField}"};
+inline constexpr Cause kOtherServiceAccount{
+    "OtherServiceAccount", Reason::kNotAllowed, Next::kWait,
+    "it signs in as service account {accountNamespace}/{account}, but the pod runs as {}/{}, and a volume "
+    "signs in with its pod's own token. Run the pod as that account, or use a KeyVault that names the pod's"};
+inline constexpr Cause kPodIdentityOff{
+    "PodIdentityOff", Reason::kNotAllowed, Next::kWait,
+    "the volume asks for pod identity, which is off. Have an administrator set the chart value "
+    "node.podIdentity, or use workload identity"};
+inline constexpr Cause kPublishSecretNeeded{
+    "PublishSecretNeeded", Reason::kNotAllowed, Next::kWait,
+    "nodes may not read Secrets, so the volume must bring the credential. Add nodePublishSecretRef: {{name: "
+    "{secret}} to it, with that Secret in the pod's namespace, {namespace}"};
+inline constexpr Cause kVolumeCredentialMissing{"VolumeCredentialMissing", Reason::kCredentialNotFound,
+                                                Next::kWait, "{}"};
+
+// Signing in.
+
+inline constexpr Cause kSignInRefused{"SignInRefused", Reason::kCredentialRejected, Next::kWait,
+                                      "Entra ID refused {identity} ({code}){}"};
+constexpr Cause SignInRefusal(std::string_view id, Reason reason = Reason::kCredentialRejected) {
+  return {id, reason, Next::kWait, kSignInRefused.sentence};
+}
+inline constexpr Cause kClientSecretRejected = SignInRefusal("ClientSecretRejected");
+inline constexpr Cause kCertificateRejected = SignInRefusal("CertificateRejected");
+inline constexpr Cause kApplicationDisabled = SignInRefusal("ApplicationDisabled");
+inline constexpr Cause kServicePrincipalMissing = SignInRefusal("ServicePrincipalMissing");
+inline constexpr Cause kFederatedCredentialMissing =
+    SignInRefusal("FederatedCredentialMissing", Reason::kIdentityNotReady);
+inline constexpr Cause kIssuerUnreachable = SignInRefusal("IssuerUnreachable", Reason::kIdentityNotReady);
+inline constexpr Cause kIdentityNotOnNode{
+    "IdentityNotOnNode", Reason::kIdentityNotReady, Next::kWait,
+    "{identity} is not on this node (Identity not found). A new assignment takes minutes; otherwise assign "
+    "it to the node pool, or correct auth.managedIdentity.clientId"};
+inline constexpr Cause kNmiUnreachable{"NmiUnreachable", Reason::kIdentityNotReady, Next::kRetry,
+                                       "no answer from NMI for pod {namespace}/{}: {}. Check that NMI runs "
+                                       "on this node, and that the pod's identity is assigned"};
+inline constexpr Cause kNmiSilent{
+    "NmiSilent", Reason::kIdentityNotReady, Next::kRetry,
+    "NMI has not answered for pod {namespace}/{}; check that the pod's identity is assigned"};
+inline constexpr Cause kNmiRefused{
+    "NmiRefused", Reason::kIdentityNotReady, Next::kWait,
+    "NMI has no token for pod {namespace}/{} ({}{}). A new assignment takes a minute or two; otherwise check "
+    "the pod's aadpodidbinding label and its AzureIdentityBinding"};
+inline constexpr Cause kSignInSilent{"SignInSilent", Reason::kVaultUnreachable, Next::kRetry,
+                                     "signing in as {identity} has had no answer; check the node's route to "
+                                     "Entra ID or the metadata service, and the proxy"};
+
+// Reading the vault.
+
+inline constexpr Cause kOtherTenant{"OtherTenant", Reason::kCredentialRejected, Next::kWait,
+                                    "vault {vault} refused the token of {identity} ({}). The vault is in "
+                                    "tenant {vaultTenant}; sign in there by setting tenantId"};
+inline constexpr Cause kRoleMissing{"RoleMissing", Reason::kAccessDenied, Next::kWait,
+                                    "{identity} may not {} in vault {vault} ({}). Grant it the role {role} "
+                                    "or an access policy; a new role takes a few minutes"};
+
+}  // namespace causes
+}  // namespace kvsync

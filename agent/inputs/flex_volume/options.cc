@@ -1,0 +1,111 @@
+#include "inputs/flex_volume/options.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "identity/credentials.h"
+#include "inputs/volume/volume.h"
+
+namespace kvsync::inputs {
+namespace {
+
+using Column = std::vector<Parameter>;
+
+Parameter Option(const StringMap& options, std::string_view name) { return Lookup(options, "options", name); }
+
+// The list's items, one for each object. One that is empty throughout says nothing.
+Result<Column> DecodeColumn(const Parameter& list, size_t objects) {
+  std::vector<std::string_view> parts = Split(list.text, ';');
+  const auto blank = [](std::string_view part) { return Trim(part).empty(); };
+  if (std::all_of(parts.begin(), parts.end(), blank)) parts.assign(objects, "");
+  while (parts.size() > objects && blank(parts.back())) parts.pop_back();
+  if (parts.size() != objects) {
+    return list.Invalid(
+        fmt::format(R"(has {} items for {} object names; give one for each, with ";" between them)",
+                    parts.size(), objects));
+  }
+  Column column;
+  for (std::string_view part : parts)
+    column.emplace_back(fmt::format("{}[{}]", list.path, column.size()), part);
+  return column;
+}
+
+Result<std::vector<Item>> DecodeItems(const StringMap& options) {
+  const bool singular = Option(options, "keyvaultobjectnames").text.empty() &&
+                        !Option(options, "keyvaultobjectname").text.empty();
+  const auto list = [&](std::string_view name) {
+    return Option(options, fmt::format("{}{}", name, singular ? "" : "s"));
+  };
+  const Parameter listed = list("keyvaultobjectname");
+  KVSYNC_TRY(Require(listed, options));
+  KVSYNC_TRY(Require(list("keyvaultobjecttype"), options));
+  const size_t count = Split(listed.text.substr(0, listed.text.find_last_not_of("; ") + 1), ';').size();
+  if (count > kMaxFiles) return listed.Invalid(fmt::format("must list at most {} objects", kMaxFiles));
+
+  const Result<Column> names = DecodeColumn(listed, count);
+  const Result<Column> types = DecodeColumn(list("keyvaultobjecttype"), count);
+  const Result<Column> versions = DecodeColumn(list("keyvaultobjectversion"), count);
+  const Result<Column> aliases = DecodeColumn(Option(options, "keyvaultobjectaliases"), count);
+  for (const Result<Column>* column : {&names, &types, &versions, &aliases}) KVSYNC_TRY(*column);
+
+  std::vector<Item> items;
+  for (size_t i = 0; i < count; ++i) {
+    Result<api::Entry> entry = DecodeObject((*names)[i], (*types)[i], (*versions)[i]);
+    KVSYNC_TRY(entry);
+    entry->origin = api::Entry::Origin::kFlexVolume;
+    entry->index = static_cast<uint16_t>(i);
+    Result<std::string> path = DecodePath((*aliases)[i].text.empty() ? (*names)[i] : (*aliases)[i]);
+    KVSYNC_TRY(path);
+    items.push_back({std::move(*entry), std::move(*path), {.flex = true}});
+  }
+  return items;
+}
+
+Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& policy) {
+  const Result<bool> pod = Option(options, "usepodidentity").AsBool();
+  KVSYNC_TRY(pod);
+  if (*pod) {
+    // The agent is on the host's network, so a pod that chose the port could reach any local service.
+    const Parameter port = Option(options, "nmiport");
+    if (!port.text.empty() && Value(port.text).AsInt() != policy.nmi_port) {
+      return port.Invalid(
+          fmt::format("kvsync asks NMI on port {} only; remove this option, or have an administrator change "
+                      "the setting node.nmiPort",
+                      policy.nmi_port));
+    }
+    return identity::PodIdentityAuth();
+  }
+  const Result<bool> node = Option(options, "usevmmanagedidentity").AsBool();
+  KVSYNC_TRY(node);
+  if (!*node) return identity::VolumeSecretAuth();
+  const Result<std::string> client_id = Option(options, "vmmanagedidentityclientid").AsId();
+  KVSYNC_TRY(client_id);
+  return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = *client_id};
+}
+
+}  // namespace
+
+Result<FlexOptions> DecodeFlexOptions(const StringMap& options, const plan::Policy& policy) {
+  const Parameter name = Option(options, "keyvaultname");
+  const Parameter tenant = Option(options, "tenantid");
+  KVSYNC_TRY(Require(name, options));
+  KVSYNC_TRY(Require(tenant, options));
+  const Result<api::Auth> auth = DecodeAuth(options, policy);
+  Result<api::VaultSpec> vault =
+      DecodeVault(name, Option(options, "cloudname"), tenant, auth.value_or(api::Auth()), policy);
+  KVSYNC_TRY(vault);
+  KVSYNC_TRY(auth);
+  Result<std::vector<Item>> items = DecodeItems(options);
+  KVSYNC_TRY(items);
+  return FlexOptions{std::move(*vault), std::move(*items)};
+}
+
+Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const StringMap& options,
+                                    const plan::Policy& policy) {
+  Result<FlexOptions> decoded = DecodeFlexOptions(options, policy);
+  KVSYNC_TRY(decoded);
+  // The files are written once; the interval only says how recent a read they may share.
+  return MakeVolume(std::move(decoded->vault), std::move(decoded->items), api::SecretSpec().refresh_interval);
+}
+
+}  // namespace kvsync::inputs

@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <initializer_list>
+
+#include "api/schema.h"
+#include "base/text.h"
+#include "inputs/kvsync/decode.h"
+
+namespace kvsync::inputs {
+namespace {
+
+using api::Field;
+
+// `names` spells the enumerators in order. The first is the default.
+template <typename Enum>
+Enum Choose(const Field& field, std::initializer_list<std::string_view> names) {
+  const auto* name = std::find(names.begin(), names.end(), field.text());
+  return static_cast<Enum>(name == names.end() ? 0 : name - names.begin());
+}
+
+api::Format DecodeFormat(const Field& field) {
+  return Choose<api::Format>(field, {"", "pem", "der", "pfx", "jwk", "json", "yaml", "dotenv", "pkcs8",
+                                     "traditional", "compatible"});
+}
+
+StringMap DecodeMap(const Field& field) {
+  StringMap members;
+  for (const Value& member : field.value().children()) {
+    if (!member.IsNull()) members.emplace(member.name(), member.text());
+  }
+  return members;
+}
+
+api::VaultRef DecodeVaultRef(const Field& ref) {
+  return {ref["kind"].text() == "ClusterKeyVault", ref["name"].text()};
+}
+
+// The fields that all kinds of entry spell alike. `source` is the entry itself, or its extract, find or tls.
+api::Entry DecodeCommon(api::Entry::Kind kind, size_t index, const Field& item, const Field& source) {
+  api::Entry entry{.kind = kind,
+                   .decode = Choose<api::Decode>(source["decode"], {"", "base64", "hex"}),
+                   .format = DecodeFormat(source[kind == api::Entry::Kind::kTls ? "keyFormat" : "format"]),
+                   .optional = source["optional"].value().IsTrue(),
+                   .index = static_cast<uint16_t>(index),
+                   .object_name = source["objectName"].text(),
+                   .object_version = Lower(source["objectVersion"].text()),
+                   .property = source["property"].text()};
+  if (item["vaultRef"]) entry.vault_ref = DecodeVaultRef(item["vaultRef"]);
+  return entry;
+}
+
+Result<api::Entry> DecodeData(size_t index, const Field& item) {
+  api::Entry entry = DecodeCommon(api::Entry::Kind::kValue, index, item, item);
+  entry.key = item["key"].text();
+  entry.object_type = Choose<api::ObjectType>(item["objectType"], {"secret", "certificate", "key"});
+  entry.part = Choose<api::Part>(item["part"], {"", "leaf", "chain", "privateKey", "bundle"});
+  if (const auto mode = item["mode"].value().AsInt()) entry.mode = static_cast<uint16_t>(*mode);
+
+  if (entry.object_type != api::ObjectType::kSecret && (item["property"] || item["decode"])) {
+    return item.Invalid("property and decode apply only to objectType secret");
+  }
+  const bool binary = entry.format == api::Format::kDer || entry.format == api::Format::kPfx;
+  const bool for_certificates = binary || entry.format == api::Format::kCompatible || item["part"];
+  if (entry.object_type == api::ObjectType::kKey ? for_certificates : entry.format == api::Format::kJwk) {
+    return item.Invalid(
+        "a key has no part, and its format is pem or jwk; a certificate's format is pem, der or pfx");
+  }
+  const bool single = entry.part == api::Part::kLeaf || entry.part == api::Part::kPrivateKey;
+  if (binary && item["part"] &&
+      !(entry.format == api::Format::kDer ? single : entry.part == api::Part::kBundle)) {
+    return item.Invalid("format der holds only a leaf or a privateKey, and pfx only a bundle");
+  }
+  return entry;
+}
+
+Result<api::KeyRules> DecodeKeyRules(const Field& keys) {
+  api::KeyRules rules{.strip_prefix = keys["stripPrefix"].text(),
+                      .env_case = keys["case"].text() == "env",
+                      .prefix = keys["prefix"].text()};
+  for (const Field& rewrite : keys["rewrite"].Children()) {
+    KVSYNC_TRY(CheckRegex(rewrite["regex"]));
+    rules.rewrites.push_back({rewrite["regex"].text(), rewrite["replacement"].text()});
+  }
+  return rules;
+}
+
+Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
+  std::vector<api::Entry> entries;
+  for (const auto& [name, kind] : {std::pair{"extract", api::Entry::Kind::kExtract},
+                                   {"find", api::Entry::Kind::kFind},
+                                   {"tls", api::Entry::Kind::kTls}}) {
+    if (item[name]) entries.push_back(DecodeCommon(kind, index, item, item[name]));
+  }
+  if (entries.size() != 1) return item.Invalid("set exactly one of extract, find and tls");
+  api::Entry& entry = entries[0];
+
+  if (const Field find = item["find"]) {
+    KVSYNC_TRY(CheckRegex(find["nameRegex"]));
+    entry.selector =
+        std::make_shared<api::Selector>(api::Selector{find["nameRegex"].text(), DecodeMap(find["tags"])});
+  }
+  if (item["keys"]) {
+    Result<api::KeyRules> rules = DecodeKeyRules(item["keys"]);
+    KVSYNC_TRY(rules);
+    entry.keys = std::make_shared<api::KeyRules>(std::move(*rules));
+  }
+  return std::move(entry);
+}
+
+Result<api::Target> DecodeTarget(const Field& field, const std::string& default_name, api::Dialect dialect) {
+  api::Target target{.name = field["name"] ? field["name"].text() : default_name,
+                     .type = field["type"].text(),
+                     .labels = DecodeMap(field["labels"]),
+                     .annotations = DecodeMap(field["annotations"]),
+                     .policy = Choose<api::Policy>(field["policy"], {"Own", "Merge", "None"}),
+                     .immutable = field["immutable"].value().IsTrue(),
+                     .adopt = field["adopt"].value().IsTrue(),
+                     .retain = field["onDelete"].text() == "Retain"};
+  if (api::GrantsClusterAccess(target.type)) {
+    return field["type"].Invalid(
+        "Secrets of this type grant access to the cluster, so kvsync does not write them");
+  }
+  if (target.immutable && target.policy == api::Policy::kMerge) {
+    return field.Invalid("a Secret shared by policy Merge cannot be immutable");
+  }
+  KVSYNC_TRY(CheckMetadataKeys(field["labels"]));
+  KVSYNC_TRY(CheckMetadataKeys(field["annotations"]));
+
+  if (const Field templated = field["template"]) {
+    target.templated = std::make_shared<api::Template>(
+        api::Template{templated["mode"].text() == "Merge", DecodeMap(templated["data"]), dialect});
+    for (const auto& [key, text] : target.templated->data) {
+      if (key.size() > 253 || !api::MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$")) {
+        return templated["data"][key].Invalid(R"(keys must be of letters, digits, "-", "_" and ".")");
+      }
+    }
+  }
+  return target;
+}
+
+Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resource_name) {
+  api::SecretSpec spec{.vault_ref = DecodeVaultRef(field["vaultRef"])};
+  if (field["refreshInterval"]) {
+    const Result<Duration> interval = DecodeInterval(field["refreshInterval"]);
+    KVSYNC_TRY(interval);
+    spec.refresh_interval = *interval;
+  }
+  const auto dialect = Choose<api::Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
+  for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
+    const std::vector<Field> items = field[list].Children();
+    spec.entries.reserve(spec.entries.size() + items.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      Result<api::Entry> entry = decode(i, items[i]);
+      KVSYNC_TRY(entry);
+      entry->dialect = dialect;
+      spec.entries.push_back(std::move(*entry));
+    }
+  }
+  if (spec.entries.empty()) return field.Invalid("set at least one entry in data or dataFrom");
+
+  Result<api::Target> target = DecodeTarget(field["target"], resource_name, dialect);
+  KVSYNC_TRY(target);
+  spec.target = std::move(*target);
+  return spec;
+}
+
+}  // namespace
+
+Result<Duration> DecodeInterval(const Field& field) {
+  using std::chrono::hours, std::chrono::seconds;
+  if (field.text() == "0") return Duration::zero();
+  const std::optional<Duration> interval = ParseDuration(field.text());
+  if (interval && (*interval == Duration::zero() || (*interval >= seconds(5) && *interval <= hours(8760)))) {
+    return *interval;
+  }
+  return field.Invalid("must be 0s, or from 5s to 8760h in whole hours, minutes and seconds, such as 1h30m");
+}
+
+Result<> CheckMetadataKeys(const Field& map) {
+  constexpr std::string_view kQualifiedName =
+      "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?$";
+  for (const auto& [key, value] : DecodeMap(map)) {
+    if (key.starts_with("kvsync.io/") || !api::MatchesPattern(key, kQualifiedName)) {
+      return map[key].Invalid("keys must be valid Kubernetes names, outside the prefix kvsync.io/");
+    }
+  }
+  return {};
+}
+
+Result<SecretResource> DecodeSecret(const Field& resource) {
+  KVSYNC_TRY(api::CheckDefinition(resource));
+  const bool cluster = resource["kind"].text() == "ClusterKeyVaultSecret";
+  Result<api::SecretSpec> spec = DecodeSpec(cluster ? resource["spec"]["secret"] : resource["spec"],
+                                            resource["metadata"]["name"].text());
+  KVSYNC_TRY(spec);
+
+  SecretResource decoded{std::make_shared<api::SecretSpec>(std::move(*spec))};
+  if (cluster) {
+    Result<api::LabelSelector> selector = api::DecodeLabelSelector(resource["spec"]["namespaceSelector"]);
+    KVSYNC_TRY(selector);
+    decoded.namespaces = std::move(*selector);
+  }
+  return decoded;
+}
+
+Result<api::Recipe> ResourceFiles(const Field& resource, const StringMap& /*attributes*/,
+                                  const plan::Policy& /*policy*/) {
+  return DecodeSecret(resource).map([](const SecretResource& decoded) { return api::Recipe{decoded.spec}; });
+}
+
+Result<SecretRecipes> ResourceSecrets(const Field& resource, const plan::Policy& /*policy*/) {
+  return DecodeSecret(resource).map([](const SecretResource& decoded) {
+    return SecretRecipes{api::Recipe{.spec = decoded.spec, .for_secret = true}};
+  });
+}
+
+}  // namespace kvsync::inputs

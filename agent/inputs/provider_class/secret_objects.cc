@@ -1,0 +1,169 @@
+#include "inputs/provider_class/secret_objects.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "api/schema.h"
+#include "base/text.h"
+#include "inputs/kvsync/decode.h"
+#include "inputs/provider_class/provider_class.h"
+#include "pki/compatible.h"
+#include "render/keys.h"
+
+namespace kvsync::inputs {
+namespace {
+
+using api::Field;
+
+constexpr size_t kMaxSecrets = 100;
+constexpr std::string_view kTlsType = "kubernetes.io/tls";
+
+// For each path, the item that writes it.
+using Writers = std::map<std::string, const Item*, std::less<>>;
+
+Result<api::Target> DecodeTarget(const Field& object) {
+  api::Target target{.name = std::string(Trim(object["secretName"].text())),
+                     .type = std::string(Trim(object["type"].text())),
+                     .labels = object["labels"].value().AsMap(),
+                     .annotations = object["annotations"].value().AsMap()};
+  if (!IsObjectName(target.name)) return object["secretName"].Invalid(kObjectNameRule);
+  if (target.type.empty()) return object["type"].Invalid("is required; for plain keys write Opaque");
+  if (api::GrantsClusterAccess(target.type)) {
+    return object["type"].Invalid(
+        "Secrets of this type grant access to the cluster, so kvsync does not write them");
+  }
+  KVSYNC_TRY(CheckMetadataKeys(object["labels"]));
+  KVSYNC_TRY(CheckMetadataKeys(object["annotations"]));
+  target.labels[std::string(kDriverLabel)] = "true";
+  return target;
+}
+
+Result<std::string> DecodeFileName(const Field& field, const Writers& writers) {
+  const Parameter typed("objectName", field.text());
+  std::string path = DecodePath(typed).value_or("");
+  if (writers.contains(path)) return path;
+  std::vector<std::string> paths;
+  for (const auto& [known, item] : writers) {
+    if (Lower(item->entry.object_name) == Lower(typed.text)) {
+      return field.Invalid(
+          fmt::format("must be the mounted file's path, which for this object is {}", known));
+    }
+    paths.push_back(known);
+  }
+  const std::string nearest = NearestName(typed.text, paths);
+  return field.Invalid(
+      fmt::format(R"(spec.parameters.objects gives no file "{}"{})", Abbreviate(typed.text, 100),
+                  nearest.empty() ? "; add the object there" : "; did you mean " + nearest + "?"));
+}
+
+// The path of each key's file.
+Result<StringMap> DecodeData(const Field& data, bool tls, const Writers& writers) {
+  StringMap paths;
+  for (const Field& item : data.Children()) {
+    const std::string key(Trim(item["key"].text()));
+    if (const std::string_view fault = render::KeyFault(key); !fault.empty())
+      return item["key"].Invalid(fault);
+    if (tls && key != "tls.crt" && key != "tls.key") {
+      return item["key"].Invalid("must be tls.crt or tls.key in a Secret of this type");
+    }
+    const Result<std::string> path = DecodeFileName(item["objectName"], writers);
+    KVSYNC_TRY(path);
+    paths[key] = *path;
+  }
+  if (tls && paths.size() < 2) return data.Invalid("must give both tls.crt and tls.key");
+  if (paths.empty()) return data.Invalid("must list at least one key");
+  return paths;
+}
+
+// Makes tls.crt and tls.key out of the files that they name.
+Result<api::Bundle> ToTlsBundle(const api::NamedBytes& files, const StringMap& paths) {
+  api::Bundle bundle;
+  pki::WorkLimit work_limit;
+  const SecretBytes& certificates = files.at("tls.crt");
+  const SecretBytes& keys = files.at("tls.key");
+  for (const auto& [key, path] : paths) {
+    const std::string origin = fmt::format("key {}: file {}", key, path);
+    const Result<pki::TlsValue> value = key == "tls.key"
+                                            ? pki::TlsKey(keys, certificates, work_limit)
+                                            : pki::TlsCertificates(certificates, keys, work_limit);
+    if (!value) return Failure(value.error().Within(origin));
+    bundle.data[key] = value->pem;
+    for (const api::Bundle::Omission& omission : value->omissions) {
+      bundle.omissions.push_back({fmt::format("{}: {}", origin, omission.message), omission.missing_issuer});
+    }
+  }
+  return bundle;
+}
+
+Result<api::Bundle> ToBundle(const api::NamedBytes& files, const StringMap& paths, bool tls) {
+  api::Bundle bundle;
+  for (const auto& [key, path] : paths) {
+    const auto file = files.find(path);
+    if (file == files.end()) {
+      return InvalidValue("key {}: there is no file {}, as the object has too few enabled versions", key,
+                          path);
+    }
+    bundle.data[key] = file->second;
+  }
+  if (tls) return ToTlsBundle(bundle.data, paths);
+  return bundle;
+}
+
+Result<api::Recipe> DecodeSecretObject(const Field& object, const Writers& writers,
+                                       const ProviderClass& decoded) {
+  Result<api::Target> target = DecodeTarget(object);
+  KVSYNC_TRY(target);
+  const bool tls = target->type == kTlsType;
+  Result<StringMap> paths = DecodeData(object["data"], tls, writers);
+  KVSYNC_TRY(paths);
+
+  std::set<const Item*> needed;  // in the class's order, since they lie in one vector
+  for (const auto& [key, path] : *paths) needed.insert(writers.at(path));
+  std::vector<Item> items;
+  items.reserve(needed.size());
+  for (const Item* item : needed) items.push_back(*item);
+  Result<api::Recipe> volume = MakeVolume(decoded.vault, std::move(items), decoded.refresh_interval);
+  KVSYNC_TRY(volume);
+
+  auto spec = std::make_shared<api::SecretSpec>(*volume->spec);
+  spec->target = std::move(*target);
+  const auto render = [files = volume->render, paths = std::move(*paths), tls](const api::Fetched& fetched) {
+    return files(fetched).and_then([&](const api::Bundle& made) { return ToBundle(made.data, paths, tls); });
+  };
+  return api::Recipe{std::move(spec), volume->vault, render, true};
+}
+
+}  // namespace
+
+bool IsObjectName(std::string_view text) {
+  return text.size() <= 253 &&
+         api::MatchesPattern(text, R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)");
+}
+
+Result<SecretRecipes> DecodeSecretObjects(const Field& provider_class, const plan::Policy& policy) {
+  const Result<ProviderClass> decoded = DecodeProviderClass(provider_class, {}, policy);
+  KVSYNC_TRY(decoded);
+  KVSYNC_TRY(CheckPaths(decoded->items));
+  Writers writers;
+  for (const Item& item : decoded->items) {
+    for (std::string& path : PathsOf(item)) writers[std::move(path)] = &item;
+  }
+  const Field list = provider_class["spec"]["secretObjects"];
+  if (list.value().children().size() > kMaxSecrets) {
+    return list.Invalid(
+        fmt::format("must list at most {} Secrets; divide them between several classes", kMaxSecrets));
+  }
+  SecretRecipes objects;
+  std::set<std::string> names;
+  for (const Field& object : list.Children()) {
+    Result<api::Recipe> secret = DecodeSecretObject(object, writers, *decoded);
+    if (secret && !names.insert(secret->spec->target.name).second) {
+      secret = object["secretName"].Invalid("is listed twice; put all of a Secret's keys in one item");
+    }
+    objects.push_back(std::move(secret));
+  }
+  return objects;
+}
+
+}  // namespace kvsync::inputs

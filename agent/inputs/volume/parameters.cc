@@ -1,0 +1,100 @@
+#include "inputs/volume/parameters.h"
+
+#include "api/schema.h"
+#include "base/text.h"
+
+namespace kvsync::inputs {
+namespace {
+
+Result<const api::Cloud*> FindCloud(const Parameter& name, const plan::Policy& policy) {
+  const std::string typed = Lower(name.text);
+  const std::string wanted = typed.empty() || typed == "azurecloud" ? "azurepubliccloud"
+                             : typed == "azureusgovernment"         ? "azureusgovernmentcloud"
+                                                                    : typed;
+  // An administrator may have replaced a built-in cloud with one of another name.
+  std::string usual_suffix;
+  for (const api::Cloud& cloud : plan::BuiltInClouds()) {
+    if (wanted == Lower(cloud.name)) usual_suffix = cloud.vault_suffix;
+  }
+  std::vector<std::string> names;
+  for (const auto& cloud : policy.clouds) {
+    if (wanted == Lower(cloud->name) || usual_suffix == cloud->vault_suffix) return cloud.get();
+    names.push_back(cloud->name);
+  }
+  return name.Invalid(
+      fmt::format("{} is not a configured cloud ({}). Have an administrator add it to the setting clouds; "
+                  "kvsync reads no cloud environment file",
+                  name.text.empty() ? "AzurePublicCloud" : Abbreviate(name.text, 100), Join(names, ", ")));
+}
+
+}  // namespace
+
+Parameter::Parameter(std::string where, std::string_view typed)
+    : path(std::move(where)), text(Trim(WithoutBom(typed))) {}
+
+Failure Parameter::Invalid(std::string_view problem) const { return InvalidSpec("{}: {}", path, problem); }
+
+Result<bool> Parameter::AsBool() const {
+  if (api::MatchesPattern(text, "^(1|t|T|true|True|TRUE)$")) return true;
+  if (api::MatchesPattern(text, "^(|0|f|F|false|False|FALSE)$")) return false;
+  return Invalid(R"(must be "true" or "false")");
+}
+
+Result<std::string> Parameter::AsId() const {
+  if (api::MatchesPattern(text, "^([A-Za-z0-9][-._A-Za-z0-9]{0,252})?$")) return text;
+  return Invalid("must be an id, such as 00000000-0000-0000-0000-000000000000");
+}
+
+Parameter Lookup(const StringMap& members, std::string_view path, std::string_view name) {
+  const auto found = members.find(name);
+  return {fmt::format("{}.{}", path, name), found == members.end() ? std::string_view() : found->second};
+}
+
+Result<> Require(const Parameter& parameter, const StringMap& given) {
+  if (!parameter.text.empty()) return {};
+  const std::string name(Split(parameter.path, '.').back());
+  for (const auto& [typed, value] : given) {
+    if (typed != name && Lower(typed) == Lower(name)) {
+      return parameter.Invalid(fmt::format("is required; {} differs from it in letter case", typed));
+    }
+  }
+  return parameter.Invalid("is required");
+}
+
+Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
+                                   api::Auth auth, const plan::Policy& policy) {
+  if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$")) {
+    return name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens");
+  }
+  const Result<const api::Cloud*> found = FindCloud(cloud, policy);
+  KVSYNC_TRY(found);
+  const Result<std::string> tenant_id = tenant.AsId();
+  KVSYNC_TRY(tenant_id);
+  if (Lower(*tenant_id) == "adfs") {
+    return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
+  }
+  auth.tenant_id = *tenant_id;
+  return api::VaultSpec{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix),
+                        .auth = std::move(auth)};
+}
+
+Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version) {
+  if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{1,127}$")) {
+    return name.Invalid("must be a vault object's name: 1 to 127 letters, digits and hyphens");
+  }
+  api::Entry entry{.object_name = name.text};
+  if (type.text == "cert") {
+    entry.object_type = api::ObjectType::kCertificate;
+  } else if (type.text == "key") {
+    entry.object_type = api::ObjectType::kKey;
+  } else if (type.text != "secret") {
+    return type.Invalid("must be secret, key or cert");
+  }
+  if (Lower(version.text) != "latest") entry.object_version = Lower(version.text);
+  if (!api::MatchesPattern(entry.object_version, "^([a-z0-9]{32})?$")) {
+    return version.Invalid("must be a version of 32 letters and digits, or empty for the latest");
+  }
+  return entry;
+}
+
+}  // namespace kvsync::inputs

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/secret_spec.h"
+#include "api/vault_spec.h"
+#include "base/result.h"
+#include "plan/policy.h"
+
+namespace kvsync::inputs {
+
+// A value in another tool's manifest, trimmed, which can say where it is. Absent and empty are the same.
+struct Parameter {
+  Parameter(std::string where, std::string_view typed);
+
+  // InvalidSpec: "<path>: <problem>".
+  Failure Invalid(std::string_view problem) const;
+  // In any of the forms that Go reads. Empty is false.
+  Result<bool> AsBool() const;
+  // A tenant or client id, which may be empty.
+  Result<std::string> AsId() const;
+
+  std::string path;
+  std::string text;
+};
+
+// The member `name` of a map that lies at `path`.
+Parameter Lookup(const StringMap& members, std::string_view path, std::string_view name);
+
+// Fails if the parameter is empty, and points at a member of `given` that looks like a slip for it.
+Result<> Require(const Parameter& parameter, const StringMap& given);
+
+// The vault's host and the tenant. Only the policy says where a cloud is.
+Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
+                                   api::Auth auth, const plan::Policy& policy);
+
+// The entry that reads one object.
+Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version);
+
+}  // namespace kvsync::inputs

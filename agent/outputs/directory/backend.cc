@@ -1,0 +1,42 @@
+#include <cerrno>
+
+#include "outputs/backends.h"
+#include "outputs/files/atomic_layout.h"
+#include "outputs/files/entries.h"
+
+namespace kvsync::outputs {
+namespace {
+
+// Keeps the atomic layout in an ordinary directory, and refuses one that holds other files.
+class DirectoryBackend final : public MountBackend {
+ public:
+  bool rotates() const override { return true; }
+
+  bool IsFilled(const std::string& path) const override { return HasLayout(OpenPath(path)); }
+  api::NamedBytes Read(const std::string& path) const override { return ReadLayout(OpenPath(path)); }
+
+  Result<> Write(const Target& target, const api::Files& files) const override {
+    const auto tree = Tree::From(files, target.group);
+    KVSYNC_TRY(tree);
+    const auto dir = MakePath(target.path);
+    KVSYNC_TRY(dir);
+    return WriteLayout(*dir, *tree, Foreign::kRefuse).map_error([&target](const Error& error) {
+      return error.Within(target.path);
+    });
+  }
+
+  Result<> Remove(const std::string& path) const override {
+    const Fd dir = OpenPath(path);
+    if (!dir && errno == ENOENT) return {};
+    if (!dir) return SystemFailure("open", path);
+    return RemoveLayout(dir);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<MountBackend> MakeDirectoryBackend(const NodeOptions& /*options*/) {
+  return std::make_unique<DirectoryBackend>();
+}
+
+}  // namespace kvsync::outputs

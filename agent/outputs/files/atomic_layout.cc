@@ -1,0 +1,152 @@
+#include "outputs/files/atomic_layout.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "outputs/files/entries.h"
+#include "outputs/files/read_tree.h"
+
+namespace kvsync::outputs {
+namespace {
+
+using WallClock = std::chrono::system_clock;
+
+constexpr const char* kData = "..data";
+constexpr const char* kNextData = "..data_tmp";
+// A generation has this name while it is written or removed, so it is whole under any other.
+constexpr const char* kScratch = "..scratch";
+
+std::string NewGenerationName() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  tm parts{};
+  std::array<char, 32> date{};
+  strftime(date.data(), date.size(), "%Y_%m_%d_%H_%M_%S", gmtime_r(&now.tv_sec, &parts));
+  return fmt::format("..{}.{:09}", date.data(), now.tv_nsec);
+}
+
+bool IsGeneration(std::string_view name) {
+  constexpr std::string_view kShape = "..0000_00_00_00_00_00.0";
+  const auto fits = [](char shape, char c) { return shape == '0' ? c >= '0' && c <= '9' : c == shape; };
+  return name.size() >= kShape.size() && std::equal(kShape.begin(), kShape.end(), name.begin(), fits) &&
+         name.find_first_not_of("0123456789", kShape.size()) == std::string_view::npos;
+}
+
+// Empty if there is none.
+std::string CurrentName(const Fd& dir) {
+  std::string name = ReadLink(dir, kData);
+  return IsGeneration(name) ? name : "";
+}
+
+Fd OpenCurrent(const Fd& dir) { return OpenDirectory(dir, CurrentName(dir)); }
+
+std::string LinkText(const std::string& name) { return fmt::format("{}/{}", kData, name); }
+
+bool IsOurLink(const Fd& dir, const std::string& name) { return ReadLink(dir, name) == LinkText(name); }
+
+Result<> RemoveGeneration(const Fd& dir, const std::string& name) {
+  KVSYNC_TRY(Rename(dir, name, kScratch));
+  return RemoveEntry(dir, kScratch);
+}
+
+// A generation's modification time says when it was replaced. The clock may have been set back since.
+bool HasExpired(const Fd& dir, const std::string& name) {
+  struct stat status {};
+  if (fstatat(dir.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return true;
+  const double age = std::chrono::duration<double>(WallClock::now().time_since_epoch()).count() -
+                     static_cast<double>(status.st_mtim.tv_sec) -
+                     static_cast<double>(status.st_mtim.tv_nsec) / 1e9;
+  return std::abs(age) > Seconds(kRetiredLifetime);
+}
+
+// Removes the generations, oldest first, that are not current and that `unwanted` picks.
+Result<> RemoveRetired(const Fd& dir, const std::function<bool(const std::string&)>& unwanted) {
+  const auto names = ListNames(dir);
+  KVSYNC_TRY(names);
+  const std::string current = CurrentName(dir);
+  for (const std::string& name : *names) {
+    if (IsGeneration(name) && name != current && unwanted(name)) KVSYNC_TRY(RemoveGeneration(dir, name));
+  }
+  return {};
+}
+
+// Removes unfinished work, expired generations, and links that lead nowhere.
+Result<> Sweep(const Fd& dir) {
+  KVSYNC_TRY(RemoveEntry(dir, kScratch));
+  KVSYNC_TRY(RemoveEntry(dir, kNextData));
+  KVSYNC_TRY(RemoveRetired(dir, [&dir](const std::string& name) { return HasExpired(dir, name); }));
+  const auto names = ListNames(dir);
+  KVSYNC_TRY(names);
+  const Fd current = OpenCurrent(dir);
+  for (const std::string& name : *names) {
+    if (IsOurLink(dir, name) && !Exists(current, name)) KVSYNC_TRY(RemoveEntry(dir, name));
+  }
+  return {};
+}
+
+Result<> ClearWay(const Fd& dir, const std::string& name, Foreign foreign) {
+  if (foreign == Foreign::kReplace) return RemoveEntry(dir, name);
+  if (!Exists(dir, name)) return {};
+  return Fail(Reason::kTargetRejected, Next::kWait,
+              "the directory already has {}, which kvsync did not write; move it away, or use another name",
+              name);
+}
+
+Result<> AddLinks(const Fd& dir, const Tree& tree, Foreign foreign) {
+  for (const std::string& name : tree.TopNames()) {
+    if (IsOurLink(dir, name)) continue;
+    KVSYNC_TRY(ClearWay(dir, name, foreign));
+    if (symlinkat(LinkText(name).c_str(), dir.get(), name.c_str()) != 0) return SystemFailure("link", name);
+  }
+  return {};
+}
+
+Result<> Advance(const Fd& dir, const Tree& tree, Foreign foreign) {
+  const Fd current = OpenCurrent(dir);
+  if (current && tree.Matches(current)) return AddLinks(dir, tree, foreign);
+  if (ReadLink(dir, kData).empty()) KVSYNC_TRY(ClearWay(dir, kData, foreign));
+  KVSYNC_TRY(RemoveRetired(dir, [&](const std::string&) { return !tree.FitsIn(dir); }));
+
+  if (mkdirat(dir.get(), kScratch, S_IRWXU) != 0) return SystemFailure("write in", "the directory");
+  const Fd next = OpenDirectory(dir, kScratch);
+  if (!next) return SystemFailure("open", kScratch);
+  KVSYNC_TRY(tree.WriteTo(next));
+  // Links to new names come first and lead nowhere yet, so those names appear with all the other changes.
+  KVSYNC_TRY(AddLinks(dir, tree, foreign));
+
+  const std::string name = NewGenerationName();
+  if (symlinkat(name.c_str(), dir.get(), kNextData) != 0) return SystemFailure("link", kNextData);
+  if (renameat(dir.get(), kScratch, dir.get(), name.c_str()) != 0) return SystemFailure("rename", kScratch);
+  if (current && futimens(current.get(), nullptr) != 0) return SystemFailure("retire", "the previous files");
+  return Rename(dir, kNextData, kData);
+}
+
+}  // namespace
+
+Result<> WriteLayout(const Fd& dir, const Tree& tree, Foreign foreign) {
+  KVSYNC_TRY(Sweep(dir));
+  const Result<> advanced = Advance(dir, tree, foreign);
+  const Result<> swept = Sweep(dir);
+  return advanced ? swept : advanced;
+}
+
+bool HasLayout(const Fd& dir) {
+  const auto names = ListNames(OpenCurrent(dir));
+  return names &&
+         std::ranges::all_of(*names, [&dir](const std::string& name) { return IsOurLink(dir, name); });
+}
+
+api::NamedBytes ReadLayout(const Fd& dir) { return ReadTree(OpenCurrent(dir)); }
+
+Result<> RemoveLayout(const Fd& dir) {
+  if (!CurrentName(dir).empty()) KVSYNC_TRY(RemoveEntry(dir, kData));
+  KVSYNC_TRY(Sweep(dir));
+  return RemoveRetired(dir, [](const std::string&) { return true; });
+}
+
+}  // namespace kvsync::outputs

@@ -1,0 +1,42 @@
+#include "outputs/secret/declared_target.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/kinds.h"
+
+namespace kvsync::outputs {
+
+DeclaredTarget DeclaredTarget::Of(const Value& resource) {
+  DeclaredTarget declared;
+  const Value& spec = resource["spec"];
+  if (resource["kind"].text() == kube::kProviderClass.kind) {
+    for (const Value& object : spec["secretObjects"].children())
+      declared.names.emplace_back(Trim(object["secretName"].text()));
+    return declared;
+  }
+  const bool cluster = resource["kind"].text() == kube::kClusterKeyVaultSecret.kind;
+  const Value& target = (cluster ? spec["secret"] : spec)["target"];
+  const std::string& policy = target["policy"].text();
+  if (policy == "Merge") declared.policy = api::Policy::kMerge;
+  if (policy == "None") {
+    declared.policy = api::Policy::kNone;
+  } else {
+    declared.names.push_back((target["name"].IsNull() ? resource["metadata"] : target)["name"].text());
+  }
+  declared.retain = target["onDelete"].text() == "Retain";
+  if (cluster) {
+    const api::Field field(spec, api::Field::Lines::kHidden);
+    if (auto selector = api::DecodeLabelSelector(field["namespaceSelector"]))
+      declared.selector = std::move(*selector);
+  }
+  return declared;
+}
+
+bool DeclaredTarget::Includes(const kube::Name& secret, const Namespaces& namespaces) const {
+  if (std::find(names.begin(), names.end(), secret.name) == names.end()) return false;
+  const auto labels = namespaces.all().find(secret.ns);
+  return !selector || labels == namespaces.all().end() || selector->Matches(labels->second);
+}
+
+}  // namespace kvsync::outputs

@@ -1,0 +1,129 @@
+#include "outputs/secret/deletion_policy.h"
+
+#include "base/backoff.h"
+#include "outputs/secret/desired.h"
+#include "outputs/secret/owner_references.h"
+#include "outputs/secret/secret_writer.h"
+
+namespace kvsync::outputs {
+
+using namespace std::chrono_literals;
+
+DeletionPolicy::DeletionPolicy(const Services& services, const kube::Subject& owner,
+                               const Namespaces& namespaces, DeclaredTarget target, bool write_in_flight,
+                               Task on_change)
+    : services_(services),
+      owner_(owner),
+      namespaces_(namespaces),
+      target_(std::move(target)),
+      on_change_(std::move(on_change)),
+      // A write for the earlier spec must land first.
+      start_(services.loop.After(write_in_flight ? 1s : 0s, [this] { Start(); })) {}
+
+bool DeletionPolicy::IsSame(const api::Target& before, const DeclaredTarget& after) {
+  // A wider selector may bring back a Secret that was retained.
+  return !after.selector && (after.names.empty() || after.names.front() == before.name) &&
+         before.policy == after.policy && before.retain == after.retain;
+}
+
+void DeletionPolicy::Start() {
+  attempt_ = {};
+  raced_ = false;
+  ++attempts_;
+  if (target_.names.empty() && !target_.retain) return FinishIfIdle();
+  List(!target_.names.empty(), "");
+}
+
+void DeletionPolicy::List(bool by_name, const std::string& page) {
+  kube::Request request = kube::Request::Get(kube::PathOf(kube::kSecret, {.ns = owner_.name.ns}));
+  request.accept = kube::kAcceptMetadataList;
+  request.query = {{"limit", "100"}};
+  if (by_name) {
+    request.query.emplace("fieldSelector", "metadata.name=" + target_.names.front());
+  } else {
+    request.query.emplace("labelSelector", owner_.name.ns.empty()
+                                               ? fmt::format("{}={}", kOwnerUidLabel, owner_.uid)
+                                               : std::string(api::kManagedLabel));
+  }
+  if (!page.empty()) request.query.emplace("continue", page);
+  Call& call = list_.emplace();
+  call.turn = services_.writes.EnterFor(
+      owner_.name.ns, by_name ? Urgency::kRepair : Urgency::kNew, [this, &call, by_name, request] {
+        call.request = services_.client.Call(
+            request, [this, by_name](const Result<kube::Reply>& reply) { OnListed(by_name, reply); });
+      });
+}
+
+void DeletionPolicy::OnListed(bool by_name, const Result<kube::Reply>& reply) {
+  list_.reset();
+  if (!reply || !reply->ok()) {
+    attempt_ = Fail(Reason::kTargetRejected, Next::kRetry, "cannot list Secrets to apply target.onDelete: {}",
+                    reply ? reply->Describe() : reply.error().message());
+    return FinishIfIdle();
+  }
+  for (const Value& secret : reply->body["items"].children()) {
+    if (std::optional<Value> patch = PatchFor(secret)) Send(kube::Name::Of(secret), std::move(*patch));
+  }
+  const std::string& next = reply->body["metadata"]["continue"].text();
+  if (!next.empty()) return List(by_name, next);
+  // Retain also covers the Secrets of earlier target names.
+  if (by_name && target_.retain) return List(false, "");
+  FinishIfIdle();
+}
+
+std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
+  const Value& metadata = secret["metadata"];
+  const bool dependent = target_.policy == api::Policy::kOwn && !target_.retain;
+  if (IsOwnedBy(metadata, owner_) == dependent) return std::nullopt;
+  const std::string name = OwnerName(owner_);
+  if (dependent && (metadata["annotations"][kOwnerAnnotation].text() != name ||
+                    !target_.Includes(kube::Name::Of(secret), namespaces_))) {
+    return std::nullopt;
+  }
+  Value references = Value::Array();
+  for (const Value& reference : metadata["ownerReferences"].children()) {
+    if (!ReferenceNames(reference, name)) references.Push(reference);
+  }
+  if (dependent) references.Push(OwnerReference(metadata, owner_));
+  Value changes =
+      Value::Object({{"resourceVersion", metadata["resourceVersion"]}, {"ownerReferences", references}});
+  if (owner_.name.ns.empty())
+    changes.Add("labels", Value::Object({{kOwnerUidLabel, dependent ? Value(owner_.uid) : Value()}}));
+  return Value::Object({{"metadata", changes}});
+}
+
+void DeletionPolicy::Send(const kube::Name& secret, Value patch) {
+  const auto [entry, added] = patches_.try_emplace(secret);
+  if (!added) return;
+  kube::Request request =
+      kube::Request::MergePatch(kube::PathOf(kube::kSecret, secret), FieldManager(owner_), std::move(patch));
+  request.accept = kube::kAcceptMetadata;
+  const auto on_reply = [this, secret](const Result<kube::Reply>& reply) {
+    if (reply && reply->status == 409) {
+      raced_ = true;
+    } else if (!reply || (!reply->ok() && reply->status != 404)) {
+      attempt_ =
+          Fail(Reason::kTargetRejected, Next::kRetry,
+               "cannot change the owners of Secret {} in namespace {}, so it still follows the earlier "
+               "target.onDelete: {}",
+               secret.name, secret.ns, reply ? DescribeRefusal(*reply) : reply.error().message());
+    }
+    patches_.erase(secret);
+    FinishIfIdle();
+  };
+  Call& call = entry->second;
+  call.turn = services_.writes.EnterFor(secret.ns, Urgency::kRepair, [this, &call, request, on_reply] {
+    call.request = services_.client.Call(request, on_reply);
+  });
+}
+
+void DeletionPolicy::FinishIfIdle() {
+  if (list_ || !patches_.empty()) return;
+  if (raced_ || !attempt_)
+    start_ = services_.loop.After(Backoff(attempts_, attempt_ ? 50ms : 1000ms, 30s), [this] { Start(); });
+  if (raced_ && attempt_) return;
+  outcome_ = attempt_;
+  on_change_();
+}
+
+}  // namespace kvsync::outputs

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "outputs/secret/services.h"
+
+namespace kvsync::outputs {
+
+// Deletes a ClusterKeyVaultSecret's Secrets from namespaces that it no longer selects. It goes by the label
+// on the Secrets, so it also finds those whose namespace was relabelled while no controller ran.
+class Pruner {
+ public:
+  Pruner(const Services& services, const kube::Subject& owner,
+         std::function<bool(const std::string& ns)> unwanted);
+
+  void Schedule();
+
+ private:
+  void List(const std::string& page);
+  void DeleteNext();
+  void RetryLater(const Result<kube::Reply>& reply);
+
+  const Services& services_;
+  const kube::Subject& owner_;
+  const std::function<bool(const std::string&)> unwanted_;
+  std::deque<std::pair<kube::Name, std::string>> doomed_;  // with their resourceVersions
+  int failures_ = 0;
+  Trigger start_;
+  Handle request_;
+};
+
+}  // namespace kvsync::outputs

@@ -1,0 +1,234 @@
+#include "outputs/secret/secret_writer.h"
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "kube/kinds.h"
+
+namespace kvsync::outputs {
+namespace {
+
+using namespace std::chrono_literals;
+using Action = Verdict::Action;
+
+constexpr uint8_t kMaxWritesInRound = 6;
+constexpr Duration kTruce = 5min;
+
+}  // namespace
+
+// The API server's own words are safe, but what follows a denial comes from a webhook or a policy, which has
+// seen the data and may quote it.
+std::string DescribeRefusal(const kube::Reply& reply) {
+  const std::string text = reply.Describe();
+  const size_t denial = text.find(" denied ");
+  if (denial == std::string::npos) return Abbreviate(text, 600);
+  return text.substr(0, denial) +
+         " denied it. Its reason is withheld, as it may quote the data; `kubectl create secret "
+         "--dry-run=server` "
+         "with the same name, type and labels shows it";
+}
+
+namespace {
+
+std::string LastManager(const Value& live, const std::string& ours) {
+  const Value* last = nullptr;
+  for (const Value& entry : live["metadata"]["managedFields"].children()) {
+    if (entry["manager"].text() == ours) continue;
+    if (last == nullptr || entry["time"].text() >= (*last)["time"].text()) last = &entry;
+  }
+  return last == nullptr ? "something else" : (*last)["manager"].text();
+}
+
+}  // namespace
+
+SecretWriter::SecretWriter(const Services& services, Claims& claims, const kube::Subject& owner,
+                           const kube::Name& secret, api::Policy policy, bool expect_existing, Task on_change)
+    : services_(services),
+      claims_(claims),
+      claim_(claims.writers.emplace(secret, this)),
+      owner_(owner),
+      policy_(policy),
+      on_change_(std::move(on_change)),
+      expect_existing_(expect_existing || policy == api::Policy::kMerge),
+      tracking_(services.secrets.Track(secret, [this](const std::string& version) {
+        if (busy_ && (request_ || version == judged_version_)) {
+          announced_version_ = version;
+        } else if (version != judged_version_) {
+          expect_existing_ = !version.empty();
+          Start(Urgency::kRepair);
+        }
+      })) {}
+
+SecretWriter::~SecretWriter() {
+  RecheckPeers();
+  claims_.writers.erase(claim_);
+}
+
+void SecretWriter::RecheckPeers() {
+  for (auto [it, end] = claims_.writers.equal_range(secret()); it != end; ++it) {
+    if (it->second != this) it->second->Start();
+  }
+}
+
+void SecretWriter::Desire(std::shared_ptr<const Desired> desired, Urgency urgency) {
+  desired_ = std::move(desired);
+  delivered_ = false;
+  desires_spec_ = true;
+  Recheck(urgency);
+}
+
+void SecretWriter::OnSpec(const api::Target& target, bool delivered) {
+  spec_delivered_ = delivered;
+  desires_spec_ = false;
+  if (!desired_ || desired_->target().retain == target.retain) return;
+  auto spec = std::make_shared<api::SecretSpec>(*desired_->spec);
+  spec->target.retain = target.retain;
+  auto desired = std::make_shared<Desired>(*desired_);
+  desired->spec = std::move(spec);
+  desired_ = std::move(desired);
+  if (busy_) Start();
+}
+
+void SecretWriter::Recheck(Urgency urgency) {
+  repairs_ = 0;
+  outcome_.reset();
+  Start(urgency);
+}
+
+void SecretWriter::Start(Urgency urgency) {
+  // A round that has sent nothing yet may take a better place.
+  if (busy_ && (request_ || urgency <= urgency_)) {
+    superseded_ = std::max(urgency, superseded_.value_or(urgency));
+    return;
+  }
+  turn_.Cancel();
+  busy_ = desired_ != nullptr;
+  if (!busy_) return;
+  urgency_ = urgency;
+  writes_in_round_ = 0;
+  turn_ = services_.writes.EnterFor(secret().ns, urgency, [this] {
+    superseded_.reset();
+    announced_version_.reset();
+    expect_existing_ ? Read() : Act(Value());
+  });
+}
+
+void SecretWriter::Read() {
+  request_ = services_.client.Call(kube::Request::Get(kube::PathOf(kube::kSecret, secret())),
+                                   [this](const Result<kube::Reply>& reply) {
+                                     if (reply && reply->ok()) return Act(reply->body);
+                                     reply && reply->status == 404 ? Act(Value()) : Reject("read", reply);
+                                   });
+}
+
+void SecretWriter::Act(const Value& live) {
+  if (!desired_) return Finish({});
+  judged_version_ = live["metadata"]["resourceVersion"].text();
+  expect_existing_ = true;
+
+  if (!live.IsNull() && desired_->owns())
+    held_ = live["metadata"]["annotations"][kOwnerAnnotation].text() == OwnerName(owner_);
+  Case facts{owner_, *desired_, live, {}, owned_uid_, held_};
+  for (auto [it, end] = claims_.writers.equal_range(secret()); it != end; ++it) {
+    if (it->second != this)
+      facts.peers.push_back(
+          {&it->second->owner_, it->second->policy_, it->second->held_, it->second->desired_.get()});
+  }
+  // A desire that is older than the spec is kept only for repairs of what it has delivered.
+  facts.spec_delivered = spec_delivered_ || delivered_;
+  facts.now = services_.loop.WallNow();
+  facts.changed_at = delivered_ ? 0 : facts.now;
+  owner_listeners_.clear();
+  facts.interest = [this](const std::string& other) {
+    owner_listeners_.push_back(claims_.targets.OnChange(other, secret(), [this] { Start(); }));
+    return claims_.targets.InterestOf(other, secret());
+  };
+  Result<Verdict> verdict = Judge(facts);
+  if (!verdict) return Finish(Failure(verdict.error()));
+  if (verdict->action == Action::kNone) {
+    if (desired_->owns()) owned_uid_ = live["metadata"]["uid"].text();
+    return Finish({});
+  }
+  if (delivered_ && writes_in_round_ == 0) {
+    if (Result<> allowed = CountRepair(live); !allowed) {
+      return Finish(std::move(allowed), repairs_since_ + kTruce - services_.loop.Now());
+    }
+  }
+  if (++writes_in_round_ > kMaxWritesInRound) {
+    return Finish(
+        Fail(Reason::kTargetConflict, Next::kRetry,
+             "Secret {} changes under each attempt to write it; stop the other writer", secret().name),
+        Backoff(++failures_, 1s, 1min));
+  }
+
+  const auto make = verdict->action == Action::kApply ? kube::Request::Apply : kube::Request::MergePatch;
+  request_ = services_.client.Call(
+      make(kube::PathOf(kube::kSecret, secret()), FieldManager(owner_), std::move(verdict->body)),
+      [this, action = verdict->action, desired = desired_, live](const Result<kube::Reply>& reply) {
+        if (reply && reply->ok()) {
+          if (!replaced_) replaced_ = std::make_unique<gate::Replaced>();
+          NoteWrite(*replaced_, owner_, *desired, live, reply->body);
+          on_change_();
+        }
+        OnWritten(action, reply);
+      });
+}
+
+Result<> SecretWriter::CountRepair(const Value& live) {
+  // A missing Secret stops pods from starting, so it is always made again.
+  if (live.IsNull()) return {};
+  const TimePoint now = services_.loop.Now();
+  if (repairs_ == 0 || now - repairs_since_ >= (repairs_ > kMaxRepairs ? kTruce : 1min)) {
+    repairs_ = 0;
+    repairs_since_ = now;
+  }
+  if (repairs_ <= kMaxRepairs) ++repairs_;
+  if (repairs_ <= kMaxRepairs) return {};
+  return Fail(
+      Reason::kTargetConflict, Next::kWait,
+      "Secret {} keeps being changed by {}, so repairs pause for a few minutes. Stop that writer{}",
+      secret().name, LastManager(live, FieldManager(owner_)),
+      kube::IsClass(owner_) ? "" : ", or share the Secret with target.policy Merge and separate keys");
+}
+
+void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
+  if (reply && (reply->status == 409 || (reply->status == 404 && action == Action::kMergePatch)))
+    return Read();
+  if (!reply || !reply->ok()) return Reject("write", reply);
+  if (action == Action::kMergePatch) return Act(reply->body);
+
+  Log(LogLevel::kInfo, delivered_ ? "Secret repaired" : "Secret written",
+      {{"namespace", secret().ns}, {"name", secret().name}, {"owner", OwnerName(owner_)}});
+  // Not judged again: if a webhook has changed the result, writing again would not help.
+  judged_version_ = reply->body["metadata"]["resourceVersion"].text();
+  if (policy_ == api::Policy::kOwn) owned_uid_ = reply->body["metadata"]["uid"].text();
+  Finish({});
+}
+
+void SecretWriter::Reject(std::string_view doing, const Result<kube::Reply>& reply) {
+  const bool refused = reply && reply->status / 100 == 4 && reply->status != 429;
+  Finish(Fail(Reason::kTargetRejected, refused ? Next::kWait : Next::kRetry,
+              "cannot {} Secret {} in namespace {}: {}", doing, secret().name, secret().ns,
+              reply ? DescribeRefusal(*reply) : reply.error().message()),
+         Backoff(++failures_, 1s, refused ? 1min : 10s));
+}
+
+void SecretWriter::Finish(Result<> outcome, std::optional<Duration> retry) {
+  request_.Cancel();
+  turn_.Cancel();
+  busy_ = false;
+  if (superseded_ || !desired_) return Start(superseded_.value_or(urgency_));
+
+  if (!retry) failures_ = 0;
+  delivered_ |= outcome.has_value();
+  held_ |= outcome.has_value();
+  spec_delivered_ |= outcome.has_value() && desires_spec_;
+  if (!EndedAlike(outcome_, outcome)) {
+    outcome_ = std::move(outcome);
+    on_change_();
+  }
+  if (announced_version_ && announced_version_ != judged_version_) return Start(Urgency::kRepair);
+  if (retry) turn_ = services_.loop.After(*retry, [this] { Start(); });
+}
+
+}  // namespace kvsync::outputs

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace kvsync::pki {
+
+// Bounds the cryptographic work of one render, since the workers serve every tenant. The unit is one
+// iteration of a password-based key derivation; other work is priced in it.
+class WorkLimit {
+ public:
+  static constexpr int64_t kTotal = 2'000'000;
+  static constexpr int64_t kParse = 500;
+  static constexpr int64_t kVerify = 2'000;
+
+  // To be called before the work.
+  [[nodiscard]] bool Spend(int64_t cost) {
+    if (cost < 0 || cost > left_) return false;
+    left_ -= cost;
+    return true;
+  }
+
+ private:
+  int64_t left_ = kTotal;
+};
+
+}  // namespace kvsync::pki

@@ -1,0 +1,49 @@
+#include "outputs/secret/write_window.h"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "tests/support/manual_loop.h"
+
+namespace kvsync::outputs {
+namespace {
+
+TEST(WriteWindow, ANamespaceWhoseWritesHangLeavesRoomForOthers) {
+  test::ManualLoop loop;
+  WriteWindow window(loop, 6);
+  std::string started;
+  std::vector<Handle> hung(30);
+  for (Handle& place : hung) place = window.EnterFor("slow", Urgency::kNew, [&] { started += 's'; });
+  const Handle other = window.EnterFor("other", Urgency::kNew, [&] { started += 'o'; });
+  loop.Advance();
+  EXPECT_EQ(started, "sso");
+  EXPECT_EQ(window.waiting(), 28U);
+  hung[0].Cancel();
+  loop.Advance();
+  EXPECT_EQ(started, "ssos");
+}
+
+TEST(WriteWindow, RepairsAndNewSecretsOvertakeABacklog) {
+  test::ManualLoop loop;
+  WriteWindow window(loop, 3);
+  std::string started;
+  std::map<size_t, Handle> places;
+  const auto write = [&](char name) -> Task {
+    return [&, name, id = places.size()] {
+      started += name;
+      places[id].Cancel();
+    };
+  };
+  const auto enter = [&](const char* ns, Urgency urgency, char name) {
+    places.emplace(places.size(), window.EnterFor(ns, urgency, write(name)));
+  };
+  for (int i = 0; i < 3; ++i) enter("shop", Urgency::kRefresh, '.');
+  enter("shop", Urgency::kNew, 'n');
+  enter("shop", Urgency::kRepair, 'r');
+  loop.Advance();
+  EXPECT_EQ(started, "rn...");
+}
+
+}  // namespace
+}  // namespace kvsync::outputs
