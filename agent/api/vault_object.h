@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/result.h"
 #include "base/secret_bytes.h"
 
 namespace kvsync::api {
@@ -20,6 +21,13 @@ inline std::string_view TypeName(ObjectType type) {
 
 // One version of a vault object, as read.
 struct VaultObject {
+  // Says that the fault lies in this object's value. `as` is the type that it was asked for as.
+  Error Blame(const Error& error, ObjectType as) const {
+    return error.Within(fmt::format("{} \"{}\"", TypeName(as), name))
+        .With("objectType", TypeName(as))
+        .With("object", name);
+  }
+
   ObjectType type = ObjectType::kSecret;
   std::string name;  // in the vault's own letter case
   std::string version;

@@ -263,7 +263,8 @@ void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
   const TimePoint now = loop_.Now();
   const TimePoint sent = slot.flight->sent;
   error.retry_after = std::min(error.retry_after, kLongestRetryAfter);
-  const auto shared = std::make_shared<const Error>(std::move(error));
+  const auto shared =
+      std::make_shared<const Error>(source_->identity.Blame(error).With("vault", source_->host));
 
   switch (shared->reason) {
     case Reason::kThrottled:

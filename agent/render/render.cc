@@ -62,7 +62,7 @@ class Renderer {
     for (const api::ObjectPtr& object : objects) {
       std::optional<UnixSeconds> expires = object->expires;
       Result<Members> read = Read(entry, *object, expires);
-      if (!read) return Failure(read.error().Within(Describe(entry, *object)));
+      if (!read) return Failure(object->Blame(read.error(), entry.object_type));
       if (ReadsCertificate(entry)) {
         KVSYNC_TRY(AddOmissions(fmt::format("{}: {}", entry.Path(), Describe(entry, *object))));
       }
@@ -75,7 +75,7 @@ class Renderer {
     Result<Members> keyed = ApplyKeyRules(entry, std::move(members), rewrite_budget_);
     if (!keyed) {
       const bool one_object = entry.kind != Entry::Kind::kFind && !objects.empty();
-      return Failure(one_object ? keyed.error().Within(Describe(entry, *objects[0])) : keyed.error());
+      return Failure(one_object ? objects[0]->Blame(keyed.error(), entry.object_type) : keyed.error());
     }
     for (Member& member : *keyed) {
       if (entry.kind == Entry::Kind::kExtract) {

@@ -9,7 +9,7 @@
 
 namespace kvsync::fetch {
 class QueueListener;
-}
+}  // namespace kvsync::fetch
 
 namespace kvsync::azure {
 struct Notice;

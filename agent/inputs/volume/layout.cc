@@ -21,10 +21,8 @@ Result<api::Bundle> RenderFiles(const std::vector<Item>& items, const api::Fetch
     for (size_t age = 0; age < std::min(paths.size(), fetched[i].size()); ++age) {
       const api::VaultObject& object = *fetched[i][age];
       Result<SecretBytes> content = converter.Convert(object, item.conversion);
-      if (!content) {
-        return Failure(content.error().Within(
-            fmt::format("{}: {} \"{}\"", item.entry.Path(), api::TypeName(object.type), object.name)));
-      }
+      if (!content)
+        return Failure(object.Blame(content.error(), object.type).At({.field = item.entry.Path()}));
       files.data[paths[age]] = std::move(*content);
       files.modes[paths[age]] = item.mode;
     }

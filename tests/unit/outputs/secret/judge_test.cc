@@ -1,6 +1,7 @@
 #include "outputs/secret/judge.h"
 
 #include "base/json.h"
+#include "kube/kinds.h"
 #include "tests/support/results.h"
 
 namespace kvsync::outputs {
