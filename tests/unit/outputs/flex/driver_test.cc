@@ -29,7 +29,7 @@ constexpr const char* kOptions = R"({"keyvaultname":"shop","kubernetes.io/pod.na
   "kubernetes.io/readwrite":"ro","kubernetes.io/secret/clientsecret":"aHVudGVyMg=="})";
 
 // "STATUS message", from what must be exactly one JSON object.
-std::string Outcome(const std::string& output) {
+std::string ExitStatusOf(const std::string& output) {
   const Result<Value> reply = ParseJson(output);
   if (!reply) return "malformed: " + output;
   return std::string(Trim((*reply)["status"].text() + " " + (*reply)["message"].text()));
@@ -64,11 +64,11 @@ class FlexDriverTest : public testing::Test {
     return Slurp(temp.Path("output"));
   }
 
-  std::string Run(const Names& arguments) const { return Outcome(Output(Spawn(arguments))); }
+  std::string Run(const Names& arguments) const { return ExitStatusOf(Output(Spawn(arguments))); }
 
   // In this process, with limits of the test's choosing.
   std::string Mount(const std::string& json, const flex::DriverOptions& options) const {
-    return Outcome(publisher.Await(std::async(std::launch::async, [&] {
+    return ExitStatusOf(publisher.Await(std::async(std::launch::async, [&] {
       return flex::RunDriver(Names{"mount", target, json}, options);
     })));
   }
@@ -231,7 +231,7 @@ TEST_F(FlexDriverTest, AMountWaitsForTheAgentAndOutlastsItsRestart) {
   EXPECT_EQ(publisher.withdrawn, 1);
   publisher.answer = Result<>();
   StartAgent();
-  EXPECT_EQ(Outcome(Output(child)), "Success");
+  EXPECT_EQ(ExitStatusOf(Output(child)), "Success");
   EXPECT_LT(publisher.published.at(1).patience, publisher.published.at(0).patience);
 }
 
