@@ -50,11 +50,13 @@ LocalInputs::LocalInputs(Runtime& runtime, const std::vector<Value>& manifests)
   policy_.node_identities = {{.namespaces = {"*"}}};
 }
 
-Result<pipeline::Input> LocalInputs::ForFiles(const Value& described) const {
+Result<pipeline::Input> LocalInputs::ForFiles(const Value& described, const std::string& shown_ns) const {
   const std::string& kind = described["kind"].text();
   const kube::Name name = kube::Name::Of(described);
   if (name.name.empty()) return InvalidSpec("the {} needs metadata.name", kind);
-  pipeline::Input input{.title = kind + " " + name.ToString(), .ns = name.ns.empty() ? "default" : name.ns};
+  pipeline::Input input{
+      .title = kind + " " + kube::Name{name.ns.empty() ? shown_ns : name.ns, name.name}.ToString(),
+      .ns = name.ns.empty() ? "default" : name.ns};
   const Result<api::Recipe> recipe =
       inputs::FormatOf(kind)->files(api::Field(described, api::Field::Lines::kHidden), {}, policy_);
   if (!recipe) return Failure(recipe.error().Within(input.title));

@@ -15,8 +15,9 @@ class LocalInputs {
   // The manifests must outlive this object.
   LocalInputs(Runtime& runtime, const std::vector<Value>& manifests);
 
-  // The input for a volume of `described`, which is one of the manifests and has a Format.
-  Result<pipeline::Input> ForFiles(const Value& described) const;
+  // The input for a volume of `described`, which is one of the manifests and has a Format. Messages show
+  // `shown_ns` if it states no namespace.
+  Result<pipeline::Input> ForFiles(const Value& described, const std::string& shown_ns = "") const;
 
   fetch::Cache& cache() { return vaults_.cache; }
   const plan::Policy& policy() const { return policy_; }

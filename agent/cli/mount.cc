@@ -84,7 +84,7 @@ Result<> Mount(const MountFlags& flags, const std::string& version) {
   KVSYNC_TRY(created);
   Runtime& runtime = **created;
   LocalInputs local(runtime, *manifests);
-  const Result<pipeline::Input> input = local.ForFiles(*described[0]);
+  const Result<pipeline::Input> input = local.ForFiles(*described[0], "default");
   KVSYNC_TRY(input);
   return flags.once ? WriteOnce(*runtime.engine, local.cache(), *input, *directory, flags)
                     : KeepCurrent(runtime, local.cache(), *input, *directory, flags);

@@ -229,3 +229,11 @@ def test_exec_runs_nothing_unless_every_key_can_be_passed(laptop, spec, said):
 
     assert (done.returncode, done.stdout) == (1, "")
     assert said in done.stderr
+
+
+def test_render_is_not_bound_by_the_room_on_a_node(laptop):
+    keys = entries(**{f"KEY_{i}": "db" for i in range(100)})
+    result = laptop.render(*(secret(f"env-{i}", data=keys) for i in range(82)), flags=["-o", "json"])
+
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [len(item["data"]) for item in json.loads(result.stdout)["items"]] == [100] * 82
