@@ -5,6 +5,7 @@
 #include "cli/print.h"
 #include "mount/volumes.h"
 #include "pipeline/single_read.h"
+#include "base/log.h"
 
 namespace kvsync::cli {
 namespace {
@@ -37,6 +38,7 @@ Result<> WriteOnce(Engine& engine, fetch::Cache& cache, const pipeline::Input& i
   KVSYNC_TRY(*read.result());
   KVSYNC_TRY(directory.Write({flags.dir}, api::FilesOf(**read.result())));
   for (const gate::Notice& notice : read.notices()) gate::LogNotice(notice, flags.dir);
+ Log(LogLevel::kInfo, "mounted", {{"target", flags.dir}});
   return {};
 }
 
@@ -51,7 +53,7 @@ Result<> KeepCurrent(Runtime& runtime, fetch::Cache& cache, const pipeline::Inpu
   Outcome outcome;
   Handle publishing;
   Trigger publish(engine, [&] {
-    publishing = volumes.Publish(directory, {.target = {flags.dir}, .patience = flags.local.timeout},
+    publishing = volumes.Publish(directory, {.target = {flags.dir}, .pod = {.ns = input.ns}, .patience = flags.local.timeout},
                                  [&](const Result<>& published) {
                                    // Once it has succeeded a sidecar stays. Later failures are in the log.
                                    if (!outcome) outcome = published;

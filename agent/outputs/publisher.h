@@ -16,7 +16,7 @@ struct Pod {
   std::string service_account;
 };
 
-// A request to fill one target. Only `target` and `patience` are needed for a volume that belongs to no pod.
+// A request to fill one target. A volume that belongs to no pod needs only `target`, `pod.ns` and `patience`.
 struct VolumeRequest {
   enum class Format : uint8_t { kCsi, kFlex };
 
