@@ -19,8 +19,13 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++ protobuf-lite)
+# The archives give only what is called. The shared libraries would add to the memory of every process.
+pkg_check_modules(abseil REQUIRED absl_strings absl_time)
+list(FILTER abseil_LIBRARIES INCLUDE REGEX "^absl_")
+list(TRANSFORM abseil_LIBRARIES REPLACE ".+" "lib\\0.a")
 
-kvsync_module(agent/base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto spdlog::spdlog yaml-cpp)
+kvsync_module(agent/base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto spdlog::spdlog yaml-cpp
+  "$<LINK_GROUP:RESCAN,${abseil_LIBRARIES}>")
 kvsync_module(agent/api PUBLIC kvsync_base PRIVATE PkgConfig::re2)
 include(cmake/http.cmake)
 kvsync_module(metrics PUBLIC kvsync_base PRIVATE Boost::boost PkgConfig::prometheus)

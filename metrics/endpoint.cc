@@ -3,7 +3,6 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include "metrics/http_server.h"
 #include "metrics/process.h"
 
 namespace kvsync::metrics {
@@ -26,45 +25,24 @@ Writer Scrape(Metrics& metrics) {
   };
 }
 
-class EngineEndpoint final : public Endpoint {
- public:
-  Result<> Listen(const std::string& address, Loop& loop, Metrics& metrics, std::function<bool()> ready,
-                  Duration patience) {
-    auto server = HttpServer::Listen(
-        {.address = address,
-         .sources = {{"/metrics", OnEngine(loop, [&metrics] { return Scrape(metrics); })},
-                     {"/healthz", OnEngine(loop, [] { return Health(true); })},
-                     {"/readyz", OnEngine(loop, [ready = std::move(ready)] { return Health(ready()); })}},
-         .patience = patience,
-         .overdue = {503, "the engine thread does not answer\n"}});
-    KVSYNC_TRY(server);
-    server_ = std::move(*server);
-    return {};
-  }
-
-  int port() const override { return server_->port(); }
-
- private:
-  HttpServer::Source OnEngine(Loop& loop, std::function<Writer()> work) const {
-    return [&loop, alive = std::weak_ptr(alive_), work = std::move(work)](HttpServer::Deliver deliver) {
-      loop.Post([alive, work, deliver = std::move(deliver)] {
-        if (!alive.expired()) deliver(work());
-      });
-    };
-  }
-
-  // What has been posted to the engine may run after the endpoint is gone.
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  std::unique_ptr<HttpServer> server_;
-};
+// The server owns `work`, so a task that reaches the engine after the server's end is dropped.
+HttpServer::Source OnEngine(Loop& loop, std::function<Writer()> work) {
+  return [&loop, owned = std::make_shared<decltype(work)>(std::move(work))](HttpServer::Deliver deliver) {
+    loop.PostFor(owned, [&run = *owned, deliver = std::move(deliver)] { deliver(run()); });
+  };
+}
 
 }  // namespace
 
-Result<std::unique_ptr<Endpoint>> Endpoint::Open(const std::string& address, Loop& loop, Metrics& metrics,
+Result<std::unique_ptr<HttpServer>> OpenEndpoint(const std::string& address, Loop& loop, Metrics& metrics,
                                                  std::function<bool()> ready, Duration patience) {
-  auto endpoint = std::make_unique<EngineEndpoint>();
-  KVSYNC_TRY(endpoint->Listen(address, loop, metrics, std::move(ready), patience));
-  return endpoint;
+  return HttpServer::Listen(
+      {.address = address,
+       .sources = {{"/metrics", OnEngine(loop, [&metrics] { return Scrape(metrics); })},
+                   {"/healthz", OnEngine(loop, [] { return Health(true); })},
+                   {"/readyz", OnEngine(loop, [ready = std::move(ready)] { return Health(ready()); })}},
+       .patience = patience,
+       .overdue = {503, "the engine thread does not answer\n"}});
 }
 
 }  // namespace kvsync::metrics

@@ -30,7 +30,7 @@ using boost::system::error_code;
 constexpr size_t kMaxClients = 128;
 constexpr size_t kMaxRequestBytes = size_t{16} << 10;
 constexpr int kSendBufferBytes = 128 << 10;
-// Of one path. Each is kept until its slowest reader has it.
+// This many pages of one path may wait for slow readers. The readers of an older page are dropped.
 constexpr size_t kMaxPagesHeld = 4;
 constexpr Duration kReadTime = std::chrono::seconds(5);
 constexpr Duration kWriteTime = std::chrono::seconds(30);

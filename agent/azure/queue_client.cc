@@ -1,29 +1,16 @@
 #include "azure/queue_client.h"
 
-#include <array>
-#include <ctime>
-
 #include "azure/notice.h"
 #include "azure/reply.h"
 #include "base/encoding.h"
 
 namespace kvsync::azure {
-namespace {
-
-// The process stays in the C locale, so the names are English.
-std::string HttpDate(UnixSeconds time) {
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%a, %d %b %Y %T GMT", &parts)};
-}
-
-}  // namespace
 
 http::Request QueueClient::RequestFor(const SecretBytes& token, const std::string& target) const {
   // From this version on, a bad token gets 401.
   return {.url = url_ + target,
-          .headers = {{"x-ms-version", "2020-10-02"}, {"x-ms-date", HttpDate(context_.loop.WallNow())}},
+          .headers = {{"x-ms-version", "2020-10-02"},
+                      {"x-ms-date", FormatTimestamp(context_.loop.WallNow(), kHttpDate)}},
           .bearer_token = token,
           .timeout = context_.request_timeout};
 }

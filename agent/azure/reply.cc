@@ -1,7 +1,6 @@
 #include "azure/reply.h"
 
 #include <algorithm>
-#include <ctime>
 
 #include "api/schema.h"
 #include "base/json.h"
@@ -12,11 +11,7 @@ Value BodyOf(const http::Response& response) { return ParseJson(response.body.Re
 
 std::optional<UnixSeconds> DateOf(const http::Response& response) {
   const auto date = response.headers.find("date");
-  std::tm parts{};
-  if (date == response.headers.end() ||
-      strptime(date->second.c_str(), "%a, %d %b %Y %T GMT", &parts) == nullptr)
-    return std::nullopt;
-  return timegm(&parts);
+  return date == response.headers.end() ? std::nullopt : ParseTimestamp(date->second, kHttpDate);
 }
 
 std::string DescribeStatus(int status, const std::vector<std::string>& codes) {

@@ -15,10 +15,14 @@ using UnixSeconds = int64_t;
 // Reads whole hours, minutes, seconds and milliseconds as Go writes them: "90s", "1h30m".
 std::optional<Duration> ParseDuration(std::string_view text);
 
-// RFC 3339, in UTC and whole seconds.
-std::string FormatTimestamp(UnixSeconds time);
-// RFC 3339 with any offset. Fractions of a second are dropped.
-std::optional<UnixSeconds> ParseTimestamp(std::string_view text);
+// The format of HTTP's headers. The process stays in the C locale, so the names are English.
+inline constexpr const char* kHttpDate = "%a, %d %b %E4Y %H:%M:%S GMT";
+
+// Writes the time in UTC, by default as in RFC 3339. Formats are those of absl::FormatTime.
+std::string FormatTimestamp(UnixSeconds time, const char* format = "%Y-%m-%dT%H:%M:%SZ");
+// Reads a time, by default as in RFC 3339 with any offset. Fractions of a second are dropped.
+std::optional<UnixSeconds> ParseTimestamp(std::string_view text,
+                                          const char* format = "%E4Y-%m-%dT%H:%M:%E*S%Ez");
 
 inline double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 

@@ -1,85 +1,45 @@
 #include "base/encoding.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/secret_bytes.h"
 
 namespace kvsync {
-namespace {
 
-SecretBytes Compact(std::string_view text, char (*map)(char)) {
-  std::string compact;
-  compact.reserve(text.size() + 3);
-  for (char c : text) {
-    if (std::isspace(static_cast<unsigned char>(c)) == 0) compact += map(c);
-  }
-  return SecretBytes(std::move(compact));
-}
-
-unsigned char* Bytes(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-const unsigned char* Bytes(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-}  // namespace
-
-std::string Base64Encode(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(Bytes(text), Bytes(bytes), static_cast<int>(bytes.size())));
-  return text;
-}
+std::string Base64Encode(std::string_view bytes) { return absl::Base64Escape({bytes.data(), bytes.size()}); }
 
 std::string Base64UrlEncode(std::string_view bytes) {
-  std::string text = Base64Encode(bytes);
-  std::erase(text, '=');
-  std::replace(text.begin(), text.end(), '+', '-');
-  std::replace(text.begin(), text.end(), '/', '_');
-  return text;
+  return absl::WebSafeBase64Escape({bytes.data(), bytes.size()});
 }
 
 std::optional<std::string> Base64Decode(std::string_view text) {
-  const SecretBytes compact = Compact(text, [](char c) { return c == '-' ? '+' : c == '_' ? '/' : c; });
-  const std::string_view digits = compact.Reveal().substr(0, compact.Reveal().find_last_not_of('=') + 1);
-  const size_t padding = (4 - digits.size() % 4) % 4;
-  const size_t given = compact.size() - digits.size();
-  // OpenSSL reads "=" anywhere as zero bits, and drops some other characters at the ends.
-  const bool legal = std::all_of(digits.begin(), digits.end(), [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '+' || c == '/';
-  });
-  if (!legal || padding == 3 || (given != 0 && given != padding)) return std::nullopt;
-
-  const SecretBytes padded(fmt::format("{}{:=<{}}", digits, "", padding));
-  std::string bytes(padded.size() / 4 * 3, '\0');
-  if (EVP_DecodeBlock(Bytes(bytes), Bytes(padded.Reveal()), static_cast<int>(padded.size())) < 0) {
+  // Abseil would take a dot for padding, and a NUL for the end.
+  if (text.find('.') != std::string_view::npos || text.find('\0') != std::string_view::npos)
     return std::nullopt;
-  }
-  bytes.resize(bytes.size() - padding);
-  return bytes;
+  std::string digits(text);
+  std::ranges::replace(digits, '-', '+');
+  std::ranges::replace(digits, '_', '/');
+  std::string bytes;
+  const bool legal = absl::Base64Unescape(digits, &bytes);
+  Wipe(digits);
+  if (legal) return bytes;
+  Wipe(bytes);
+  return std::nullopt;
 }
 
-std::string HexEncode(std::string_view bytes) {
-  std::string text;
-  text.reserve(bytes.size() * 2);
-  for (unsigned char byte : bytes) fmt::format_to(std::back_inserter(text), "{:02x}", byte);
-  return text;
-}
+std::string HexEncode(std::string_view bytes) { return absl::BytesToHexString({bytes.data(), bytes.size()}); }
 
 std::optional<std::string> HexDecode(std::string_view text) {
-  const SecretBytes compact = Compact(text, [](char c) { return c; });
-  const std::string_view digits = compact.Reveal();
-  if (digits.size() % 2 != 0) return std::nullopt;
-  std::string bytes(digits.size() / 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const int high = OPENSSL_hexchar2int(digits[2 * i]);
-    const int low = OPENSSL_hexchar2int(digits[2 * i + 1]);
-    if (high < 0 || low < 0) return std::nullopt;
-    bytes[i] = static_cast<char>(high * 16 + low);
-  }
+  std::string digits(text);
+  std::erase_if(digits, absl::ascii_isspace);
+  std::optional<std::string> bytes;
+  if (digits.size() % 2 == 0 && std::ranges::all_of(digits, absl::ascii_isxdigit))
+    bytes = absl::HexStringToBytes(digits);
+  Wipe(digits);
   return bytes;
 }
 
@@ -87,7 +47,7 @@ std::string PercentEncode(std::string_view text) {
   std::string encoded;
   encoded.reserve(text.size());
   for (unsigned char c : text) {
-    if (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~') {
+    if (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~') {
       encoded += static_cast<char>(c);
     } else {
       fmt::format_to(std::back_inserter(encoded), "%{:02X}", c);

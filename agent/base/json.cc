@@ -1,7 +1,8 @@
 #include "base/json.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/secret_bytes.h"
@@ -42,8 +43,7 @@ class JsonReader final : public Json::json_sax_t {
     Json::sax_parse(begin, end, this);
     KVSYNC_TRY(status_);
     // The library takes a NUL for the end of the text.
-    if (text_.find('\0') != std::string_view::npos)
-      return InvalidValue("line {}: a NUL byte", progress_.line);
+    if (text_.find('\0') != std::string_view::npos) return InvalidAt(progress_.line, "a NUL byte");
     return tree_.TakeRoot();
   }
 
@@ -67,9 +67,9 @@ class JsonReader final : public Json::json_sax_t {
   // The library's own message quotes the text.
   bool parse_error(size_t position, const std::string&, const Json::exception&) override {
     const std::string_view read = text_.substr(0, position == 0 ? 0 : position - 1);
-    status_ = InvalidValue("line {}, column {}: {}", 1 + std::count(read.begin(), read.end(), '\n'),
-                           read.size() - (read.rfind('\n') + 1) + 1,
-                           position > text_.size() ? "the JSON ends too early" : "not valid JSON");
+    status_ = InvalidAt(1 + std::ranges::count(read, '\n'),
+                        position > text_.size() ? "the JSON ends too early" : "not valid JSON",
+                        read.size() - (read.rfind('\n') + 1) + 1);
     return false;
   }
 
@@ -146,30 +146,15 @@ void Write(const Value& value, std::string& out) {
 }
 
 // The text is valid UTF-8, and these characters can only be within its strings.
-std::string EscapedForYaml(std::string_view json) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kEscapes{{{"\x7F", "\\u007f"},
-                                                                                   {"\u2028", "\\u2028"},
-                                                                                   {"\u2029", "\\u2029"},
-                                                                                   {"\uFEFF", "\\ufeff"},
-                                                                                   {"\uFFFE", "\\ufffe"},
-                                                                                   {"\uFFFF", "\\uffff"}}};
-  std::string escaped;
-  escaped.reserve(json.size());
-  while (!json.empty()) {
-    const auto* escape =
-        std::ranges::find_if(kEscapes, [json](const auto& each) { return json.starts_with(each.first); });
-    if (escape != kEscapes.end()) {
-      escaped += escape->second;
-      json.remove_prefix(escape->first.size());
-    } else if (json[0] == '\xC2' && static_cast<unsigned char>(json[1]) < 0xA0) {  // U+0080 to U+009F
-      escaped += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[1]));
-      json.remove_prefix(2);
-    } else {
-      escaped += json[0];
-      json.remove_prefix(1);
-    }
-  }
-  return escaped;
+std::string EscapedForYaml(const std::string& json) {
+  static const StringMap kEscapes = [] {
+    StringMap escapes{{"\x7F", "\\u007f"},   {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"},
+                      {"\uFEFF", "\\ufeff"}, {"\uFFFE", "\\ufffe"}, {"\uFFFF", "\\uffff"}};
+    for (int code = 0x80; code < 0xA0; ++code)
+      escapes[{'\xC2', static_cast<char>(code)}] = fmt::format("\\u{:04x}", code);
+    return escapes;
+  }();
+  return absl::StrReplaceAll(json, kEscapes);
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 namespace kvsync {
 
-// Skips a byte order mark; refuses duplicate keys and deep nesting. Errors are InvalidValue, start with
-// "line N" and never quote the text.
+// Skips a byte order mark; refuses duplicate keys and deep nesting. Errors are InvalidValue, have a
+// line in their place() and never quote the text.
 Result<Value> ParseJson(std::string_view text);
 
 // Compact JSON. Numbers keep their digits; bytes that are not UTF-8 become U+FFFD, so encode binary first.

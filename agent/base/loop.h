@@ -17,8 +17,15 @@ class Loop {
   virtual TimePoint Now() const = 0;
   virtual UnixSeconds WallNow() const = 0;
 
-  // The only call that other threads may make. Tasks run in the order posted.
+  // Posting is all that other threads may do. Tasks run in the order posted.
   virtual void Post(Task task) = 0;
+
+  // As Post, but the task is dropped if `owner` is gone by its turn. The owner must end on the engine thread.
+  void PostFor(std::weak_ptr<const void> owner, Task task) {
+    Post([owner = std::move(owner), task = std::move(task)] {
+      if (!owner.expired()) task();
+    });
+  }
 
   virtual Handle After(Duration delay, Task task) = 0;
 

@@ -1,3 +1,6 @@
+// Boost.Process 1.74 is not used. It prefers a program in the working directory to one in PATH, and it
+// reports a failed start as a success once it is told to close inherited descriptors.
+
 #include "base/subprocess.h"
 
 #include <fcntl.h>
@@ -10,8 +13,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <system_error>
+
+#include "base/file.h"
 
 namespace kvsync {
 namespace {
@@ -19,22 +23,6 @@ namespace {
 constexpr size_t kMaxOutputBytes = size_t{1} << 20;
 // How often a quiet child is checked for having exited.
 constexpr int kPollMilliseconds = 10;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { Close(); }
-
-  void Close() {
-    if (number_ >= 0) close(std::exchange(number_, -1));
-  }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 Failure Failed(const Command& command, std::string_view what) {
   return Fail(Reason::kCredentialNotFound, Next::kRetry, "the command \"{}\" {}",
@@ -65,10 +53,10 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
 
 // The child inherits no other descriptor, and no blocked or ignored signal. Unless it is attended, it leads a
 // new process group.
-Result<pid_t> Spawn(const Command& command, int output) {
+Result<pid_t> Spawn(const Command& command, const Fd& output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  const bool arranged = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO) == 0 &&
+  const bool arranged = posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO) == 0 &&
                         (command.shares_input || posix_spawn_file_actions_addopen(
                                                      &files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0) &&
                         (command.attended || posix_spawn_file_actions_addopen(
@@ -100,16 +88,12 @@ Result<pid_t> Spawn(const Command& command, int output) {
 }
 
 // Appends what the pipe holds, waiting for it that long at most. Returns whether there was any.
-bool ReadSome(Descriptor& pipe, int milliseconds, std::string& output) {
-  pollfd readable{pipe.number(), POLLIN, 0};  // once the pipe is closed, this only waits
+bool ReadSome(Fd& pipe, int milliseconds, std::string& output) {
+  pollfd readable{pipe.get(), POLLIN, 0};  // once the pipe is closed, this only waits
   if (poll(&readable, 1, milliseconds) <= 0) return false;
-  std::array<char, 16384> block{};
-  const ssize_t size = read(pipe.number(), block.data(), block.size());
-  if (size == 0) pipe.Close();
-  if (size <= 0) return false;
-  output.append(block.data(), size);
-  explicit_bzero(block.data(), block.size());
-  return true;
+  const ssize_t size = ReadBlock(pipe, output);
+  if (size == 0) pipe = Fd();
+  return size > 0;
 }
 
 // Leaves the child to be reaped, so that its id cannot pass to another process before it is signalled.
@@ -119,7 +103,7 @@ bool HasExited(pid_t child) {
 }
 
 // Ends at the child's exit, not at the pipe's end, which a daemon that it started may hold open.
-Result<> Collect(const Command& command, pid_t child, Descriptor& pipe, std::string& output) {
+Result<> Collect(const Command& command, pid_t child, Fd& pipe, std::string& output) {
   const TimePoint deadline = std::chrono::steady_clock::now() + command.timeout;
   while (output.size() <= kMaxOutputBytes) {
     const bool exited = HasExited(child);
@@ -139,11 +123,9 @@ Result<SecretBytes> RunCommand(const Command& command) {
   if (command.arguments.empty()) return CannotStart(command, ENOENT);
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return CannotStart(command, errno);
-  Descriptor reading(ends[0]);
-  Descriptor writing(ends[1]);
-  const Result<pid_t> child = Spawn(command, writing.number());
+  Fd reading(ends[0]);
+  const Result<pid_t> child = Spawn(command, Fd(ends[1]));
   KVSYNC_TRY(child);
-  writing.Close();
 
   std::string text;
   const Result<> collected = Collect(command, *child, reading, text);

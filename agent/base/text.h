@@ -7,7 +7,7 @@
 
 namespace kvsync {
 
-// Case and white space are ASCII's.
+// These know only ASCII's letters and white space.
 std::string Lower(std::string_view text);
 std::string Upper(std::string_view text);
 std::string_view Trim(std::string_view text);

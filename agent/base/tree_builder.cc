@@ -4,10 +4,14 @@
 
 namespace kvsync {
 
+Failure InvalidAt(size_t line, std::string_view problem, size_t column) {
+  const Place place{.line = static_cast<uint32_t>(line), .column = static_cast<uint32_t>(column)};
+  return Failure(InvalidValue("{}", problem).value().At(place));
+}
+
 Result<> TreeBuilder::Open(Value container) {
-  if (open_.size() >= kMaxDepth) {
-    return InvalidValue("line {}: nested more than {} levels deep", container.position().line, kMaxDepth);
-  }
+  if (open_.size() >= kMaxDepth)
+    return InvalidAt(container.position().line, fmt::format("nested more than {} levels deep", kMaxDepth));
   open_.push_back({std::move(container)});
   return {};
 }
@@ -27,8 +31,8 @@ Result<Value> TreeBuilder::Close() {
   const auto twin = std::adjacent_find(members.begin(), members.end(),
                                        [](const Value* a, const Value* b) { return a->name() == b->name(); });
   if (twin == members.end()) return container;
-  return InvalidValue("line {}: duplicate key, first given on line {}", twin[1]->position().line,
-                      twin[0]->position().line);
+  return InvalidAt(twin[1]->position().line,
+                   fmt::format("duplicate key, first given on line {}", twin[0]->position().line));
 }
 
 bool TreeBuilder::ExpectsName() const {

@@ -8,6 +8,9 @@
 
 namespace kvsync {
 
+// An InvalidValue whose place is that line, and that column if one is given. Both count from 1.
+Failure InvalidAt(size_t line, std::string_view problem, size_t column = 0);
+
 // Assembles a Value from a parser's events, with the checks that JSON and YAML share.
 class TreeBuilder {
  public:

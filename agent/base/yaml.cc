@@ -30,6 +30,10 @@ struct Refusal {
   Error error;
 };
 
+[[noreturn]] void Refuse(size_t line, std::string_view problem) {
+  throw Refusal{InvalidAt(line, problem).value()};
+}
+
 template <typename T>
 T OrRefuse(Result<T> result) {
   if (!result) throw Refusal{result.error()};
@@ -90,8 +94,7 @@ Value Merged(Value object) {
   result.set_position(object.position());
   std::set<std::string_view> names{"<<"};
   const auto take = [&](const Value& source) {
-    if (!source.IsObject())
-      OrRefuse<void>(InvalidValue("line {}: << needs mappings", merge->position().line));
+    if (!source.IsObject()) Refuse(merge->position().line, "<< needs mappings");
     for (const Value& member : source.children()) {
       if (names.insert(member.name()).second) result.Add(member.name(), member);
     }
@@ -122,8 +125,7 @@ class MeteredText final : public std::stringbuf {
       if (c == '[' || c == '{' || c == ',') tokens_ += 3;
       if (std::string_view("]}:?\"'&*!#").find(c) != std::string_view::npos) ++tokens_;
     }
-    if (tokens_ > kMaxTokens)
-      OrRefuse<void>(InvalidValue("line {}: a value is too large or nested too deep", line_));
+    if (tokens_ > kMaxTokens) Refuse(line_, "a value is too large or nested too deep");
     return count;
   }
 
@@ -134,9 +136,8 @@ class MeteredText final : public std::stringbuf {
 class YamlReader final : public YAML::EventHandler {
  public:
   // With an audit, the rules are those of ParseYamlSecret.
-  YamlReader(MeteredText& text, YamlAudit* audit) : text_(text), audit_(audit) {
-    if (text.view().find('\0') == std::string_view::npos) source_ = WithoutBom(text.view());
-  }
+  YamlReader(MeteredText& text, std::string_view source, YamlAudit* audit)
+      : text_(text), source_(source), audit_(audit) {}
 
   std::vector<Value> TakeDocuments() { return std::move(documents_); }
 
@@ -149,18 +150,16 @@ class YamlReader final : public YAML::EventHandler {
 
   void OnDocumentEnd() override {
     if (!suspect_anchors_.empty()) {
-      OrRefuse<void>(
-          InvalidValue("line {}: & starts an anchor, which no alias uses; if it starts a value, quote it",
-                       suspect_anchors_.begin()->second));
+      Refuse(suspect_anchors_.begin()->second,
+             "& starts an anchor, which no alias uses; if it starts a value, quote it");
     }
     if (Value root = tree_.TakeRoot(); !root.IsNull()) documents_.push_back(std::move(root));
   }
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // The library makes a key of a last line that has no colon, and puts its null where the key is.
-    if (!open_.empty() && open_.back().block_key_at == mark.pos) {
-      OrRefuse<void>(InvalidValue("line {}: expected a colon and a space after the key", mark.line + 1));
-    }
+    if (!open_.empty() && open_.back().block_key_at == mark.pos)
+      Refuse(mark.line + 1, "expected a colon and a space after the key");
     if (audit_ != nullptr && !tree_.ExpectsName()) OrRefuse(audit_->OnNull());
     Suspect(mark, anchor);
     Place(At(mark, Value()), anchor);
@@ -183,8 +182,7 @@ class YamlReader final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     line_ = mark.line + 1;
     const auto named = anchors_.find(anchor);
-    if (named == anchors_.end())
-      OrRefuse<void>(InvalidValue("line {}: an alias inside its own anchor", line_));
+    if (named == anchors_.end()) Refuse(line_, "an alias inside its own anchor");
     suspect_anchors_.erase(anchor);
     ChargeCopy(named->second, tree_.depth());
     Place(named->second, YAML::NullAnchor);
@@ -221,22 +219,19 @@ class YamlReader final : public YAML::EventHandler {
 
   void Charge(const Value& node) {
     bytes_ += sizeof(Value) + node.text().size() + node.name().size();
-    if (bytes_ <= kMaxTreeBytes) return;
-    OrRefuse<void>(
-        InvalidValue("line {}: larger than {} MiB with aliases expanded", line_, kMaxTreeBytes >> 20));
+    if (bytes_ > kMaxTreeBytes)
+      Refuse(line_, fmt::format("larger than {} MiB with aliases expanded", kMaxTreeBytes >> 20));
   }
 
   void ChargeCopy(const Value& node, size_t depth) {
-    if (depth > TreeBuilder::kMaxDepth) {
-      OrRefuse<void>(InvalidValue("line {}: nested more than {} levels deep", line_, TreeBuilder::kMaxDepth));
-    }
+    if (depth > TreeBuilder::kMaxDepth)
+      Refuse(line_, fmt::format("nested more than {} levels deep", TreeBuilder::kMaxDepth));
     Charge(node);
     for (const Value& child : node.children()) ChargeCopy(child, depth + 1);
   }
 
   static void RefuseTag(const YAML::Mark& mark) {
-    OrRefuse<void>(InvalidValue(
-        "line {}: ! starts a tag, which is not understood; if it starts a value, quote it", mark.line + 1));
+    Refuse(mark.line + 1, "! starts a tag, which is not understood; if it starts a value, quote it");
   }
 
   // What a scalar that is quoted, tagged or in a block stands for.
@@ -283,16 +278,13 @@ class YamlReader final : public YAML::EventHandler {
       anchors_[anchor] = value;
     }
     if (!tree_.ExpectsName()) return tree_.Place(std::move(value));
-    if (value.IsNull() || value.IsArray() || value.IsObject()) {
-      OrRefuse<void>(
-          InvalidValue("line {}: a key must be text; quote it, or a value that starts with a brace",
-                       value.position().line));
-    }
+    if (value.IsNull() || value.IsArray() || value.IsObject())
+      Refuse(value.position().line, "a key must be text; quote it, or a value that starts with a brace");
     tree_.Name(value.text(), line_);
   }
 
   MeteredText& text_;
-  std::string_view source_;  // what the offsets of marks count in; empty for UTF-16
+  std::string_view source_;  // what the offsets of marks count in; empty if the library decodes
   YamlAudit* audit_;
   TreeBuilder tree_;
   std::vector<Container> open_;
@@ -304,10 +296,9 @@ class YamlReader final : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
-// Works around two silent misreads of the library. Text with NULs is UTF-16, which this would corrupt.
+// Works around two silent misreads of the library.
 std::string Prepared(std::string_view text) {
   std::string prepared(text);
-  if (text.find('\0') != std::string_view::npos) return prepared;
   // It does not take a lone carriage return for a line break, as YAML does.
   for (size_t i = 0; i < prepared.size(); ++i) {
     if (prepared[i] == '\r' && prepared[i + 1] != '\n') prepared[i] = '\n';
@@ -356,11 +347,15 @@ std::string Cause(const YAML::Exception& error, std::string_view text) {
 }
 
 Result<std::vector<Value>> ReadDocuments(std::string_view text, bool audited) {
-  MeteredText metered(Prepared(text));
+  // The library decodes UTF-16 and UTF-32, which have NULs. Our work-arounds read bytes, and would corrupt
+  // those.
+  const bool utf8 = text.find('\0') == std::string_view::npos;
+  MeteredText metered(utf8 ? Prepared(text) : std::string(text));
+  const std::string_view source = utf8 ? WithoutBom(metered.view()) : "";
   std::istream stream(&metered);
   std::optional<YamlAudit> audit;
-  if (audited) audit.emplace(WithoutBom(metered.view()));
-  YamlReader reader(metered, audit ? &*audit : nullptr);
+  if (audited) audit.emplace(source);
+  YamlReader reader(metered, source, audit ? &*audit : nullptr);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(reader)) {
@@ -368,8 +363,8 @@ Result<std::vector<Value>> ReadDocuments(std::string_view text, bool audited) {
   } catch (const Refusal& refusal) {
     return Failure(refusal.error);
   } catch (const YAML::Exception& error) {
-    return InvalidValue("line {}, column {}: not valid YAML ({})", error.mark.line + 1, error.mark.column + 1,
-                        Cause(error, text));
+    return InvalidAt(error.mark.line + 1, fmt::format("not valid YAML ({})", Cause(error, text)),
+                     error.mark.column + 1);
   }
   if (audit) KVSYNC_TRY(audit->OnEnd());
   return reader.TakeDocuments();
@@ -382,8 +377,7 @@ Result<Value> OnlyDocument(Result<std::vector<Value>> documents) {
     if (const Value& first = documents->front(); first.text().find(kNoBreakSpace) != std::string::npos) {
       return InvalidValue("{}", NoBreakSpaceOn(first.position().line));
     }
-    return InvalidValue("line {}: a second YAML document, where one is expected",
-                        (*documents)[1].position().line);
+    return InvalidAt((*documents)[1].position().line, "a second YAML document, where one is expected");
   }
   return documents->empty() ? Value() : std::move(documents->front());
 }
@@ -397,8 +391,8 @@ Result<Value> ParseYamlDocument(std::string_view text) { return OnlyDocument(Par
 Result<Value> ParseYamlSecret(std::string_view text) {
   // The library takes a NUL for an escape or a sign of UTF-16, and U+0004 for the end of the text.
   if (const size_t at = text.find_first_of(std::string_view("\0\4", 2)); at != std::string_view::npos) {
-    return InvalidValue("line {}: a control character; write it as an escape, in double quotes",
-                        1 + std::ranges::count(text.substr(0, at), '\n'));
+    return InvalidAt(1 + std::ranges::count(text.substr(0, at), '\n'),
+                     "a control character; write it as an escape, in double quotes");
   }
   return OnlyDocument(ReadDocuments(text, true));
 }

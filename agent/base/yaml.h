@@ -11,7 +11,7 @@ namespace kvsync {
 // Returns the documents that are not empty. Plain scalars get the types that kubectl gives them (YAML 1.1,
 // so `yes` is a boolean) and keep their spelling. Aliases and `<<` are expanded, up to a limit. Duplicate
 // keys and deep nesting are refused, and so is a value that would vanish as a tag or an anchor, as `!x` and
-// `&x` would. Errors are InvalidValue, start with "line N" and never quote the text.
+// `&x` would. Errors are InvalidValue, have a line in their place() and never quote the text.
 Result<std::vector<Value>> ParseYaml(std::string_view text);
 
 // As ParseYaml, for text that may hold one document at most. None gives null.

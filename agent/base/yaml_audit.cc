@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/tree_builder.h"
 
 namespace kvsync {
 namespace {
@@ -72,7 +73,7 @@ Result<> YamlAudit::OnNull() {
 Result<> YamlAudit::OnEnd() { return SkipSyntax(text_.size()); }
 
 Failure YamlAudit::Refuse(std::string_view problem) const {
-  return InvalidValue("line {}: {}", 1 + std::ranges::count(text_.substr(0, at_), '\n'), problem);
+  return InvalidAt(1 + std::ranges::count(text_.substr(0, at_), '\n'), problem);
 }
 
 Failure YamlAudit::Stray() const {
@@ -85,31 +86,26 @@ void YamlAudit::SkipLine() { at_ = std::min(text_.find('\n', at_), text_.size())
 
 Result<> YamlAudit::SkipSyntax(size_t end) {
   for (SkipSpace(); at_ < std::min(end, text_.size()); SkipSpace()) {
-    if (text_[at_] == '#') {
-      KVSYNC_TRY(SkipComment());
-    } else if (Rest().starts_with("%YAML ")) {
+    if (Rest().starts_with("%YAML ")) {
       SkipLine();
-    } else if (const size_t length = SyntaxLength(Rest()); length > 0) {
-      at_ += length;
     } else {
-      return Stray();
+      KVSYNC_TRY(SkipToken());
     }
   }
   return {};
 }
 
 Result<> YamlAudit::SkipProperties() {
-  while (Rest().starts_with('&') || Rest().starts_with('!') || Rest().starts_with('#')) {
-    if (text_[at_] == '#') {
-      KVSYNC_TRY(SkipComment());
-    } else if (const size_t length = SyntaxLength(Rest()); length > 0) {
-      at_ += length;
-    } else {
-      return Stray();
-    }
-    SkipSpace();
-  }
+  for (; Rest().starts_with('&') || Rest().starts_with('!') || Rest().starts_with('#'); SkipSpace())
+    KVSYNC_TRY(SkipToken());
   return {};
+}
+
+Result<> YamlAudit::SkipToken() {
+  if (text_[at_] == '#') return SkipComment();
+  const size_t length = SyntaxLength(Rest());
+  at_ += length;
+  return length > 0 ? Result<>() : Stray();
 }
 
 Result<> YamlAudit::SkipComment() {

@@ -11,7 +11,7 @@ size_t YamlQuotedLength(std::string_view text);
 
 // Follows a YAML parser through its text, and checks that all of the text is either a reported scalar or
 // syntax. The library passes over some text in silence, and a comment can take the end of a value.
-// Errors start with "line N" and never quote the text.
+// Errors have a line in their place() and never quote the text.
 class YamlAudit {
  public:
   // The text has no byte order mark, and must outlive the audit.
@@ -32,6 +32,7 @@ class YamlAudit {
   void SkipLine();
   Result<> SkipSyntax(size_t end);
   Result<> SkipProperties();
+  Result<> SkipToken();
   Result<> SkipComment();
   Result<> SkipContent(std::string_view content);
   Result<> CheckColon();

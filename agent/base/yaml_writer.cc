@@ -1,7 +1,9 @@
-// Not through yaml-cpp's emitter, which replaces Unicode's noncharacters, leaves some line breaks unescaped,
-// and writes keys that are too long to read back.
+// yaml-cpp's emitter is not used, because it changes values: in every style that escapes, it replaces
+// Unicode's noncharacters by U+FFFD. It also writes keys that are too long to read back.
 
 #include "base/yaml_writer.h"
+
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <array>
@@ -35,19 +37,10 @@ bool CanBeLiteral(const std::string& text) {
          std::all_of(text.begin(), text.end(), [](char c) { return IsPrintable(c) || c == '\n'; });
 }
 
-// A no-break space is escaped so that people can see it.
-std::string Quoted(const std::string& text) {
-  const std::string json = ToJson(text);
-  std::string quoted;
-  for (std::string_view rest = json; !rest.empty();) {
-    const bool no_break = rest.starts_with("\u00A0");
-    quoted += no_break ? "\\xa0" : rest.substr(0, 1);
-    rest.remove_prefix(no_break ? 2 : 1);
-  }
-  return quoted;
+std::string OnOneLine(const std::string& text) {
+  // A no-break space is escaped so that people can see it.
+  return CanBePlain(text) ? text : absl::StrReplaceAll(ToJson(text), {{"\u00A0", "\\xa0"}});
 }
-
-std::string OnOneLine(const std::string& text) { return CanBePlain(text) ? text : Quoted(text); }
 
 std::string OnOneLine(const Value& leaf) {
   if (leaf.IsString()) return OnOneLine(leaf.text());

@@ -56,7 +56,7 @@ Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Ta
   const Handle build_info = metrics.OnScrape([this](const metrics::Report& report) {
     report(metrics::Gauge::kBuildInfo, {{"version", version}}, 1);
   });
-  const auto endpoint = metrics::Endpoint::Open(settings.metrics_address, *engine, metrics, std::move(ready));
+  const auto endpoint = metrics::OpenEndpoint(settings.metrics_address, *engine, metrics, std::move(ready));
   KVSYNC_TRY(endpoint);
   Log(LogLevel::kInfo, "serving metrics", {{"port", (*endpoint)->port()}, {"version", version}});
   engine->Run();

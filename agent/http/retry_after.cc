@@ -12,13 +12,6 @@ namespace {
 // A mistaken header must not park a vault for days.
 constexpr int64_t kLongestWaitSeconds = 3600;
 
-std::optional<UnixSeconds> ParseHttpDate(const std::string& text) {
-  std::tm parts{};
-  const char* end = strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts);
-  if (end == nullptr || *end != '\0') return std::nullopt;
-  return timegm(&parts);
-}
-
 }  // namespace
 
 Duration Response::RetryAfter() const {
@@ -28,9 +21,9 @@ Duration Response::RetryAfter() const {
   };
   const std::string text = header("retry-after");
   int64_t seconds = 0;
-  if (const std::optional<UnixSeconds> until = ParseHttpDate(text)) {
+  if (const std::optional<UnixSeconds> until = ParseTimestamp(text, kHttpDate)) {
     // By the server's own clock, in case ours differs.
-    seconds = *until - ParseHttpDate(header("date")).value_or(std::time(nullptr));
+    seconds = *until - ParseTimestamp(header("date"), kHttpDate).value_or(std::time(nullptr));
   } else if (text.find_first_not_of("0123456789.") == std::string::npos &&
              std::from_chars(text.data(), text.data() + text.size(), seconds).ec ==
                  std::errc::result_out_of_range) {

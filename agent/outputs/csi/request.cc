@@ -78,32 +78,32 @@ Duration Patience(Duration time_left) {
   return time - std::min(kReplyMargin, time / 5);
 }
 
-Code CodeOf(const Error& error) {
+grpc::StatusCode CodeOf(const Error& error) {
   switch (error.reason) {
     case Reason::kInvalidSpec:
-      return Code::kInvalidArgument;
+      return grpc::INVALID_ARGUMENT;
     case Reason::kVaultRefNotFound:
     case Reason::kCredentialNotFound:
     case Reason::kObjectNotFound:
-      return Code::kNotFound;
+      return grpc::NOT_FOUND;
     case Reason::kNotAllowed:
     case Reason::kAccessDenied:
     case Reason::kFirewallBlocked:
-      return Code::kPermissionDenied;
+      return grpc::PERMISSION_DENIED;
     case Reason::kCredentialRejected:
-      return Code::kUnauthenticated;
+      return grpc::UNAUTHENTICATED;
     case Reason::kIdentityNotReady:
     case Reason::kThrottled:
     case Reason::kVaultUnreachable:
-      return Code::kUnavailable;
+      return grpc::UNAVAILABLE;
     case Reason::kObjectDisabled:
     case Reason::kInvalidValue:
     case Reason::kTargetConflict:
-      return Code::kFailedPrecondition;
+      return grpc::FAILED_PRECONDITION;
     case Reason::kTargetRejected:
-      return error.next == Next::kStop ? Code::kInvalidArgument : Code::kInternal;
+      return error.next == Next::kStop ? grpc::INVALID_ARGUMENT : grpc::INTERNAL;
   }
-  return Code::kInternal;
+  return grpc::INTERNAL;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr int kMaxMessageBytes = 4 << 20;
 constexpr std::chrono::milliseconds kShutdownGrace{500};
 
 RpcReply Stopping() {
-  return {Code::kUnavailable, "the kvsync node agent is stopping; the kubelet will try again"};
+  return {grpc::UNAVAILABLE, "the kvsync node agent is stopping; the kubelet will try again"};
 }
 
 struct Call {
@@ -61,7 +61,8 @@ RpcRequest TakeRequest(Call& call) {
   return {call.context.method(), SecretBytes(std::move(bytes)), deadline - now};
 }
 
-// The generic service needs no generated stubs, and a completion queue of our own needs just one thread.
+// gRPC 1.51's callback services are not used: their threads sleep for 100 ms after each idle second, and a
+// call that arrives then waits. A completion queue of our own answers at once, and needs just one thread.
 class Server final : public RpcServer {
  public:
   Server(Loop& loop, Handler handler) : loop_(loop), handler_(std::move(handler)) {}
@@ -99,12 +100,6 @@ class Server final : public RpcServer {
   void Adopt(Fd connection) override { grpc::AddInsecureChannelFromFd(server_.get(), connection.Release()); }
 
  private:
-  void Post(Task task) {
-    loop_.Post([alive = std::weak_ptr(alive_), task = std::move(task)] {
-      if (!alive.expired()) task();
-    });
-  }
-
   void Expect() {
     Call& call = calls_[++last_id_];
     call.id = last_id_;
@@ -136,16 +131,16 @@ class Server final : public RpcServer {
   }
 
   void OnRead(Call& call, bool ok) {
-    if (!ok) Send(call, {Code::kInvalidArgument, "the call has no message"});
+    if (!ok) Send(call, {grpc::INVALID_ARGUMENT, "the call has no message"});
     if (!call.open) return;
-    Post([this, id = call.id, request = TakeRequest(call)] {
+    loop_.PostFor(alive_, [this, id = call.id, request = TakeRequest(call)] {
       work_[id] = handler_(request, [this, id](const RpcReply& reply) { Answer(id, reply); });
     });
   }
 
   void OnEnded(Call& call) {
     call.open = false;
-    Post([this, id = call.id] { work_.erase(id); });
+    loop_.PostFor(alive_, [this, id = call.id] { work_.erase(id); });
   }
 
   void Answer(uint64_t id, const RpcReply& reply) {
@@ -156,11 +151,11 @@ class Server final : public RpcServer {
   static void Send(Call& call, const RpcReply& reply) {
     if (!std::exchange(call.open, false)) return;
     ++call.queued;
-    if (reply.code == Code::kOk) {
+    if (reply.code == grpc::OK) {
       const grpc::Slice body(reply.body);
       call.stream.WriteAndFinish(grpc::ByteBuffer(&body, 1), {}, grpc::Status::OK, &call.sent);
     } else {
-      call.stream.Finish({static_cast<grpc::StatusCode>(reply.code), reply.body}, &call.sent);
+      call.stream.Finish({reply.code, reply.body}, &call.sent);
     }
   }
 

@@ -1,29 +1,17 @@
 #pragma once
 
-#include <cstdint>
+#include <grpcpp/support/status_code_enum.h>
+
 #include <functional>
 #include <memory>
 #include <string>
 
+#include "base/descriptor.h"
 #include "base/loop.h"
 #include "base/result.h"
 #include "base/secret_bytes.h"
-#include "outputs/files/descriptor.h"
 
 namespace kvsync::outputs::csi {
-
-// gRPC's status codes, by their numbers on the wire.
-enum class Code : uint8_t {
-  kOk = 0,
-  kInvalidArgument = 3,
-  kNotFound = 5,
-  kPermissionDenied = 7,
-  kFailedPrecondition = 9,
-  kUnimplemented = 12,
-  kInternal = 13,
-  kUnavailable = 14,
-  kUnauthenticated = 16,
-};
 
 struct RpcRequest {
   std::string method;  // "/package.Service/Method"
@@ -32,7 +20,7 @@ struct RpcRequest {
 };
 
 struct RpcReply {
-  Code code = Code::kOk;
+  grpc::StatusCode code = grpc::OK;
   std::string body;  // the encoded message, or else the cause of the failure
 };
 
@@ -42,7 +30,8 @@ using Respond = std::function<void(const RpcReply&)>;
 // calls in flight with UNAVAILABLE.
 class RpcServer {
  public:
-  // May respond at once. Its Handle is dropped when the call ends, be it answered, cancelled or out of time.
+  // A handler may respond at once. Its Handle is dropped when the call ends, be it answered, cancelled or out
+  // of time.
   using Handler = std::function<Handle(const RpcRequest&, const Respond&)>;
 
   static Result<std::unique_ptr<RpcServer>> Start(Loop& loop, Handler handler);

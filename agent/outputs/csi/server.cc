@@ -93,7 +93,7 @@ class Server final : public CsiServer {
       plugin.add_supported_versions("1.0.0");
       return Reply(plugin);
     }
-    return {csi::Code::kUnimplemented, "this driver serves only inline volumes on a node"};
+    return {grpc::UNIMPLEMENTED, "this driver serves only inline volumes on a node"};
   }
 
   Result<> TakeVerdict(std::string_view message) {

@@ -4,17 +4,14 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <ctime>
 
+#include "api/schema.h"
 #include "outputs/files/entries.h"
 #include "outputs/files/read_tree.h"
 
 namespace kvsync::outputs {
 namespace {
-
-using WallClock = std::chrono::system_clock;
 
 constexpr const char* kData = "..data";
 constexpr const char* kNextData = "..data_tmp";
@@ -24,17 +21,11 @@ constexpr const char* kScratch = "..scratch";
 std::string NewGenerationName() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
-  tm parts{};
-  std::array<char, 32> date{};
-  strftime(date.data(), date.size(), "%Y_%m_%d_%H_%M_%S", gmtime_r(&now.tv_sec, &parts));
-  return fmt::format("..{}.{:09}", date.data(), now.tv_nsec);
+  return fmt::format("..{}.{:09}", FormatTimestamp(now.tv_sec, "%Y_%m_%d_%H_%M_%S"), now.tv_nsec);
 }
 
 bool IsGeneration(std::string_view name) {
-  constexpr std::string_view kShape = "..0000_00_00_00_00_00.0";
-  const auto fits = [](char shape, char c) { return shape == '0' ? c >= '0' && c <= '9' : c == shape; };
-  return name.size() >= kShape.size() && std::equal(kShape.begin(), kShape.end(), name.begin(), fits) &&
-         name.find_first_not_of("0123456789", kShape.size()) == std::string_view::npos;
+  return api::MatchesPattern(name, R"(^\.\.\d{4}(_\d\d){5}\.\d+$)");
 }
 
 // Empty if there is none.
@@ -58,10 +49,9 @@ Result<> RemoveGeneration(const Fd& dir, const std::string& name) {
 bool HasExpired(const Fd& dir, const std::string& name) {
   struct stat status {};
   if (fstatat(dir.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return true;
-  const double age = std::chrono::duration<double>(WallClock::now().time_since_epoch()).count() -
-                     static_cast<double>(status.st_mtim.tv_sec) -
-                     static_cast<double>(status.st_mtim.tv_nsec) / 1e9;
-  return std::abs(age) > Seconds(kRetiredLifetime);
+  const auto replaced =
+      std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - replaced) > kRetiredLifetime;
 }
 
 // Removes the generations, oldest first, that are not current and that `unwanted` picks.

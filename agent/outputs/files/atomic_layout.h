@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "api/bundle.h"
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "outputs/files/descriptor.h"
 #include "outputs/files/tree.h"
 
 // The kubelet's layout. Each generation of the files is a directory `..TIMESTAMP`, the link `..data` names

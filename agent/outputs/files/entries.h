@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "outputs/files/descriptor.h"
 
 // Operations on the entries of an open directory. None follows a symbolic link: the agent is root, and others
 // may be able to write there.

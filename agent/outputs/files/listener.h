@@ -7,8 +7,8 @@
 #include <string>
 #include <thread>
 
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "outputs/files/descriptor.h"
 
 namespace kvsync::outputs {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "outputs/files/descriptor.h"
 
 namespace kvsync::outputs {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/bundle.h"
-#include "outputs/files/descriptor.h"
+#include "base/descriptor.h"
 
 namespace kvsync::outputs {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "api/files.h"
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "outputs/files/descriptor.h"
 
 namespace kvsync::outputs {
 

@@ -47,7 +47,9 @@ class Server final : public FlexServer {
 
   Result<> Listen(const std::string& path) {
     auto listener = Listener::Start(path, [this](Fd connection) {
-      Post([this, socket = std::make_shared<Fd>(std::move(connection))] { Admit(std::move(*socket)); });
+      loop_.PostFor(alive_, [this, socket = std::make_shared<Fd>(std::move(connection))] {
+        Admit(std::move(*socket));
+      });
     });
     KVSYNC_TRY(listener);
     listener_ = std::move(*listener);
@@ -55,12 +57,6 @@ class Server final : public FlexServer {
   }
 
  private:
-  void Post(Task task) {
-    loop_.Post([alive = std::weak_ptr(alive_), task = std::move(task)] {
-      if (!alive.expired()) task();
-    });
-  }
-
   // A connection that is closed unanswered makes the host program try again.
   void Admit(Fd socket) {
     if (calls_.size() >= kMaxCalls) return;
@@ -82,9 +78,9 @@ class Server final : public FlexServer {
         InvalidSpec("the request did not arrive whole within {} seconds and {} KiB", kRequestTime.count(),
                     flex::kMaxMessageBytes >> 10);
     if (fields) request = flex::DecodeRequest(SecretBytes(std::move(*fields)));
-    Post([this, id, request = std::move(request)] { Publish(calls_.at(id), request); });
+    loop_.PostFor(alive_, [this, id, request = std::move(request)] { Publish(calls_.at(id), request); });
     flex::Await(socket, POLLRDHUP, flex::Deadline::clock::now() + 2 * flex::kMaxPatience);
-    Post([this, id] { calls_.erase(id); });
+    loop_.PostFor(alive_, [this, id] { calls_.erase(id); });
   }
 
   void Publish(Call& call, const Result<VolumeRequest>& request) {

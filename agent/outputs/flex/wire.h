@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "outputs/files/descriptor.h"
+#include "base/descriptor.h"
 
 // What the host program and the agent share. It uses the standard library alone.
 //

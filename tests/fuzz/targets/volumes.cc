@@ -65,8 +65,8 @@ bool ReadProviderClass(std::string_view text) {
 bool ReadFlexRequest(std::string_view bytes) {
   std::array<int, 2> ends{};
   FUZZ_CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
-  const outputs::Fd host(ends[0]);
-  const outputs::Fd agent(ends[1]);
+  const Fd host(ends[0]);
+  const Fd agent(ends[1]);
   if (send(host.get(), bytes.data(), bytes.size(), MSG_DONTWAIT) != std::ssize(bytes)) return false;
   shutdown(host.get(), SHUT_WR);
   const std::optional<std::string> fields = outputs::flex::ReceiveFields(agent, 3, {});

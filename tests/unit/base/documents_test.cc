@@ -80,6 +80,23 @@ TEST(Yaml, WindowsFilesReadLikeCleanOnes) {
             R"({"a":"x\ny\n","b":"z"})");
 }
 
+TEST(Yaml, Utf16ReadsLikeUtf8) {
+  // One byte of U+010D is that of a carriage return.
+  const std::u16string text = u"\uFEFFa: |\r\n  x\r\n  \u010D\r\nb: 'z'\r\n";
+  EXPECT_EQ(ToJson(Yaml(std::string(reinterpret_cast<const char*>(text.data()), 2 * text.size()))),
+            "{\"a\":\"x\\n\u010D\\n\",\"b\":\"z\"}");
+}
+
+TEST(Documents, ErrorsCarryTheirPlaceAsData) {
+  const Error json = ParseJson("{\n\"a\": x}").error();
+  EXPECT_EQ(json.place().line, 2U);
+  EXPECT_EQ(json.place().column, 6U);
+  EXPECT_EQ(json.problem(), "not valid JSON");
+  EXPECT_EQ(ParseYaml("a: 1\nb: 2\na: 3").error().place().line, 3U);
+  EXPECT_EQ(ParseYaml("a: 1\nb: c: d").error().place().column, 5U);
+  EXPECT_EQ(ParseYamlSecret("a: 1\nb: x #y").error().place().line, 2U);
+}
+
 TEST(Yaml, ALoneCarriageReturnEndsAComment) { EXPECT_EQ(ToJson(Yaml("# note\ra: 1\r")), R"({"a":1})"); }
 
 TEST(Yaml, InvisibleAndPastedFaultsAreNamed) {

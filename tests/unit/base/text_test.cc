@@ -38,8 +38,9 @@ TEST(Encoding, AnyBytesSurviveARoundTrip) {
 
 TEST(Encoding, WrappedTextDecodesAndBrokenTextDoesNot) {
   EXPECT_EQ(Base64Decode("aGVs\r\nbG8=\n"), "hello");
-  for (const char* text : {"a", "aG=s", "aGVsbG8==", "aGV!", "===="})
+  for (const char* text : {"a", "aG=s", "aGVsbG8==", "aGV!", "====", "aGVsbG8."})
     EXPECT_FALSE(Base64Decode(text)) << text;
+  EXPECT_FALSE(Base64Decode(std::string("aGVs\0", 5)));
   for (const char* text : {"a", "0g"}) EXPECT_FALSE(HexDecode(text)) << text;
 }
 
@@ -56,14 +57,17 @@ TEST(Digest, FieldBoundariesAndKeysCount) {
 
 TEST(Clock, ReadsDurations) {
   EXPECT_EQ(ParseDuration("1h30m5s10ms"), 1h + 30min + 5s + 10ms);
-  for (const char* text : {"", "5", "m", "1d", "-1s", "1.5h", "4294967295h"})
+  for (const char* text : {"", "0", "inf", "1us", "5", "m", "1d", "-1s", "1.5h", "4294967295h"})
     EXPECT_FALSE(ParseDuration(text)) << text;
 }
 
 TEST(Clock, ReadsAndWritesTimestamps) {
   EXPECT_EQ(FormatTimestamp(1'000'000'000), "2001-09-09T01:46:40Z");
   EXPECT_EQ(ParseTimestamp("2001-09-09T03:46:40.123456+02:00"), 1'000'000'000);
-  EXPECT_FALSE(ParseTimestamp("2001-09-09"));
+  for (const char* text : {"2001-09-09", "infinite-future", "99999-01-01T00:00:00Z"})
+    EXPECT_FALSE(ParseTimestamp(text)) << text;
+  EXPECT_EQ(FormatTimestamp(1'000'000'000, kHttpDate), "Sun, 09 Sep 2001 01:46:40 GMT");
+  EXPECT_EQ(ParseTimestamp("Sun, 09 Sep 2001 01:46:40 GMT", kHttpDate), 1'000'000'000);
 }
 
 TEST(Backoff, DoublesWithJitterUpToItsLimit) {

@@ -80,7 +80,7 @@ bool RefuseIpv6Sockets() {
 TEST(Endpoint, LivenessFailsWhileTheEngineIsStuckAndNotBecauseItIsUnready) {
   const std::unique_ptr<Engine> engine = Engine::Create();
   Metrics metrics;
-  const auto endpoint = Endpoint::Open(
+  const auto endpoint = OpenEndpoint(
                             "127.0.0.1:0", *engine, metrics, [] { return false; }, std::chrono::seconds(1))
                             .value();
   std::promise<void> release;

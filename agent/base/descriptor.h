@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace kvsync::outputs {
+namespace kvsync {
 
 // Owns a file descriptor. False if the call that made it failed.
 class Fd {
@@ -35,4 +35,4 @@ class Fd {
   int number_ = -1;
 };
 
-}  // namespace kvsync::outputs
+}  // namespace kvsync
