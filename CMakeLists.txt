@@ -35,7 +35,7 @@ kvsync_module(agent/azure PUBLIC kvsync_api kvsync_http kvsync_metrics PRIVATE k
 kvsync_module(agent/plan PUBLIC kvsync_api)
 kvsync_module(agent/identity PUBLIC kvsync_azure kvsync_plan)
 kvsync_module(agent/fetch PUBLIC kvsync_identity PRIVATE PkgConfig::re2)
-kvsync_module(agent/render PUBLIC kvsync_api PRIVATE kvsync_pki PkgConfig::re2)
+kvsync_module(agent/render PUBLIC kvsync_api PRIVATE kvsync_pki Boost::boost PkgConfig::re2)
 kvsync_module(agent/inputs PUBLIC kvsync_identity PRIVATE kvsync_pki kvsync_render PkgConfig::re2)
 kvsync_module(agent/gate PUBLIC kvsync_fetch PRIVATE kvsync_pki)
 kvsync_module(agent/pipeline PUBLIC kvsync_gate kvsync_render)

@@ -1,9 +1,7 @@
 #include "azure/assertion.h"
 
-#include <openssl/evp.h>
 #include <openssl/rsa.h>
 #include <openssl/sha.h>
-#include <openssl/x509.h>
 
 #include "azure/entra.h"
 #include "base/digest.h"

@@ -15,7 +15,7 @@ TimePoint RoomAt(const std::deque<TimePoint>& sent, size_t limit) {
   return sent.size() < limit ? TimePoint::min() : sent[sent.size() - limit] + Budget::kWindow;
 }
 
-bool IsPolling(Priority priority) { return priority == Priority::kSurvey || priority == Priority::kPoll; }
+bool IsPolling(Priority priority) { return priority == Priority::kScan || priority == Priority::kPoll; }
 
 }  // namespace
 
@@ -40,10 +40,10 @@ Handle Budget::Enter(Turn turn, Task send) {
   });
 }
 
-// Each priority leaves room for those above it. A survey sends one request at a time, so without room of its
+// Each priority leaves room for those above it. A scan sends one request at a time, so without room of its
 // own it would lose every race with the polls that it is there to save.
 TimePoint Budget::EarliestFor(Priority priority) const {
-  const size_t percent = priority < Priority::kSurvey ? 100 : priority == Priority::kSurvey ? 95 : 75;
+  const size_t percent = priority < Priority::kScan ? 100 : priority == Priority::kScan ? 95 : 75;
   TimePoint earliest = std::max(paused_until_, RoomAt(sent_, allowance() * percent / 100));
   if (IsPolling(priority)) earliest = std::max(earliest, RoomAt(polled_, limits_.polls));
   if (running_.size() >= limits_.width) earliest = std::max(earliest, running_.front().first + kPatience);

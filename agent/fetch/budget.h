@@ -16,12 +16,12 @@ inline constexpr Duration kQuietPause = std::chrono::seconds(2);
 enum class Priority : uint8_t {
   kNew,      // for a new or edited consumer
   kChange,   // for an object that has probably changed
-  kSurvey,   // a page of a list that stands in for polls
+  kScan,     // a page of a list that stands in for polls
   kRoutine,  // to check what an earlier process delivered
   kPoll,
 };
 
-// Stands for a namespace.
+// The hash of a namespace. Namespaces take turns.
 using Tenant = uint32_t;
 
 // A request's place in its vault's order.
@@ -43,7 +43,7 @@ class Budget {
 
   struct Limits {
     size_t requests = 0;  // in a window
-    size_t polls = 0;     // of those, surveys and polls
+    size_t polls = 0;     // of those, scans and polls
     size_t width = 0;     // at a time
   };
 
@@ -56,20 +56,21 @@ class Budget {
   void OnThrottled(std::shared_ptr<const Error> error);
   void OnAnswer();
 
-  // Whether so many slow requests are open that those who have one should wait for it.
+  // Whether so many slow requests are open that a poller that has one should send no other.
   bool crowded() const { return open_ >= 2 * limits_.width; }
+  size_t width() const { return limits_.width; }
   size_t allowance() const;
   // Whether a new Budget would allow just the same.
   bool AtRest() const;
   TimePoint paused_until() const { return paused_until_; }
-  // Why it is paused, if that has lasted or will last long enough to tell those who wait; else null.
+  // Gives the cause of a pause that is long enough to report to those who wait, or else null.
   std::shared_ptr<const Error> LongPause() const;
 
  private:
   using Ticket = std::pair<Turn, uint64_t>;
 
   void Admit();
-  // In the past if it may go now.
+  // Gives a time in the past if a request of this priority may go now.
   TimePoint EarliestFor(Priority priority) const;
 
   Loop& loop_;
@@ -81,7 +82,7 @@ class Budget {
   std::map<Ticket, Task> waiting_;
 
   size_t open_ = 0;
-  // Oldest first.
+  // Each of these has its oldest request first.
   std::deque<TimePoint> sent_;
   std::deque<TimePoint> polled_;
   std::deque<std::pair<TimePoint, uint64_t>> running_;

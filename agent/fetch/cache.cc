@@ -12,11 +12,11 @@ Cache::Cache(Loop& loop, identity::Sessions& sessions, azure::VaultClient& clien
       sessions_(sessions),
       client_(client),
       options_(options),
-      place_(Seconds(RandomBetween({}, std::chrono::seconds(1)))),
+      jitter_(Seconds(RandomBetween({}, std::chrono::seconds(1)))),
       forget_(loop, [this] { ForgetUnusedVaults(); }),
       gauges_(metrics.OnScrape([this](const metrics::Report& report) { Report(report); })) {}
 
-std::shared_ptr<Lane> Cache::LaneFor(const std::shared_ptr<const api::Source>& source) {
+std::shared_ptr<Poller> Cache::PollerFor(const std::shared_ptr<const api::Source>& source) {
   std::shared_ptr<Vault>& vault = vaults_[source->origin];
   if (!vault) {
     vault = std::make_shared<Vault>(
@@ -24,9 +24,8 @@ std::shared_ptr<Lane> Cache::LaneFor(const std::shared_ptr<const api::Source>& s
         Budget::Limits{options_.budget, options_.poll_budget, options_.max_in_flight});
     forget_.Fire(Budget::kWindow);
   }
-  return Share(vault->lanes, source->proof, [&] {
-    return std::make_unique<Lane>(loop_, client_, source, sessions_.Open(*source), vault, HealthOf(source),
-                                  options_.max_in_flight);
+  return Share(vault->pollers, source->proof, [&] {
+    return std::make_unique<Poller>(vault, source, sessions_.Open(*source), HealthOf(source));
   });
 }
 
@@ -36,8 +35,8 @@ std::shared_ptr<Health> Cache::HealthOf(const std::shared_ptr<const api::Source>
 }
 
 void Cache::ForgetUnusedVaults() {
-  std::erase_if(vaults_,
-                [](const auto& each) { return each.second->lanes.empty() && each.second->budget.AtRest(); });
+  std::erase_if(
+      vaults_, [](const auto& each) { return each.second->pollers.empty() && each.second->budget.AtRest(); });
   if (!vaults_.empty()) forget_.Fire(std::chrono::minutes(1));
 }
 
@@ -46,9 +45,9 @@ void Cache::Notice(const api::Source& from, bool from_admin, const std::string& 
   const auto found = vaults_.find(from.origin);
   if (found == vaults_.end()) return;
   const std::shared_ptr<Vault>& vault = found->second;
-  const auto own = vault->lanes.find(from.proof);
-  if (!from_admin && (own == vault->lanes.end() || !own->second.lock()->proven())) return;
-  for (const auto& [proof, lane] : vault->lanes) lane.lock()->Notice(Lower(name), Lower(version));
+  const auto own = vault->pollers.find(from.proof);
+  if (!from_admin && (own == vault->pollers.end() || !own->second.lock()->has_read())) return;
+  for (const auto& [proof, poller] : vault->pollers) poller.lock()->Notice(Lower(name), Lower(version));
 }
 
 void Cache::Report(const metrics::Report& report) const {
@@ -57,9 +56,9 @@ void Cache::Report(const metrics::Report& report) const {
   std::map<std::string, size_t> allowances;  // one host may be reached on several ports
   for (const auto& [origin, vault] : vaults_) {
     allowances[vault->host] += vault->budget.allowance();
-    for (const auto& [proof, lane] : vault->lanes) {
-      slots += lane.lock()->slots().size();
-      queued += lane.lock()->queued();
+    for (const auto& [proof, poller] : vault->pollers) {
+      slots += poller.lock()->slots().size();
+      queued += poller.lock()->queued();
     }
   }
   for (const auto& [host, allowance] : allowances) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "fetch/lane.h"
+#include "fetch/poller.h"
 
 namespace kvsync::fetch {
 
@@ -18,14 +18,14 @@ struct Options {
 };
 
 // Owns all polling. Values are keyed by proof of identity, vault, type, name and version, so nobody gets a
-// value that their own credential did not read. Must outlive its Subscriptions.
+// value that their own credential did not read. It must outlive its Subscriptions.
 class Cache {
  public:
   Cache(Loop& loop, identity::Sessions& sessions, azure::VaultClient& client, metrics::Metrics& metrics,
         Options options);
 
-  std::shared_ptr<Lane> LaneFor(const std::shared_ptr<const api::Source>& source);
-  // How reads from that vault under that identity go. Holding it causes none.
+  std::shared_ptr<Poller> PollerFor(const std::shared_ptr<const api::Source>& source);
+  // Tells whether that identity can read that vault. EntrySlots the result causes no read.
   std::shared_ptr<Health> HealthOf(const std::shared_ptr<const api::Source>& source);
 
   // A hint that the vault has a new version of whatever has this name. All who hold another version read
@@ -35,8 +35,8 @@ class Cache {
   identity::Sessions& sessions() const { return sessions_; }
   Loop& loop() const { return loop_; }
   const Options& options() const { return options_; }
-  // This process's place, from 0 to 1, among the nodes that follow a rotation.
-  double place() const { return place_; }
+  // A random share, from 0 to 1, of the time over which nodes spread their reads after a rotation.
+  double jitter() const { return jitter_; }
 
  private:
   void ForgetUnusedVaults();
@@ -46,7 +46,7 @@ class Cache {
   identity::Sessions& sessions_;
   azure::VaultClient& client_;
   const Options options_;
-  const double place_;
+  const double jitter_;
   std::map<std::pair<std::string, std::string>, std::weak_ptr<Health>> healths_;  // by origin and proof
   // A vault outlasts its readers, or those that read once would each get a new budget.
   std::map<std::string, std::shared_ptr<Vault>> vaults_;

@@ -14,12 +14,12 @@ TimePoint ReadAt(const Slot& slot) { return slot.object ? slot.confirmed : slot.
 // A change that we have seen happen counts from its arrival, since a replica may show it long after its
 // creation, and a recovered version is old.
 TimePoint VisibleBy(const Slot& slot) {
-  return slot.discovery == Discovery::kFirstRead ? slot.born : slot.arrived;
+  return slot.discovery == Discovery::kFirstRead ? slot.created_by : slot.arrived;
 }
 
 TimePoint CompleteBy(const Slot& slot) {
   if (slot.discovery != Discovery::kPoll) return VisibleBy(slot);
-  return std::max(slot.arrived, slot.born + Consistency::kWriteGap);
+  return std::max(slot.arrived, slot.created_by + Consistency::kWriteGap);
 }
 
 // Creation times are whole seconds, so a first read of objects that were only just written cannot be told
@@ -31,15 +31,15 @@ bool CameTogether(const Slot& newer, const Slot& sibling) {
 
 }  // namespace
 
-std::vector<Consistency::Reread> Consistency::Check(const std::vector<Held>& holds, TimePoint now,
+std::vector<Consistency::Reread> Consistency::Check(const std::vector<SlotRef>& slots, TimePoint now,
                                                     bool hurry) {
   TimePoint oldest_read = TimePoint::max();
-  for (const auto& [lane, slot] : holds) {
+  for (const auto& [poller, slot] : slots) {
     if (slot->MayRotate()) oldest_read = std::min(oldest_read, ReadAt(*slot));
   }
   std::multimap<TimePoint, const Slot*, std::greater<>> recent;
   bool cut_short = false;
-  for (const auto& [lane, slot] : holds) {
+  for (const auto& [poller, slot] : slots) {
     if (!slot->MayRotate() || !slot->object || slot->arrived <= accepted_) continue;
     if (CompleteBy(*slot) <= oldest_read) continue;
     const TimePoint not_before = Follow(*slot, now, hurry);
@@ -48,22 +48,22 @@ std::vector<Consistency::Reread> Consistency::Check(const std::vector<Held>& hol
   }
 
   std::vector<Reread> rereads;
-  for (const Held& held : holds) {
-    if (!held.slot->MayRotate()) continue;
+  for (const SlotRef& ref : slots) {
+    if (!ref.slot->MayRotate()) continue;
     for (const auto& [latest, newer] : recent) {
-      if (latest <= ReadAt(*held.slot)) break;
-      if (newer == held.slot || CameTogether(*newer, *held.slot)) continue;
+      if (latest <= ReadAt(*ref.slot)) break;
+      if (newer == ref.slot || CameTogether(*newer, *ref.slot)) continue;
       // A sibling that is just as new has had its write, so there is none to wait for.
-      const bool written = held.slot->object && held.slot->object->created >= newer->object->created;
+      const bool written = ref.slot->object && ref.slot->object->created >= newer->object->created;
       const TimePoint not_before = written ? std::min(latest, newer->arrived) : latest;
-      if (not_before <= ReadAt(*held.slot)) continue;
-      rereads.push_back({held, not_before});
+      if (not_before <= ReadAt(*ref.slot)) continue;
+      rereads.push_back({ref, not_before});
       break;
     }
   }
   if (!rereads.empty()) return rereads;
   // The next check must not ask for what this one has gone without.
-  if (cut_short) Accept(holds);
+  if (cut_short) Accept(slots);
   delay_.reset();
   return {};
 }
@@ -85,8 +85,8 @@ TimePoint Consistency::Follow(const Slot& slot, TimePoint now, bool hurry) {
   return change.not_before;
 }
 
-void Consistency::Accept(const std::vector<Held>& holds) {
-  for (const auto& [lane, slot] : holds) accepted_ = std::max(accepted_, slot->arrived);
+void Consistency::Accept(const std::vector<SlotRef>& slots) {
+  for (const auto& [poller, slot] : slots) accepted_ = std::max(accepted_, slot->arrived);
   delay_.reset();
 }
 

@@ -4,9 +4,15 @@
 #include <memory>
 #include <vector>
 
-#include "fetch/follower.h"
+#include "fetch/poller.h"
 
 namespace kvsync::fetch {
+
+// A slot, with the poller that reads it.
+struct SlotRef {
+  Poller* poller;
+  Slot* slot;
+};
 
 // Keeps one subscription from giving an old user name beside a new password. A vault has no transactions, so
 // a set of objects counts as consistent once each has been read after all the others' versions were created.
@@ -23,15 +29,15 @@ class Consistency {
   static constexpr Duration kLongDelay = std::chrono::seconds(30);
 
   struct Reread {
-    Held held;
+    SlotRef ref;
     TimePoint not_before;  // may be in the future
   };
 
   // The reads that must still be made before these objects are given together. Each slot must have a value
   // or an error. `hurry` leaves out the wait for kWriteGap.
-  std::vector<Reread> Check(const std::vector<Held>& holds, TimePoint now, bool hurry);
+  std::vector<Reread> Check(const std::vector<SlotRef>& slots, TimePoint now, bool hurry);
   // Takes the versions that are held as belonging together.
-  void Accept(const std::vector<Held>& holds);
+  void Accept(const std::vector<SlotRef>& slots);
   // Says that a failure holds the delivery up, which must not use up the limits on busy objects.
   void NoteFailure() { delay_.reset(); }
 
@@ -49,7 +55,7 @@ class Consistency {
     std::map<const Slot*, Change> changes;
   };
 
-  // When reads of the slot's siblings must have started.
+  // Gives the time after which the slot's siblings must be read.
   TimePoint Follow(const Slot& slot, TimePoint now, bool hurry);
 
   TimePoint accepted_ = TimePoint::min();  // versions that had arrived by then need no check

@@ -51,7 +51,7 @@ void Health::Judge() {
       if (id.version.empty() && slot.PollInterval() > Duration::zero()) return Set({});
       // What is never read again says nothing of the network as it is.
       had_access = true;
-    } else if (!slot.error || slot.blamed_on_token || slot.error->reason == Reason::kThrottled) {
+    } else if (!slot.error || slot.blamed_on_token || slot.FailedWith(Reason::kThrottled)) {
       undecided = true;
     } else if (RankOf(*slot.error) == kCauses.end()) {
       return Set({});
@@ -66,10 +66,7 @@ void Health::Judge() {
 }
 
 void Health::Set(Result<> outcome) {
-  if (outcome_ && outcome_->has_value() == outcome.has_value() &&
-      (outcome || outcome.error() == outcome_->error())) {
-    return;
-  }
+  if (EndedAlike(outcome_, outcome)) return;
   outcome_ = std::move(outcome);
   listeners_.Notify();
 }

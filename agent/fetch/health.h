@@ -23,15 +23,15 @@ class Health {
 
   Health(Loop& loop, std::shared_ptr<const api::Source> source);
 
-  // Nothing until reads have shown it, or the vault has proved unused. An error names no object.
-  const std::optional<Result<>>& outcome() const { return outcome_; }
+  // The outcome is empty until reads have shown it, or the vault has proved unused. An error names no object.
+  const Outcome& outcome() const { return outcome_; }
   // Called when outcome() changes, in the middle of the cache's work. A listener must not drop this object.
   Handle OnOutcome(Task listener) { return listeners_.Add(std::move(listener)); }
 
-  // For the lane, which gives its slots when it starts and null when it ends.
+  // The poller calls these three. It passes its slots to Watch when it starts, and null when it ends.
   void Watch(const std::map<azure::ObjectId, Slot>* slots);
   void OnSuccess(const Slot& slot);
-  // Call before the slot loses its value.
+  // This must be called before the slot loses its value.
   void OnFailure(const Slot& slot, const Error& error);
 
  private:
@@ -45,7 +45,7 @@ class Health {
   // The last object that was read without being polled. Its slot may be gone, but it shows that the identity
   // has some access.
   std::optional<std::string> read_once_;
-  std::optional<Result<>> outcome_;
+  Outcome outcome_;
 
   Listeners<> listeners_;
   Trigger judge_;

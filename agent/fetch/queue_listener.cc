@@ -50,35 +50,33 @@ void QueueListener::StartRound() {
   // The session has its own back-off.
   needs_token_ = !token || !*token;
   if (!token) return;
-  if (!*token) return Record(Failure(token->error()));
+  if (!*token) return SetOutcome(Failure(token->error()));
 
   token_ = **token;
   started_ = loop_.Now();
-  requests_[0] = client_.Peek(token_, [this](Result<std::vector<azure::QueueMessage>> messages) {
-    messages ? OnPeeked(std::move(*messages)) : EndRound(Failure(messages.error()));
-  });
+  requests_[0] = client_.Peek(token_, std::bind_front(&QueueListener::OnPeeked, this));
 }
 
 // Taking a message hides it from its owner, and counts towards the limit at which the owner gives it up.
-void QueueListener::OnPeeked(std::vector<azure::QueueMessage> messages) {
-  if (!messages.empty()) foreign_ = DropForeign(messages);
-  if (foreign_ || messages.empty()) return EndRound({});
-  requests_[1] = client_.Receive(token_, [this](Result<std::vector<azure::QueueMessage>> received) {
-    received ? OnReceived(std::move(*received)) : EndRound(Failure(received.error()));
-  });
+void QueueListener::OnPeeked(Result<Messages> messages) {
+  if (!messages) return EndRound(Failure(messages.error()));
+  if (!messages->empty()) foreign_ = DropForeign(*messages);
+  if (foreign_ || messages->empty()) return EndRound({});
+  requests_[1] = client_.Receive(token_, std::bind_front(&QueueListener::OnReceived, this));
 }
 
-void QueueListener::OnReceived(std::vector<azure::QueueMessage> messages) {
-  // One may have come since the peek. It reappears by itself.
-  foreign_ = DropForeign(messages);
-  if (messages.empty()) return EndRound({});
-  batch_ = std::move(messages);
+void QueueListener::OnReceived(Result<Messages> messages) {
+  if (!messages) return EndRound(Failure(messages.error()));
+  // A foreign message may have come since the peek. It reappears by itself.
+  foreign_ = DropForeign(*messages);
+  if (messages->empty()) return EndRound({});
+  batch_ = std::move(*messages);
   HandOn();
   sent_ = deleted_ = 0;
   for (Handle& request : requests_) DeleteNext(request);
 }
 
-bool QueueListener::DropForeign(std::vector<azure::QueueMessage>& messages) {
+bool QueueListener::DropForeign(Messages& messages) {
   const size_t dropped = std::erase_if(
       messages, [](const azure::QueueMessage& message) { return !azure::IsFromKeyVault(message.text); });
   // Each peek shows them again.
@@ -123,7 +121,7 @@ void QueueListener::EndRound(Result<> result) {
   if (result && foreign_) result = NotOurQueue(client_.url());
   const bool idle = std::exchange(batch_, {}).empty();
   // The queue only looks well while the messages that cannot be deleted are hidden.
-  if (!result || loop_.Now() >= undeleted_until_) Record(result);
+  if (!result || loop_.Now() >= undeleted_until_) SetOutcome(result);
 
   TimePoint next = idle ? started_ + kIdleInterval : loop_.Now();
   if (!result) {
@@ -135,12 +133,10 @@ void QueueListener::EndRound(Result<> result) {
   for (Handle& request : requests_) request.Cancel();
 }
 
-void QueueListener::Record(const Result<>& result) {
+void QueueListener::SetOutcome(const Result<>& result) {
   failures_ = result ? 0 : failures_ + 1;
   if (!result && result.error().next == Next::kRetry && failures_ < kFailuresToShow) return;
-  const bool same = outcome_ && outcome_->has_value() == result.has_value() &&
-                    (result || result.error() == outcome_->error());
-  if (same) return;
+  if (EndedAlike(outcome_, result)) return;
   outcome_ = result;
   listeners_.Notify();
 }

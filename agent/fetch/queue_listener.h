@@ -2,7 +2,6 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "azure/notice.h"
@@ -28,8 +27,8 @@ class QueueListener {
   QueueListener(identity::Sessions& sessions, metrics::Metrics& metrics, const api::Source& source,
                 std::string url, OnNotice on_notice);
 
-  // How listening goes; nothing at first. A failure that may pass by itself shows only once it has lasted.
-  const std::optional<Result<>>& outcome() const { return outcome_; }
+  // The outcome is empty at first. A failure that may pass by itself shows only once it has lasted.
+  const Outcome& outcome() const { return outcome_; }
   // Whether the latest round worked.
   bool up() const { return outcome_ && failures_ == 0; }
   // Called when outcome() changes. A listener must not drop this object.
@@ -39,15 +38,17 @@ class QueueListener {
   void Retry();
 
  private:
+  using Messages = std::vector<azure::QueueMessage>;
+
   void StartRound();
-  void OnPeeked(std::vector<azure::QueueMessage> messages);
-  void OnReceived(std::vector<azure::QueueMessage> messages);
+  void OnPeeked(Result<Messages> messages);
+  void OnReceived(Result<Messages> messages);
   // Drops the messages that are not Key Vault's, and returns whether there were any.
-  bool DropForeign(std::vector<azure::QueueMessage>& messages);
+  bool DropForeign(Messages& messages);
   void HandOn();
   void DeleteNext(Handle& request);
   void EndRound(Result<> result);
-  void Record(const Result<>& result);
+  void SetOutcome(const Result<>& result);
 
   Loop& loop_;
   metrics::Metrics& metrics_;
@@ -58,18 +59,19 @@ class QueueListener {
   // The round under way.
   SecretBytes token_;
   TimePoint started_;
-  std::vector<azure::QueueMessage> batch_;
+  Messages batch_;
   size_t sent_ = 0;     // deletions started
   size_t deleted_ = 0;  // and ended
 
-  // The queue has held other things. Its owner may empty it at any time, so only events end this.
+  // Whether the queue has held other messages. Its owner may empty it at any time, so only an event clears
+  // this.
   bool foreign_ = false;
   bool needs_token_ = false;
   int failures_ = 0;
   TimePoint paid_until_;       // when kMaxRate allows the next round
   TimePoint quiet_until_;      // Retry-After
   TimePoint undeleted_until_;  // by when messages that could not be deleted will have come back
-  std::optional<Result<>> outcome_;
+  Outcome outcome_;
 
   Listeners<> listeners_;
   Handle session_listener_;

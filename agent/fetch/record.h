@@ -6,13 +6,13 @@
 
 namespace kvsync::fetch {
 
-// What the controller, which polls, has delivered for the same spec.
+// What the controller has delivered for the spec that a node mounts. Only the controller then needs to poll.
 struct Record {
   bool operator==(const Record&) const = default;
 
-  std::shared_ptr<const api::Versions> versions;  // null if nobody else polls
-  bool current = false;                           // its last look at the vault worked
-  // The same versions, even while the controller fails. They are the last good ones.
+  std::shared_ptr<const api::Versions> versions;  // null if the node must poll for itself
+  bool current = false;                           // the controller's last read of the vault worked
+  // The last good versions. Unlike `versions`, these are set even while the controller fails.
   std::shared_ptr<const api::Versions> delivered;
 };
 

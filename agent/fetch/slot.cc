@@ -24,9 +24,9 @@ bool Slot::Accept(azure::Read fresh, TimePoint sent, TimePoint now) {
     }
     const bool first =
         finished == TimePoint::min() && (newest_created == 0 || newest_created == read.created);
-    const bool announced =
-        chases() && (extras().quarry.version.empty() || extras().quarry.version == read.version);
-    discovery = first ? Discovery::kFirstRead : announced ? Discovery::kAnnounced : Discovery::kPoll;
+    const bool named = awaits_version() &&
+                       (extras().announced.version.empty() || extras().announced.version == read.version);
+    discovery = first ? Discovery::kFirstRead : named ? Discovery::kAnnounced : Discovery::kPoll;
     arrived = now;
     if (object || rare) MutableExtras().previous_version = object ? object->version : "";
   }
@@ -68,18 +68,17 @@ void Slot::Evict() {
   rare->paging.reset();
 }
 
-bool Slot::Has(const Quarry& quarry) const {
-  if (!object) return quarry.version.empty();
-  return object->version == quarry.version || (quarry.created > 0 && object->created > quarry.created);
+bool Slot::Has(const Announced& announced) const {
+  if (!object) return announced.version.empty();
+  return object->version == announced.version ||
+         (announced.created > 0 && object->created > announced.created);
 }
 
 Duration Slot::PollInterval() const {
   Duration shortest{};
   for (const Reader* reader : readers) {
-    if (reader->interval > Duration::zero() &&
-        (shortest == Duration::zero() || reader->interval < shortest)) {
-      shortest = reader->interval;
-    }
+    if (reader->interval <= Duration::zero()) continue;
+    if (shortest == Duration::zero() || reader->interval < shortest) shortest = reader->interval;
   }
   return shortest;
 }

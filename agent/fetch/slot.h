@@ -15,21 +15,21 @@ inline constexpr Duration kSweepPeriod = std::chrono::hours(1);
 // How long after a change a replica may lag, or another write share its stamp.
 inline constexpr Duration kSettlingTime = std::chrono::minutes(1);
 
-// One who holds slots.
+// A consumer of slots, as the cache sees it.
 struct Reader {
   // How often it wants the latest versions checked; zero for never.
   Duration interval{};
-  // Must only schedule work: it runs in the middle of the cache's own.
+  // This must only schedule work, since it runs in the middle of the cache's own.
   Task on_change;
   Tenant tenant = 0;
   // Whether it wants to hear of the next read even if that changes nothing.
   bool waiting = false;
   // Whether it only keeps what is there, and wants no read at all.
-  bool resting = false;
+  bool paused = false;
 };
 
-// What one identity knows about one object in one vault, about its versions or, with an empty name, about the
-// vault's list of secrets. There are two or so for each resource, so what few of them need is in Extras.
+// One place in the cache: what one identity has read of a vault object, of the list of its versions or, with
+// an empty name, of the list of secrets. Slots are many, so the fields that few of them need are in Extras.
 struct Slot {
   enum class State : uint8_t { kIdle, kQueued, kReading };
   // How the version that is held came to light.
@@ -39,8 +39,8 @@ struct Slot {
     kAnnounced,  // likewise, and a notice or a record has named it
   };
 
-  // A version that somebody has announced, and that reads are repeated for.
-  struct Quarry {
+  // A version that an event or the controller has announced. Reads are repeated until they give it.
+  struct Announced {
     std::string version;      // empty if the object is said to be gone
     UnixSeconds created = 0;  // zero if unknown
     int attempts = 0;
@@ -60,28 +60,33 @@ struct Slot {
     std::unique_ptr<Paging> paging;  // may be null
     std::string previous_version;
     std::string doubted_version;
-    Quarry quarry;
+    Announced announced;
   };
 
   // A request under way.
-  struct Flight {
+  struct InFlight {
     TimePoint sent;
-    Handle place;
+    Handle permit;
     Handle request;
   };
 
   const azure::ObjectId& id() const { return *key; }
   bool IsList() const { return id().name.empty() || id().all_versions; }
   bool MayRotate() const { return !IsList() && id().version.empty(); }
+  bool FailedWith(Reason reason) const { return error && error->reason == reason; }
+  bool IsMissing() const { return FailedWith(Reason::kObjectNotFound); }
+  bool IsGone() const { return IsMissing() || FailedWith(Reason::kObjectDisabled); }
   bool HasValue() const { return object || listing(); }
   const StringMap& tags() const { return extras().tags; }
   const std::shared_ptr<const azure::Listing>& listing() const { return extras().listing; }
   bool doubts() const { return !extras().doubted_version.empty(); }
-  bool chases() const { return extras().quarry.attempts < extras().quarry.max_attempts; }
+  bool awaits_version() const { return extras().announced.attempts < extras().announced.max_attempts; }
   // When the value was last known to be current.
-  TimePoint checked() const { return std::max(confirmed, vouched); }
+  TimePoint checked() const { return std::max(confirmed, hinted); }
   // Whether a list that shows the same stamp is reason enough to put off a poll.
-  bool IsSettled() const { return object && !error && !doubts() && !chases() && confirmed >= settles; }
+  bool IsSettled() const {
+    return object && !error && !doubts() && !awaits_version() && confirmed >= settles;
+  }
 
   const Extras& extras() const;
   Extras& MutableExtras();
@@ -91,17 +96,17 @@ struct Slot {
   bool Accept(azure::Read fresh, TimePoint sent, TimePoint now);
   // Declares that a version created at this time was delivered before, perhaps by an earlier process.
   void Expect(UnixSeconds created);
-  // As Accept, for a read that found no such object.
+  // Returns whether to believe a read that found no such object, by the same rule as Accept.
   bool AcceptAbsence();
   void Evict();
-  // Whether it holds that version or a newer one.
-  bool Has(const Quarry& quarry) const;
+  // Whether the slot holds that version or a newer one.
+  bool Has(const Announced& announced) const;
 
-  // When the readers want the next read, if the last went well; zero for never.
+  // The shortest interval that a reader asks for, or zero if none polls.
   Duration PollInterval() const;
   void Notify(bool changed) const;
 
-  const azure::ObjectId* key = nullptr;  // the lane's
+  const azure::ObjectId* key = nullptr;  // the poller's
 
   // The last good value. It stays through an outage, but not through a refusal.
   api::ObjectPtr object;
@@ -111,26 +116,26 @@ struct Slot {
   std::shared_ptr<const Error> error;
   std::unique_ptr<Extras> rare;  // may be null
 
-  // Of the last attempt that ended.
+  // When the last attempt that has ended began and ended.
   TimePoint started = TimePoint::min();
   TimePoint finished = TimePoint::min();
   // The start of the last attempt that gave the value, or showed that there is none.
   TimePoint confirmed = TimePoint::min();
   // When a list or the controller last showed no difference.
-  TimePoint vouched = TimePoint::min();
+  TimePoint hinted = TimePoint::min();
   // When the reply came that first gave the version.
   TimePoint arrived = TimePoint::min();
-  // By the vault's word, the latest that the version can have been created.
-  TimePoint born = TimePoint::min();
+  // The latest time at which the version can have been created, going by the vault's timestamps.
+  TimePoint created_by = TimePoint::min();
   // Reads before this are too close to a change to rule out another.
   TimePoint settles = TimePoint::min();
 
   std::vector<Reader*> readers;  // once for each time that they joined
 
-  // The lane's bookkeeping.
-  TimePoint due = TimePoint::max();  // kIdle: of the next read
-  Turn turn;                         // of the last time that it was queued
-  std::unique_ptr<Flight> flight;    // kReading
+  // The poller's bookkeeping.
+  TimePoint due = TimePoint::max();  // when an idle slot is next read
+  Turn turn;                         // from the last time that the slot was queued
+  std::unique_ptr<InFlight> flight;  // set while the state is kReading
   uint16_t sweep_phase = 0;          // in seconds
   State state = State::kIdle;
   Discovery discovery = Discovery::kFirstRead;

@@ -7,11 +7,12 @@
 #include "api/plan.h"
 #include "fetch/cache.h"
 #include "fetch/consistency.h"
-#include "fetch/follower.h"
+#include "fetch/record.h"
 
 namespace kvsync::fetch {
 
-struct Demand {
+// How a Subscription starts.
+struct ReadOptions {
   enum class Mode : uint8_t {
     kCached,  // a read from within the refresh interval will do
     kFresh,   // only reads that start from now on
@@ -19,13 +20,13 @@ struct Demand {
   };
 
   Mode mode = Mode::kCached;
-  // What this consumer was last given. May be null.
+  // The versions that this consumer was last given; may be null.
   std::shared_ptr<const api::Versions> delivered;
-  // Whether the same spec selected those. Losing the right to one of them is then a failure, not a deletion.
+  // Whether the same spec selected `delivered`. Losing the right to one is then a failure, not a deletion.
   bool same_spec = false;
-  // Whether it only checks what an earlier process delivered, and so gives way to new and edited consumers.
+  // Whether the reads only check an earlier process's delivery, and so give way to new and edited consumers.
   bool routine = false;
-  // Its namespace. Namespaces take turns.
+  // The consumer's namespace. Namespaces take turns.
   std::string_view tenant;
   Record record;  // see Subscription::Follow
   // The spec that `delivered` was for, if it is known. A replay reads the entries that differ from it again.
@@ -35,8 +36,8 @@ struct Demand {
 // Whether the failure takes away the right to what was read before.
 bool IsRefusal(const Error& error);
 
-// With neither objects nor an error, reads are still under way. With both, the objects are the last good
-// ones of an unreachable vault.
+// What a subscription has at one moment. An empty snapshot means that reads are still under way. A snapshot
+// with objects and an error holds the last good objects of a vault that is now unreachable.
 struct Snapshot {
   std::optional<api::Fetched> objects;
   std::optional<Error> error;
@@ -47,9 +48,11 @@ struct Snapshot {
 class Subscription {
  public:
   static constexpr size_t kMaxFound = 1000;
+  // The time over which nodes spread each read after a rotation. A thousand then use half of a vault's limit.
+  static constexpr Duration kSpread = std::chrono::seconds(5);
 
   // `on_change` must only schedule a call to Current.
-  Subscription(Cache& cache, api::Plan plan, const Demand& demand, Task on_change);
+  Subscription(Cache& cache, api::Plan plan, const ReadOptions& options, Task on_change);
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
@@ -58,8 +61,8 @@ class Subscription {
   Snapshot Current();
   // While the record has versions, reads what differs from it, and otherwise polls only hourly.
   void Follow(const Record& record);
-  // From now on only keeps what has been read in the cache, for others. Current must not be called again.
-  void Rest();
+  // Stops reading, but keeps what has been read in the cache for others. Current must not be called again.
+  void Pause();
 
   // Why `find` has let go of secrets since the last call, by their names: "is disabled", for example.
   StringMap TakeAbsences();
@@ -69,45 +72,52 @@ class Subscription {
   TimePoint confirmed() const;
 
  private:
-  // What one entry of the spec holds.
-  struct Holding {
-    std::shared_ptr<Lane> lane;
+  // The slots that one entry of the spec has joined.
+  struct EntrySlots {
+    std::shared_ptr<Poller> poller;
     Slot* slot = nullptr;      // the object, or the list for `find`; null if a replay needs neither
     Slot* versions = nullptr;  // the list for a history
     std::vector<Slot*> found;  // sorted by name, or a history's earlier versions
   };
-  struct Gathering;
+  struct Draft;
+  enum class Match : uint8_t { kSame, kCatchingUp, kDifferent };
 
-  void Hold(size_t index, const Demand& demand);
+  void JoinEntry(size_t index, const ReadOptions& options);
   Slot& Join(size_t index, azure::ObjectId id, const api::Versions* delivered = nullptr, bool replay = false);
   void Release();
-  std::vector<Held> Holds() const;
+  std::vector<SlotRef> AllSlots() const;
+  // Has the slots that differ from the record read again.
+  void CatchUp() const;
+  Match CompareWithRecord() const;
+  // Counts the slots that match the record as current until now, if the record is current.
+  void MarkCurrent() const;
   // Withholds the objects while some must be read again to be sure that they belong together.
-  void CheckConsistency(Gathering& gathering);
+  void CheckConsistency(Draft& draft);
   bool MayRead(const api::ObjectVersion& object) const;
   // Whether the slot has an answer that is recent enough; if not, asks for one.
-  bool Answered(Lane& lane, Slot& slot, Gathering& gathering) const;
-  void Ask(Lane& lane, Slot& slot, TimePoint not_before, Gathering& gathering) const;
-  // Likewise, for an answer that is no older than `other`'s.
-  bool CaughtUp(Lane& lane, Slot& slot, const Slot& other, Gathering& gathering) const;
-  bool Usable(const Slot& slot, size_t index, Gathering& gathering) const;
-  void GatherNamed(size_t index, Gathering& gathering);
-  void GatherFound(size_t index, Gathering& gathering);
-  void GatherHistory(size_t index, Gathering& gathering);
+  bool Answered(Poller& poller, Slot& slot, Draft& draft) const;
+  void Ask(Poller& poller, Slot& slot, TimePoint not_before, Draft& draft) const;
+  // Whether the slot has an answer that is no older than `other`'s; if not, asks for one.
+  bool CaughtUp(Poller& poller, Slot& slot, const Slot& other, Draft& draft) const;
+  // Whether the slot's value may be delivered. Its error, if it has one, is noted in the draft.
+  bool Usable(const Slot& slot, size_t index, Draft& draft) const;
+  void GatherNamed(size_t index, Draft& draft);
+  void GatherFound(size_t index, Draft& draft);
+  void GatherHistory(size_t index, Draft& draft);
 
   Cache& cache_;
   const api::Plan plan_;
   const TimePoint since_;
-  const Demand::Mode mode_;
+  const ReadOptions::Mode mode_;
   Priority priority_;
   bool given_ = false;  // Current has given objects
   Consistency consistency_;
-  std::unique_ptr<const Error> withheld_;
-  std::unique_ptr<StringMap> absences_;  // may be null
+  std::unique_ptr<const Error> withheld_;  // set if a grant for a delivered secret has been withdrawn
+  std::unique_ptr<StringMap> absences_;    // may be null
   Reader reader_;
-  std::unique_ptr<Follower> follower_;  // may be null
-  std::vector<Holding> holdings_;
-  std::optional<api::Fetched> final_;
+  std::unique_ptr<const Record> record_;  // null unless a record with versions is being followed
+  std::vector<EntrySlots> joined_;
+  std::optional<api::Fetched> final_;  // the objects, once the cache has been left
 };
 
 }  // namespace kvsync::fetch

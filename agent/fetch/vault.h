@@ -3,25 +3,25 @@
 #include <array>
 
 #include "fetch/budget.h"
-#include "fetch/survey.h"
+#include "fetch/list_scan.h"
 
 namespace kvsync::fetch {
 
-// What the lanes of one vault share. No value passes between them.
+// What the pollers of one vault share. No value passes between them.
 struct Vault {
-  Vault(Loop& loop, azure::VaultClient& client, std::string name, Budget::Limits limits)
-      : host(std::move(name)),
-        budget(loop, limits),
-        surveys{Survey(loop, client, budget, lanes, api::ObjectType::kSecret),
-                Survey(loop, client, budget, lanes, api::ObjectType::kCertificate),
-                Survey(loop, client, budget, lanes, api::ObjectType::kKey)} {}
+  Vault(Loop& its_loop, azure::VaultClient& its_client, std::string name, Budget::Limits limits)
+      : loop(its_loop), client(its_client), host(std::move(name)), budget(loop, limits) {}
 
-  Survey& SurveyOf(api::ObjectType type) { return surveys[static_cast<size_t>(type)]; }
+  ListScan& ScanOf(api::ObjectType type) { return scans[static_cast<size_t>(type)]; }
 
+  Loop& loop;
+  azure::VaultClient& client;
   const std::string host;
   Budget budget;
-  Lanes lanes;
-  std::array<Survey, 3> surveys;
+  std::map<std::string, std::weak_ptr<Poller>> pollers;  // by proof of identity
+  std::array<ListScan, 3> scans{{{*this, api::ObjectType::kSecret},
+                                 {*this, api::ObjectType::kCertificate},
+                                 {*this, api::ObjectType::kKey}}};
 };
 
 }  // namespace kvsync::fetch

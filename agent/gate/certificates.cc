@@ -1,21 +1,18 @@
 #include "gate/certificates.h"
 
 #include <openssl/pem.h>
-#include <openssl/x509v3.h>
 
 #include <algorithm>
-#include <ctime>
 #include <utility>
 
 #include "base/move_to_front.h"
 #include "pki/material.h"
-#include "pki/openssl.h"
-#include "pki/pem.h"
 
 namespace kvsync::gate {
 namespace {
 
 using pki::Certificate;
+using pki::IsSelfIssued;
 using Certificates = std::vector<Certificate>;
 
 // Several times the public trust stores. Certificates past it are delivered, but their dates are not read.
@@ -60,30 +57,21 @@ Certificates CertificatesIn(const SecretBytes& value, size_t limit, pki::Materia
   return material ? material->chain.certificates : Certificates();
 }
 
-bool NamesIssuer(const Certificate& subject, const Certificate& issuer) {
-  return X509_NAME_cmp(X509_get_issuer_name(subject.get()), X509_get_subject_name(issuer.get())) == 0;
-}
-
-bool IsRoot(const Certificate& certificate) { return NamesIssuer(certificate, certificate); }
-
 // An authority keeps its name when it changes its key, so the key identifiers count too.
 bool Issued(const Certificate& issuer, const Certificate& subject) {
-  return issuer != subject && NamesIssuer(subject, issuer) &&
+  return issuer != subject && pki::NamesAsIssuer(subject, issuer) &&
          X509_check_issued(issuer.get(), subject.get()) == X509_V_OK;
 }
 
 Validity DatesOf(const Certificate& certificate) {
-  const auto seconds = [](const ASN1_TIME* time) -> UnixSeconds {
-    std::tm parts{};
-    return ASN1_TIME_to_tm(time, &parts) == 1 ? timegm(&parts) : 0;
-  };
-  return {seconds(X509_get0_notBefore(certificate.get())), seconds(X509_get0_notAfter(certificate.get()))};
+  return {pki::SecondsOf(X509_get0_notBefore(certificate.get())).value_or(0),
+          pki::SecondsOf(X509_get0_notAfter(certificate.get())).value_or(0)};
 }
 
 // Null for a bundle of trusted certificates, which may include a partner's own among the authorities.
 Certificate LeafOf(const Certificates& certificates) {
   Certificates leaves = certificates;
-  std::erase_if(leaves, [](const Certificate& each) { return X509_check_ca(each.get()) != 0; });
+  std::erase_if(leaves, pki::IsAuthority);
   if (leaves.size() != 1) return nullptr;
   const auto issued_it = [&leaves](const Certificate& each) { return Issued(each, leaves[0]); };
   return leaves[0] == certificates[0] || std::ranges::any_of(certificates, issued_it) ? leaves[0] : nullptr;
@@ -95,7 +83,7 @@ std::vector<Validity> ValiditiesOf(const Certificate& leaf, const Certificates& 
   const Validity own = DatesOf(leaf);
   std::vector<Validity> validities;
   for (const Certificate& each : beside) {
-    if (IsRoot(leaf) || IsRoot(each) || !Issued(each, leaf)) continue;
+    if (IsSelfIssued(leaf) || IsSelfIssued(each) || !Issued(each, leaf)) continue;
     const Validity issuer = DatesOf(each);
     validities.push_back({std::max(own.from, issuer.from), std::min(own.until, issuer.until)});
   }
@@ -104,28 +92,24 @@ std::vector<Validity> ValiditiesOf(const Certificate& leaf, const Certificates& 
 }
 
 std::string IssuerName(const Certificate& certificate) {
-  const pki::Owned<BIO, BIO_free> output(BIO_new(BIO_s_mem()));
-  X509_NAME_print_ex(output.get(), X509_get_issuer_name(certificate.get()), 0, XN_FLAG_RFC2253);
-  char* text = nullptr;
-  const auto size = BIO_get_mem_data(output.get(), &text);
-  return size > 0 ? std::string(text, std::min<size_t>(size, 200)) : std::string();
+  return pki::NameText(X509_get_issuer_name(certificate.get()), XN_FLAG_RFC2253).substr(0, 200);
 }
 
 void FollowIssuers(Certificate last, const Certificates& all, CertificateFacts& facts) {
-  while (!IsRoot(last) && facts.issuers.size() < kMaxIssuers) {
+  while (!IsSelfIssued(last) && facts.issuers.size() < kMaxIssuers) {
     const auto issuer =
         std::ranges::find_if(all, [&](const Certificate& each) { return Issued(each, last); });
     if (issuer == all.end()) break;
     facts.issuers.push_back(IssuerName(last));
     last = *issuer;
   }
-  facts.reaches_root = IsRoot(last);
+  facts.reaches_root = IsSelfIssued(last);
   if (!facts.reaches_root) facts.missing_issuer = IssuerName(last);
 }
 
 }  // namespace
 
-std::map<std::string, CertificateFacts, std::less<>> ReadCertificates(const api::NamedBytes& data) {
+CertificatesByKey ReadCertificates(const api::NamedBytes& data) {
   std::map<std::string, Certificates> by_key;
   Certificates all;
   pki::MaterialReader reader;
@@ -138,9 +122,9 @@ std::map<std::string, CertificateFacts, std::less<>> ReadCertificates(const api:
   }
 
   // A root is followed before its cross-signed twin.
-  MoveToFront(all, IsRoot);
+  MoveToFront(all, IsSelfIssued);
   const pki::ErrorScope errors;
-  std::map<std::string, CertificateFacts, std::less<>> result;
+  CertificatesByKey result;
   for (const auto& [key, certificates] : by_key) {
     CertificateFacts& facts = result[key];
     if (const Certificate leaf = LeafOf(certificates)) {

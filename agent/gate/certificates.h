@@ -13,7 +13,7 @@ namespace kvsync::gate {
 
 // What a value says about itself, if it holds certificates as PEM, DER or a PFX with no password.
 struct CertificateFacts {
-  // The leaf's or, in a bundle of trusted certificates, each one's. The value is valid while any is.
+  // The dates of the leaf, or of each certificate in a trust bundle. The value is valid while any holds.
   std::vector<Validity> validities;
   // The names of the leaf's issuers that the data holds under any key, nearest first.
   std::vector<std::string> issuers;
@@ -21,8 +21,9 @@ struct CertificateFacts {
   std::string missing_issuer;  // the name at which the chain stops, unless it reaches a root
 };
 
-// Has an entry for each key whose value holds a certificate.
-std::map<std::string, CertificateFacts, std::less<>> ReadCertificates(const api::NamedBytes& data);
+// Only the keys whose values hold a certificate are in it.
+using CertificatesByKey = std::map<std::string, CertificateFacts, std::less<>>;
+CertificatesByKey ReadCertificates(const api::NamedBytes& data);
 
 // The labels of the PEM blocks in `text`. It is empty unless every block is whole.
 std::vector<std::string> PemLabels(std::string_view text);

@@ -14,10 +14,10 @@ namespace kvsync::gate {
 using Render = std::function<Result<api::Bundle>(const api::Fetched&)>;
 
 // What was last delivered to one destination. Each part may be null.
-struct Past {
+struct LastDelivery {
   std::shared_ptr<const api::Versions> versions;
   std::shared_ptr<const api::SecretSpec> spec;  // the one that selected those versions
-  // The data itself. A Secret's is in the cluster, so its writer makes this comparison: see Passed.
+  // The delivered data. It is null for a Secret, whose writer compares with what is in the cluster.
   std::shared_ptr<const Content> held;
   // Whether this very spec delivered those versions to this very destination.
   bool same_spec = false;
@@ -28,13 +28,13 @@ struct Passed {
   api::Bundle bundle;
   std::shared_ptr<const api::Versions> versions;
   std::vector<Notice> warnings;
-  // A destination whose data was not in Past::held must first ask MayReplace. It gives this or, if it is
-  // null, the bare data.
+  // Set if the data has a fault. A Secret's writer must call MayReplace with this or, if it is null, with the
+  // bare data.
   std::shared_ptr<const Content> doubtful;
 };
 
-// With both parts, the new objects were refused, and `passed` is the last good data, made again for a
-// destination that lacks it.
+// A verdict has data, an error or both. If it has both, the new objects were refused, and `passed` is the
+// last good data, rendered again for a destination that lacks it.
 struct Verdict {
   std::optional<Passed> passed;
   std::optional<Error> error;
@@ -52,9 +52,9 @@ class Gate {
 
   // Until the result has been delivered, `done` is called again whenever a date may have changed the verdict.
   // `tenant` must outlive the gate.
-  void Submit(api::Plan plan, Render render, api::Fetched objects, Past past, std::string_view tenant,
-              std::function<void(Verdict)> done);
-  // The objects that were last submitted; null after Reset.
+  void Submit(api::Plan plan, Render render, api::Fetched objects, LastDelivery previous,
+              std::string_view tenant, std::function<void(Verdict)> done);
+  // Gives the objects that were last submitted, or null after Reset.
   const api::Fetched* submitted() const { return submitted_.get(); }
   // Says that the last verdict, if it had no error, has reached the destination.
   void Delivered();

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
-#include <tuple>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -33,16 +31,6 @@ std::vector<std::string> InGroups(const std::vector<std::string>& items, std::st
   return groups;
 }
 
-// The versions that a sorted record has of the same object.
-std::span<const api::ObjectVersion> VersionsOfObject(const api::Versions& versions,
-                                                     const api::ObjectVersion& object) {
-  const auto [begin, end] =
-      std::equal_range(versions.begin(), versions.end(), object, [](const auto& a, const auto& b) {
-        return std::tie(a.vault, a.type, a.name) < std::tie(b.vault, b.type, b.name);
-      });
-  return {begin, end};
-}
-
 std::string Title(const api::ObjectVersion& object) {
   return fmt::format("{} {} in vault {}", api::TypeName(object.type), object.name, object.vault);
 }
@@ -55,8 +43,7 @@ std::vector<std::string> Rotations(const Change& change) {
       continue;
     }
     const auto earlier = VersionsOfObject(*change.before, object);
-    const auto same = [&object](const api::ObjectVersion& each) { return each.version == object.version; };
-    if (earlier.empty() || std::ranges::any_of(earlier, same)) continue;
+    if (earlier.empty() || HasVersion(*change.before, object)) continue;
     rotations.push_back(
         fmt::format("{} went from version {} to {}", Title(object), earlier.front().version, object.version));
   }
@@ -81,13 +68,19 @@ std::vector<std::string> Departures(const Change& change) {
 
 }  // namespace
 
+std::span<const api::ObjectVersion> VersionsOfObject(const api::Versions& versions,
+                                                     const api::ObjectVersion& object) {
+  return std::ranges::equal_range(versions, ObjectOf(object), {}, ObjectOf);
+}
+
+bool HasVersion(const api::Versions& versions, const api::ObjectVersion& object) {
+  return std::ranges::count(VersionsOfObject(versions, object), object.version,
+                            &api::ObjectVersion::version) > 0;
+}
+
 void LogNotice(const Notice& notice, const std::string& target) {
   Log(notice.warning ? LogLevel::kWarning : LogLevel::kInfo, "delivered",
       {{"target", target}, {"reason", notice.reason}, {"detail", notice.message}});
-}
-
-Notice DeliveredAnyway(std::string_view reason, std::string_view fault) {
-  return {true, reason, fmt::format("{}; it is delivered, as there is nothing better to keep", fault)};
 }
 
 std::vector<std::string> KeysMissing(const api::NamedBytes& before, const api::NamedBytes& after) {

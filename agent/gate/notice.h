@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "api/bundle.h"
@@ -28,14 +30,18 @@ struct Notice {
 // Writes the notice to the log. `target` is the path of the volume.
 void LogNotice(const Notice& notice, const std::string& target);
 
-Notice DeliveredAnyway(std::string_view reason, std::string_view fault);
+inline auto ObjectOf(const api::ObjectVersion& id) { return std::tie(id.vault, id.type, id.name); }
+// Gives the versions of the same vault object, whatever version `object` itself names.
+std::span<const api::ObjectVersion> VersionsOfObject(const api::Versions& versions,
+                                                     const api::ObjectVersion& object);
+bool HasVersion(const api::Versions& versions, const api::ObjectVersion& object);
 
 // The keys of `before` that `after` lacks.
 std::vector<std::string> KeysMissing(const api::NamedBytes& before, const api::NamedBytes& after);
 
-// What has been written to a destination since somebody last asked.
+// What the writes to a destination have replaced since the last delivery was reported.
 struct Replaced {
-  std::shared_ptr<const api::Versions> versions;  // those that it had; null if it recorded none
+  std::shared_ptr<const api::Versions> versions;  // the earlier versions; null if none were recorded
   std::vector<std::string> removed_keys;
   bool changed_values = false;
 };

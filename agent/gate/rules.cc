@@ -1,24 +1,22 @@
 #include "gate/rules.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
-#include "gate/certificates.h"
 #include "gate/typed.h"
 
 namespace kvsync::gate {
 namespace {
 
-Failure Refusal(std::string_view fault) { return InvalidValue("{}; the last good data stays", fault); }
-
-bool SameObject(const api::ObjectVersion& a, const api::ObjectVersion& b) {
-  return a.name == b.name && a.type == b.type && a.vault == b.vault;
+template <typename... Args>
+Failure Refusal(fmt::format_string<Args...> fault, Args&&... args) {
+  return InvalidValue("{}; the last good data stays", fmt::format(fault, std::forward<Args>(args)...));
 }
 
-bool HasVersion(const api::Versions& versions, const api::ObjectVersion& wanted) {
-  return std::ranges::any_of(versions, [&wanted](const api::ObjectVersion& each) {
-    return each.version == wanted.version && SameObject(each, wanted);
-  });
+std::shared_ptr<const CertificatesByKey> CertificatesOf(const Content& content) {
+  if (content.certificates) return content.certificates;
+  return std::make_shared<CertificatesByKey>(ReadCertificates(content.data));
 }
 
 bool IsValid(const CertificateFacts& facts, UnixSeconds now) {
@@ -58,25 +56,31 @@ bool HasBlock(const SecretBytes& value, std::string_view kind) {
                              [kind](const std::string& label) { return label.ends_with(kind); });
 }
 
-// The keys that hold the object's value as it is or, failing that, all that no other entry accounts for.
-std::vector<std::string> KeysOf(const api::SecretSpec& spec, const api::Fetched& objects,
-                                const api::NamedBytes& data, const api::Entry& entry,
-                                const api::ObjectPtr& object) {
+// The keys whose values are not simply those of an object, each with the number of entries that name it.
+std::map<std::string, size_t> DerivedKeys(const api::SecretSpec& spec, const api::Fetched& objects,
+                                          const api::NamedBytes& data) {
+  std::set<std::string_view> values;
+  for (const std::vector<api::ObjectPtr>& each : objects) {
+    for (const api::ObjectPtr& object : each) values.insert(object->value.Reveal());
+  }
+  std::map<std::string, size_t> keys;
+  for (const auto& [key, value] : data) {
+    if (!values.contains(value.Reveal())) keys[key] = std::ranges::count(spec.entries, key, &api::Entry::key);
+  }
+  return keys;
+}
+
+// The keys that hold the object's value as it is or, failing that, the derived ones that no other entry
+// names.
+std::vector<std::string> KeysOf(const api::Entry& entry, const api::VaultObject& object,
+                                const api::NamedBytes& data, const std::map<std::string, size_t>& derived) {
   std::vector<std::string> keys;
   for (const auto& [key, value] : data) {
-    if (value == object->value) keys.push_back(key);
+    if (value == object.value) keys.push_back(key);
   }
   if (!keys.empty() || entry.kind == api::Entry::Kind::kFind) return keys;
-  for (const auto& [key, value] : data) {
-    const auto names_it = [&, &name = key](const api::Entry& other) {
-      return &other != &entry && other.key == name;
-    };
-    const auto holds_it = [&bytes = value](const std::vector<api::ObjectPtr>& each) {
-      return std::ranges::any_of(each,
-                                 [&bytes](const api::ObjectPtr& other) { return other->value == bytes; });
-    };
-    if (std::ranges::none_of(spec.entries, names_it) && std::ranges::none_of(objects, holds_it))
-      keys.push_back(key);
+  for (const auto& [key, entries] : derived) {
+    if (entries == (key == entry.key ? 1 : 0)) keys.push_back(key);
   }
   return keys;
 }
@@ -89,48 +93,47 @@ class Comparison {
   Result<> CheckKeys() const {
     if (!next_.LacksKeys() || last_.data.empty() || last_.templates_only) return {};
     // Bare data does not show whether templates made it from nothing, but from the same versions they did.
-    const bool same_input = next_.versions && last_.versions &&
-                            next_.versions->size() == last_.versions->size() && NoNewVersion();
+    const bool same_input = NoNewVersion() && next_.versions->size() == last_.versions->size();
     return next_.templates_only && (same_input || next_.data == last_.data) ? Result<>() : WouldBeEmpty();
   }
 
   // Any value other than a key or a certificate may be meant to be empty, or to take another form.
   Result<> CheckKeyMaterial() const {
+    // An edit of the spec may well ask for another part.
+    const bool same_parts = Rotates() && !PinsAnew();
     for (const auto& [key, value] : next_.data) {
       if (!Changes(key)) continue;
       const SecretBytes& before = last_.data.at(key);
       if (!MayHoldKeyMaterial(before.Reveal())) continue;
-      if (IsBlank(value))
-        return Refusal(fmt::format("key {} holds a key or a certificate, and would become empty", key));
+      if (IsBlank(value)) return Refusal("key {} holds a key or a certificate, and would become empty", key);
       if (IsDamagedPem(value) && !PemLabels(before.Reveal()).empty())
-        return Refusal(fmt::format("key {} holds PEM, and would become damaged PEM", key));
-      // An edit of the spec may well ask for another part.
-      if (!Rotates() || PinsAnew()) continue;
+        return Refusal("key {} holds PEM, and would become damaged PEM", key);
+      if (!same_parts) continue;
       for (const char* kind : {"PRIVATE KEY", "CERTIFICATE"}) {
         if (HasBlock(before, kind) && !HasBlock(value, kind))
-          return Refusal(fmt::format("key {} would lose its {} block", key, kind));
+          return Refusal("key {} would lose its {} block", key, kind);
       }
       if (HoldsKeyPair(before.Reveal()) && !HoldsKeyPair(value.Reveal()))
-        return Refusal(fmt::format("the private key in key {} matches none of its certificates", key));
+        return Refusal("the private key in key {} matches none of its certificates", key);
     }
     return {};
   }
 
   Result<> CheckCertificates() const {
-    const auto after = ReadCertificates(next_.data);
-    if (after.empty() || PinsAnew()) return {};
-    const auto before = ReadCertificates(last_.data);
+    const auto after = CertificatesOf(next_);
+    if (after->empty() || PinsAnew()) return {};
+    const auto before = CertificatesOf(last_);
     // With the same versions, it is the spec that asks for less of the chain.
-    const bool same_versions = next_.versions && last_.versions && NoNewVersion();
-    for (const auto& [key, facts] : after) {
-      const auto old = before.find(key);
-      if (old == before.end() || !IsValid(old->second, now_) || WasDelivered(next_.data.at(key))) continue;
-      if (!IsValid(facts, now_)) return Refusal(DatesFault(key, facts, now_));
+    const bool same_versions = NoNewVersion();
+    for (const auto& [key, facts] : *after) {
+      const auto old = before->find(key);
+      if (old == before->end() || !IsValid(old->second, now_) || WasDelivered(next_.data.at(key))) continue;
+      if (!IsValid(facts, now_)) return Refusal("{}", DatesFault(key, facts, now_));
       if (!same_versions && LosesIssuer(facts, old->second, next_.missing_issuer)) {
-        return Refusal(fmt::format(
+        return Refusal(
             "the chain in key {} lacks the issuer {}, so it does not replace a complete one. Store the "
             "certificate with that issuer",
-            key, facts.missing_issuer));
+            key, facts.missing_issuer);
       }
     }
     return {};
@@ -139,7 +142,7 @@ class Comparison {
   Result<> CheckObjects() const {
     for (const DatedObject& object : next_.dated) {
       if (!object.id.pinned && !object.validity.Holds(now_) && ReplacesValid(object))
-        return Refusal(DatesFault(object, now_));
+        return Refusal("{}", DatesFault(object, now_));
     }
     return {};
   }
@@ -158,8 +161,9 @@ class Comparison {
   }
 
   bool NoNewVersion() const {
-    return std::ranges::all_of(*next_.versions,
-                               [this](const auto& each) { return HasVersion(*last_.versions, each); });
+    return next_.versions && last_.versions && std::ranges::all_of(*next_.versions, [this](const auto& each) {
+             return HasVersion(*last_.versions, each);
+           });
   }
 
   // Whether an object has another version than before. With no record, it may.
@@ -170,9 +174,8 @@ class Comparison {
            });
   }
 
-  bool HadObject(const api::ObjectVersion& object) const {
-    return std::ranges::any_of(
-        *last_.versions, [&object](const api::ObjectVersion& each) { return SameObject(each, object); });
+  bool HadObject(const api::ObjectVersion& id) const {
+    return !VersionsOfObject(*last_.versions, id).empty();
   }
 
   // Naming a version is how a person asks for it whatever its dates and its chain.
@@ -186,7 +189,7 @@ class Comparison {
     if (last_.versions) {
       if (HasVersion(*last_.versions, object.id)) return false;
       for (const DatedObject& before : last_.dated) {
-        if (SameObject(before.id, object.id)) return before.validity.Holds(now_);
+        if (ObjectOf(before.id) == ObjectOf(object.id)) return before.validity.Holds(now_);
       }
       if (HadObject(object.id)) return true;
     }
@@ -210,6 +213,8 @@ Content ContentOf(const api::Plan& plan, const api::Fetched& objects, const api:
       .may_be_empty = std::ranges::all_of(spec.entries, &api::Entry::optional),
       .templates_only = bundle.templates_only,
       .missing_issuer = std::ranges::any_of(bundle.omissions, &api::Bundle::Omission::missing_issuer)};
+  content.certificates = CertificatesOf(content);
+  std::optional<std::map<std::string, size_t>> derived;
   for (size_t i = 0; i < objects.size(); ++i) {
     const api::Entry& entry = spec.entries[i];
     for (const api::ObjectPtr& object : objects[i]) {
@@ -217,12 +222,13 @@ Content ContentOf(const api::Plan& plan, const api::Fetched& objects, const api:
       // The earlier versions of a history are there because they are old.
       const bool earlier = entry.history > 0 && object != objects[i].front();
       if (earlier || (!pinned && !object->not_before && !object->expires)) continue;
+      if (!derived) derived = DerivedKeys(spec, objects, bundle.data);
       api::ObjectVersion id{plan.access[i].source->host, object->type, Lower(object->name), pinned,
                             object->version};
       content.dated.push_back(
           {std::move(id),
            {object->not_before.value_or(Validity::kAlways), object->expires.value_or(Validity::kForever)},
-           KeysOf(spec, objects, bundle.data, entry, object)});
+           KeysOf(entry, *object, bundle.data, *derived)});
     }
   }
   return content;
@@ -232,14 +238,16 @@ Assessment Assess(const Content& content, UnixSeconds now) {
   Assessment result{.doubtful = content.LacksKeys()};
   const auto warn = [&result](std::string_view reason, std::string_view fault) {
     result.doubtful = true;
-    result.warnings.push_back(DeliveredAnyway(reason, fault));
+    result.warnings.push_back(
+        {true, reason, fmt::format("{}; it is delivered, as there is nothing better to keep", fault)});
   };
   for (const TypedContent& typed : JudgeTyped(content.type, content.data)) {
     result.doubtful |= !typed.fault.empty();
     if (typed.declared && !typed.fault.empty()) warn(kUnusableValue, typed.fault);
   }
   for (const auto& [key, value] : content.data) result.doubtful |= IsBlank(value) || IsDamagedPem(value);
-  for (const auto& [key, facts] : ReadCertificates(content.data)) {
+  const auto certificates = CertificatesOf(content);
+  for (const auto& [key, facts] : *certificates) {
     result.doubtful |= !facts.reaches_root;
     if (!IsValid(facts, now)) warn(kOutsideValidity, DatesFault(key, facts, now));
     for (const Validity& each : facts.validities)
@@ -265,7 +273,7 @@ Result<> StaysUsable(const Content& next, const Content& last) {
   for (const TypedContent& typed : JudgeTyped(next.type, next.data)) {
     if (typed.fault.empty()) continue;
     for (const TypedContent& before : JudgeTyped(last.type, last.data)) {
-      if (before.key == typed.key && before.fault.empty()) return Refusal(typed.fault);
+      if (before.key == typed.key && before.fault.empty()) return Refusal("{}", typed.fault);
     }
   }
   if (next.type != "kubernetes.io/basic-auth") return {};
@@ -275,7 +283,7 @@ Result<> StaysUsable(const Content& next, const Content& last) {
     const auto after = next.data.find(key);
     if (before != last.data.end() && after != next.data.end() && IsBlank(after->second) &&
         !IsBlank(before->second))
-      return Refusal(fmt::format("key {} would become empty", key));
+      return Refusal("key {} would become empty", key);
   }
   return {};
 }

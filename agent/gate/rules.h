@@ -7,8 +7,8 @@
 #include "api/bundle.h"
 #include "api/plan.h"
 #include "base/result.h"
+#include "gate/certificates.h"
 #include "gate/notice.h"
-#include "gate/validity.h"
 
 // The rules that decide whether data may replace the last good data. They are pure, and the same for every
 // input and output.
@@ -18,7 +18,7 @@ namespace kvsync::gate {
 struct DatedObject {
   api::ObjectVersion id;
   Validity validity;
-  std::vector<std::string> keys;  // those that may have been made from it
+  std::vector<std::string> keys;  // the keys that may have been made from the object
 };
 
 // Data that has been delivered or is about to be, with what is known of its origin.
@@ -31,8 +31,9 @@ struct Content {
   std::shared_ptr<const api::Versions> versions;  // null if nobody recorded them
   std::vector<DatedObject> dated;                 // an object that is not here counts as valid
   bool may_be_empty = false;
-  bool templates_only = false;  // as in a Bundle
-  bool missing_issuer = false;  // as in an Omission
+  bool templates_only = false;  // templates made the data, and the vault gave no key
+  bool missing_issuer = false;  // a certificate was left out of a chain that stops short of a root
+  std::shared_ptr<const CertificatesByKey> certificates;  // those in `data`; null if not parsed yet
 };
 
 Content ContentOf(const api::Plan& plan, const api::Fetched& objects, const api::Bundle& bundle);
@@ -40,9 +41,9 @@ Content ContentOf(const api::Plan& plan, const api::Fetched& objects, const api:
 struct Assessment {
   // What to tell people if the content is delivered because there is nothing better.
   std::vector<Notice> warnings;
-  // Whether it has a fault of its own that makes the last good versions worth reading again.
+  // Whether the content has a fault that makes the last good versions worth reading again.
   bool doubtful = false;
-  // When one of its dates next begins or ends.
+  // When a certificate or an object next becomes valid or expires.
   UnixSeconds changes_at = Validity::kForever;
 };
 

@@ -9,7 +9,7 @@
 namespace kvsync::pipeline {
 namespace {
 
-using Mode = fetch::Demand::Mode;
+using Mode = fetch::ReadOptions::Mode;
 
 constexpr Duration kSecondReadDelay = std::chrono::seconds(1);
 
@@ -83,20 +83,20 @@ void Pipeline::Halt(const std::optional<Error>& error) {
 
 void Pipeline::Subscribe(api::Plan plan, const fetch::Record& record) {
   const bool replay = once_ && history_.versions && !history_.refresh_owed;
-  fetch::Demand demand{.mode = std::exchange(fresh_, false) ? Mode::kFresh
-                               : replay                     ? Mode::kReplay
-                                                            : Mode::kCached,
-                       .delivered = history_.versions,
-                       .same_spec = history_.selected_here,
-                       .routine = history_.of_this_spec && kind_ != Output::Kind::kFiles,
-                       .tenant = ns_,
-                       .record = record,
-                       .delivered_spec = history_.spec};
+  fetch::ReadOptions options{.mode = std::exchange(fresh_, false) ? Mode::kFresh
+                                     : replay                     ? Mode::kReplay
+                                                                  : Mode::kCached,
+                             .delivered = history_.versions,
+                             .same_spec = history_.selected_here,
+                             .routine = history_.of_this_spec && kind_ != Output::Kind::kFiles,
+                             .tenant = ns_,
+                             .record = record,
+                             .delivered_spec = history_.spec};
   if (first_read_ && first_read_->versions && !first_read_->pause)
-    demand.delivered = std::exchange(first_read_, nullptr)->versions;
+    options.delivered = std::exchange(first_read_, nullptr)->versions;
   // The new one joins the cache before the old one leaves, so what both want is not read again.
   subscription_ =
-      std::make_unique<fetch::Subscription>(cache_, std::move(plan), demand, [this] { output_.Wake(); });
+      std::make_unique<fetch::Subscription>(cache_, std::move(plan), options, [this] { output_.Wake(); });
   DropVerdict();
   // An earlier failure to sign in may have been for want of the token that this pod has just brought.
   if (kind_ == Output::Kind::kFiles) RetrySignIns();
@@ -116,9 +116,9 @@ void Pipeline::Submit(api::Fetched objects, const fetch::Record& record) {
   verdict_.reset();
   // For a destination with no past of its own, the last good versions are those that the controller
   // delivered.
-  gate::Past past = history_.versions
-                        ? gate::Past{history_.versions, history_.spec, held_, history_.selected_here}
-                        : gate::Past{record.delivered, recipe_.spec, held_};
+  gate::LastDelivery past =
+      history_.versions ? gate::LastDelivery{history_.versions, history_.spec, held_, history_.selected_here}
+                        : gate::LastDelivery{record.delivered, recipe_.spec, held_};
   gate_.Submit(plan(), std::bind_front(Render, recipe_), std::move(objects), std::move(past), ns_,
                [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
 }
@@ -184,7 +184,7 @@ void Pipeline::Refresh() {
 }
 
 void Pipeline::Freeze() {
-  if (!std::exchange(frozen_, true) && subscription_) subscription_->Rest();
+  if (!std::exchange(frozen_, true) && subscription_) subscription_->Pause();
 }
 
 std::optional<size_t> Pipeline::Retire() {

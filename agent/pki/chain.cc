@@ -1,8 +1,5 @@
 #include "pki/chain.h"
 
-#include <openssl/evp.h>
-#include <openssl/x509v3.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -14,10 +11,6 @@ namespace {
 
 bool ShareKey(const Certificate& a, const Certificate& b) { return HoldsKey(a, X509_get0_pubkey(b.get())); }
 
-bool NamesAsIssuer(const Certificate& subject, const Certificate& issuer) {
-  return X509_NAME_cmp(X509_get_issuer_name(subject.get()), X509_get_subject_name(issuer.get())) == 0;
-}
-
 // By the issuer's name and, as far as the two give it, the id of its key.
 bool NameOneIssuer(const Certificate& a, const Certificate& b) {
   const ASN1_OCTET_STRING* a_id = X509_get0_authority_key_id(a.get());
@@ -28,14 +21,14 @@ bool NameOneIssuer(const Certificate& a, const Certificate& b) {
 
 // Where several would do: a root before its cross-signed twin, then the one that lasts longest.
 bool Preferred(const Certificate& a, const Certificate& b) {
-  if (NamesAsIssuer(a, a) != NamesAsIssuer(b, b)) return NamesAsIssuer(a, a);
+  if (IsSelfIssued(a) != IsSelfIssued(b)) return IsSelfIssued(a);
   const int later = ASN1_TIME_compare(X509_get0_notAfter(a.get()), X509_get0_notAfter(b.get()));
   return later != 0 ? later > 0 : X509_cmp(a.get(), b.get()) < 0;
 }
 
 Key KeyOf(const Certificate& certificate, const std::vector<Key>& keys) {
-  const auto found = std::find_if(keys.begin(), keys.end(),
-                                  [&](const Key& key) { return HoldsKey(certificate, key.get()); });
+  const auto found =
+      std::ranges::find_if(keys, [&](const Key& key) { return HoldsKey(certificate, key.get()); });
   return found == keys.end() ? nullptr : *found;
 }
 
@@ -45,32 +38,26 @@ Result<Certificate> FindLeaf(std::vector<Certificate> candidates, const std::vec
     return InvalidValue(
         "the private key matches none of the certificates; store it with its own certificate");
   }
-  std::vector<Certificate> ends;
-  std::copy_if(candidates.begin(), candidates.end(), std::back_inserter(ends),
-               [&](const Certificate& issuer) {
-                 return std::none_of(candidates.begin(), candidates.end(), [&](const Certificate& subject) {
-                   return NamesAsIssuer(subject, issuer) && !NamesAsIssuer(subject, subject) &&
-                          !ShareKey(subject, issuer);
-                 });
-               });
-  const auto is_authority = [](const Certificate& each) { return X509_check_ca(each.get()) != 0; };
-  if (!std::all_of(ends.begin(), ends.end(), is_authority)) std::erase_if(ends, is_authority);
+  std::vector<Certificate> ends = candidates;
+  std::erase_if(ends, [&](const Certificate& issuer) {
+    return std::ranges::any_of(candidates, [&](const Certificate& subject) {
+      return NamesAsIssuer(subject, issuer) && !IsSelfIssued(subject) && !ShareKey(subject, issuer);
+    });
+  });
+  if (!std::ranges::all_of(ends, IsAuthority)) std::erase_if(ends, IsAuthority);
   // A renewal may sit beside the certificate that it replaces, or beside a self-signed placeholder.
   const auto other_key = [&](const Certificate& each) { return each != ends[0] && !ShareKey(each, ends[0]); };
   if (ends.empty() || std::any_of(ends.begin(), ends.end(), other_key)) {
     return InvalidValue("no single certificate is the leaf; store one certificate with its key and issuers");
   }
-  const auto issued = std::find_if(ends.begin(), ends.end(),
-                                   [](const Certificate& each) { return !NamesAsIssuer(each, each); });
+  const auto issued = std::ranges::find_if_not(ends, IsSelfIssued);
   return issued == ends.end() ? ends[0] : *issued;
 }
 
 // Names alone can mislead, as a CA keeps its name when it changes its key.
 Result<bool> Signed(const Certificate& issuer, const Certificate& subject, WorkLimit& work_limit) {
   if (!NamesAsIssuer(subject, issuer)) return false;
-  if (!work_limit.Spend(WorkLimit::kVerify)) {
-    return InvalidValue("too many certificates for one resource; divide them between several");
-  }
+  KVSYNC_TRY(work_limit.SpendOnCertificates(WorkLimit::kVerify));
   return X509_verify(subject.get(), X509_get0_pubkey(issuer.get())) == 1;
 }
 
@@ -125,10 +112,8 @@ class IssuerGraph {
  private:
   bool ReachesRoot(const Certificate& from, std::set<Certificate>& seen) const {
     if (IsRoot(from)) return true;
-    const std::vector<Certificate>& issuers = issuers_.at(from);
-    return seen.insert(from).second &&
-           std::any_of(issuers.begin(), issuers.end(),
-                       [&](const Certificate& each) { return ReachesRoot(each, seen); });
+    const auto reaches = [&](const Certificate& issuer) { return ReachesRoot(issuer, seen); };
+    return seen.insert(from).second && std::ranges::any_of(issuers_.at(from), reaches);
   }
 
   // Whether `newer` serves every client that `older` does, for as long as the leaf is valid.
@@ -164,9 +149,7 @@ bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key) {
 Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys,
                          WorkLimit& work_limit) {
   std::sort(certificates.begin(), certificates.end(), Preferred);
-  const auto same = [](const Certificate& a, const Certificate& b) {
-    return X509_cmp(a.get(), b.get()) == 0;
-  };
+  const auto same = [](const auto& a, const auto& b) { return X509_cmp(a.get(), b.get()) == 0; };
   certificates.erase(std::unique(certificates.begin(), certificates.end(), same), certificates.end());
   const Result<Certificate> leaf = FindLeaf(certificates, keys);
   KVSYNC_TRY(leaf);
@@ -180,9 +163,8 @@ Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vecto
       taken.size() - MoveToFront(taken, [&](const Certificate& each) { return !graph.IsRoot(each); });
   for (const Certificate& stored : certificates) {
     if (std::find(taken.begin(), taken.end(), stored) != taken.end()) continue;
-    const bool has_twin = std::any_of(taken.begin(), taken.end(),
-                                      [&](const Certificate& each) { return ShareKey(each, stored); });
-    (has_twin ? chain.superseded : chain.unrelated).push_back(stored);
+    const auto is_twin = [&](const Certificate& each) { return ShareKey(each, stored); };
+    (std::ranges::any_of(taken, is_twin) ? chain.superseded : chain.unrelated).push_back(stored);
   }
   return chain;
 }

@@ -1,8 +1,5 @@
 #include "pki/compatible.h"
 
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
 
 #include "base/der.h"
@@ -12,8 +9,6 @@
 
 namespace kvsync::pki {
 namespace {
-
-using Blocks = std::vector<Block>;
 
 Blocks Only(bool (Block::*is_wanted)() const, Blocks blocks) {
   std::erase_if(blocks, std::not_fn(is_wanted));
@@ -43,13 +38,6 @@ Blocks InPfxOrder(const Chain& chain, const Blocks& stored) {
   return stored;
 }
 
-Result<Block> Pkcs8Block(const Key& key) {
-  const Result<SecretBytes> der =
-      WritePart({.chain = {.key = key}}, api::Part::kPrivateKey, api::Format::kDer);
-  KVSYNC_TRY(der);
-  return Block{std::string(kPrivateKeyLabel), *der};
-}
-
 // The leaf's key, any other keys, and the certificates.
 Result<Blocks> PfxContents(const Blocks& bags, WorkLimit& work_limit) {
   const Result<Material> material = Assemble(bags, work_limit);
@@ -64,7 +52,7 @@ Result<Blocks> PfxContents(const Blocks& bags, WorkLimit& work_limit) {
   }
   Blocks blocks;
   for (const Key& key : keys) {
-    const Result<Block> block = Pkcs8Block(key);
+    const Result<Block> block = KeyBlock(key);
     KVSYNC_TRY(block);
     blocks.push_back(*block);
   }
@@ -172,13 +160,9 @@ Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_
   if (file != certificate_file) {
     std::ranges::move(OmittedBlocks(opened->blocks), std::back_inserter(value.omissions));
   }
-  // Other kinds of key have no traditional form.
-  const bool rsa = EVP_PKEY_is_a(key.get(), "RSA") == 1;
-  const Result<Block> block =
-      rsa || EVP_PKEY_is_a(key.get(), "EC") == 1
-          ? Block{rsa ? "RSA PRIVATE KEY" : "EC PRIVATE KEY", ToDer(i2d_PrivateKey, key.get())}
-      : keys.size() == 1 && opened->pfx.empty() ? keys[0]
-                                                : Pkcs8Block(key);
+  Result<Block> block = KeyBlock(key, api::Format::kTraditional);
+  // Keys other than RSA and EC have no traditional form.
+  if (!block) block = keys.size() == 1 && opened->pfx.empty() ? keys[0] : KeyBlock(key);
   KVSYNC_TRY(block);
   value.pem = WritePem({&*block, 1});
   return value;

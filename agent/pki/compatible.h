@@ -17,7 +17,7 @@ namespace kvsync::pki {
 inline constexpr std::string_view kPemContentType = "application/x-pem-file";
 inline constexpr std::string_view kPfxContentType = "application/x-pkcs12";
 
-// The keys in PKCS#8, then the certificates. What the other form cannot hold is an error.
+// The PEM has the keys in PKCS#8, then the certificates. Both fail if the new form would lose something.
 Result<SecretBytes> PfxToPem(const SecretBytes& pfx, WorkLimit& work_limit);
 Result<SecretBytes> PemToPfx(const SecretBytes& pem, WorkLimit& work_limit);
 
@@ -27,8 +27,8 @@ struct TlsValue {
   std::optional<UnixSeconds> not_after;  // the leaf's, for tls.crt
 };
 
-// tls.crt and tls.key, each from its own `file`. The other file, which may be the same, only helps to tell
-// the leaf and its key. Whether the two match is for the caller to check.
+// These make tls.crt and tls.key, each from its own `file`. The other file, which may be the same, only helps
+// to find the leaf and its key. The caller must check that the two results match.
 Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file, WorkLimit& work_limit);
 Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, WorkLimit& work_limit);
 

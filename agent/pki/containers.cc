@@ -1,7 +1,6 @@
 #include "pki/containers.h"
 
 #include <openssl/pkcs7.h>
-#include <openssl/x509.h>
 
 #include <algorithm>
 #include <array>
@@ -9,8 +8,7 @@
 #include "base/der.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "pki/openssl.h"
-#include "pki/pfx_reader.h"
+#include "pki/pfx.h"
 
 namespace kvsync::pki {
 namespace {
@@ -66,19 +64,18 @@ DerItem FirstItem(std::string_view der) {
   return IsPfx(item) ? DerItem{DerItem::Kind::kPfx, item} : DerItem{};
 }
 
-Result<std::vector<Block>> ReadPkcs7(std::string_view der, WorkLimit& work_limit) {
+Result<Blocks> ReadPkcs7(std::string_view der, WorkLimit& work_limit) {
   // OpenSSL parses all of the certificates at once, so they are paid for by their size.
   constexpr size_t kSmallestCertificate = 200;
-  if (!work_limit.Spend(WorkLimit::kParse * static_cast<int64_t>(der.size() / kSmallestCertificate))) {
-    return InvalidValue("too many certificates for one resource; divide them between several");
-  }
+  KVSYNC_TRY(work_limit.SpendOnCertificates(WorkLimit::kParse *
+                                            static_cast<int64_t>(der.size() / kSmallestCertificate)));
   const Owned<PKCS7, PKCS7_free> pkcs7(FromDer(d2i_PKCS7, der));
   if (!pkcs7 || !PKCS7_type_is_signed(pkcs7.get()) || pkcs7->d.sign == nullptr ||
       sk_X509_num(pkcs7->d.sign->cert) <= 0) {
     return InvalidValue("the PKCS7 data is damaged, or is not a list of certificates; export it again");
   }
   const PKCS7_SIGNED& lists = *pkcs7->d.sign;
-  std::vector<Block> blocks;
+  Blocks blocks;
   blocks.reserve(sk_X509_num(lists.cert));
   for (int i = 0; i < sk_X509_num(lists.cert); ++i) {
     blocks.push_back({std::string(kCertificateLabel), ToDer(i2d_X509, sk_X509_value(lists.cert, i))});
@@ -90,15 +87,15 @@ Result<std::vector<Block>> ReadPkcs7(std::string_view der, WorkLimit& work_limit
   return blocks;
 }
 
-Result<std::vector<Block>> ReadItem(const DerItem& item, std::string_view password, WorkLimit& work_limit) {
+Result<Blocks> ReadItem(const DerItem& item, std::string_view password, WorkLimit& work_limit) {
   if (item.kind == DerItem::Kind::kPfx) return ReadPfx(item.der, password, work_limit);
   if (item.kind == DerItem::Kind::kPkcs7) return ReadPkcs7(item.der, work_limit);
-  return std::vector<Block>{{std::string(kCertificateLabel), SecretBytes(std::string(item.der))}};
+  return Blocks{{std::string(kCertificateLabel), SecretBytes(std::string(item.der))}};
 }
 
 // Files that were joined before they were encoded give several items in one block.
-Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view password, WorkLimit& work_limit) {
-  std::vector<Block> blocks;
+Result<Blocks> UnwrapBlock(const Block& block, std::string_view password, WorkLimit& work_limit) {
+  Blocks blocks;
   std::string_view rest = block.der.Reveal();
   do {
     const DerItem item = FirstItem(rest);
@@ -108,7 +105,7 @@ Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view pass
       return InvalidValue("a {} block is damaged, or has other data after its end; store the file again",
                           block.label);
     }
-    const Result<std::vector<Block>> contents = ReadItem(item, password, work_limit);
+    const Result<Blocks> contents = ReadItem(item, password, work_limit);
     KVSYNC_TRY(contents);
     blocks.insert(blocks.end(), contents->begin(), contents->end());
     rest.remove_prefix(item.der.size());
@@ -120,21 +117,20 @@ Result<std::vector<Block>> UnwrapBlock(const Block& block, std::string_view pass
   return blocks;
 }
 
-Result<std::vector<Block>> OuterBlocks(const SecretBytes& stored) {
+Result<Blocks> OuterBlocks(const SecretBytes& stored) {
   std::optional<std::string> decoded;
   if (!HasPem(stored.Reveal())) decoded = Base64Decode(WithoutBom(stored.Reveal()));
   const SecretBytes bytes = decoded ? SecretBytes(std::move(*decoded)) : stored;
   const DerItem::Kind kind = FirstItem(bytes.Reveal()).kind;
-  if (kind == DerItem::Kind::kPfx) return std::vector<Block>{{"PKCS12", bytes}};
+  if (kind == DerItem::Kind::kPfx) return Blocks{{"PKCS12", bytes}};
   if (HasPem(bytes.Reveal())) return ReadPem(bytes.Reveal());
-  if (kind != DerItem::Kind::kOther) return std::vector<Block>{{std::string(kCertificateLabel), bytes}};
+  if (kind != DerItem::Kind::kOther) return Blocks{{std::string(kCertificateLabel), bytes}};
   return InvalidValue(
       "neither PEM text nor a PFX, whole and in base64; import the file as a vault certificate, or store it "
-      "with "
-      "`az keyvault secret set --file` (and `--encoding base64` for a PFX)");
+      "with `az keyvault secret set --file` (and `--encoding base64` for a PFX)");
 }
 
-SecretBytes OnlyPfx(const std::vector<Block>& outer) {
+SecretBytes OnlyPfx(const Blocks& outer) {
   if (outer.size() != 1 || !IsOneOf(outer[0].label, kContainerLabels)) return {};
   const DerItem item = FirstItem(outer[0].der.Reveal());
   const bool alone = IsPadding(outer[0].der.Reveal().substr(item.der.size()));
@@ -143,14 +139,13 @@ SecretBytes OnlyPfx(const std::vector<Block>& outer) {
 
 }  // namespace
 
-Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_view password,
-                                  WorkLimit& work_limit) {
+Result<Blocks> Unwrap(const Blocks& blocks, std::string_view password, WorkLimit& work_limit) {
   const ErrorScope errors;
-  std::vector<Block> unwrapped;
+  Blocks unwrapped;
   for (const Block& block : blocks) {
-    const Result<std::vector<Block>> contents = IsOneOf(block.label, kContainerLabels)
-                                                    ? UnwrapBlock(block, password, work_limit)
-                                                    : std::vector{block};
+    const Result<Blocks> contents = IsOneOf(block.label, kContainerLabels)
+                                        ? UnwrapBlock(block, password, work_limit)
+                                        : std::vector{block};
     KVSYNC_TRY(contents);
     unwrapped.insert(unwrapped.end(), contents->begin(), contents->end());
   }
@@ -159,7 +154,7 @@ Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_
 
 Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<std::vector<Block>> outer = OuterBlocks(stored);
+  const Result<Blocks> outer = OuterBlocks(stored);
   KVSYNC_TRY(outer);
   for (size_t i = 0; i < outer->size(); ++i) {
     const Block& block = (*outer)[i];
@@ -172,7 +167,7 @@ Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password
         "or remove it",
         i + 1, block.label);
   }
-  Result<std::vector<Block>> blocks = Unwrap(*outer, password, work_limit);
+  Result<Blocks> blocks = Unwrap(*outer, password, work_limit);
   KVSYNC_TRY(blocks);
   return StoredFile{std::move(*blocks), OnlyPfx(*outer)};
 }

@@ -12,12 +12,11 @@ namespace kvsync::pki {
 // Replaces each PKCS#7 and PFX block with its contents, and gives every certificate a CERTIFICATE block of
 // its own. The bytes say what a block holds, since certutil labels any file CERTIFICATE. Other blocks are
 // kept.
-Result<std::vector<Block>> Unwrap(const std::vector<Block>& blocks, std::string_view password,
-                                  WorkLimit& work_limit);
+Result<Blocks> Unwrap(const Blocks& blocks, std::string_view password, WorkLimit& work_limit);
 
 struct StoredFile {
-  std::vector<Block> blocks;  // unwrapped, in the stored order
-  SecretBytes pfx;            // in binary, if the file is one PFX and nothing else
+  Blocks blocks;    // unwrapped, in the stored order
+  SecretBytes pfx;  // in binary, if the file is one PFX and nothing else
 };
 
 // Takes PEM, or a PFX, PKCS#7 or certificates in DER, as it is or in base64. The bytes say which, since

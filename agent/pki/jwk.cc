@@ -1,9 +1,7 @@
 #include "pki/jwk.h"
 
 #include <openssl/core_names.h>
-#include <openssl/evp.h>
 #include <openssl/param_build.h>
-#include <openssl/x509.h>
 
 #include <algorithm>
 #include <array>
@@ -68,8 +66,7 @@ Result<SecretBytes> RsaPem(const Value& jwk) {
 }
 
 Result<SecretBytes> EcPem(const Value& jwk) {
-  const auto* curve = std::find_if(kCurves.begin(), kCurves.end(),
-                                   [&](const Curve& each) { return each.jwk_name == jwk["crv"].text(); });
+  const auto* curve = std::ranges::find(kCurves, jwk["crv"].text(), &Curve::jwk_name);
   if (curve == kCurves.end()) return InvalidValue("the key's curve is unknown to kvsync; use format: jwk");
   const int size = curve->coordinate_size;
   const Number x = ReadNumber(jwk["x"]);

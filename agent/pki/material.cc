@@ -1,25 +1,12 @@
 #include "pki/material.h"
 
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
-#include <ctime>
 #include <utility>
 
 #include "base/der.h"
 #include "pki/containers.h"
 
 namespace kvsync::pki {
-namespace {
-
-std::optional<UnixSeconds> NotAfter(const Certificate& certificate) {
-  std::tm time{};
-  if (ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &time) != 1) return std::nullopt;
-  return timegm(&time);
-}
-
-}  // namespace
 
 Key ParseKey(const Block& block) {
   const std::string_view der = block.der.Reveal();
@@ -28,11 +15,9 @@ Key ParseKey(const Block& block) {
   return key && IsPadding(der.substr(at - Bytes(der))) ? key : nullptr;
 }
 
-Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limit) {
+Result<Material> Assemble(const Blocks& blocks, WorkLimit& work_limit) {
   if (blocks.size() > kMaxBlocks) return InvalidValue("more than {} certificates and keys", kMaxBlocks);
-  if (!work_limit.Spend(WorkLimit::kParse * static_cast<int64_t>(blocks.size()))) {
-    return InvalidValue("too many certificates for one resource; divide them between several");
-  }
+  KVSYNC_TRY(work_limit.SpendOnCertificates(WorkLimit::kParse * static_cast<int64_t>(blocks.size())));
   const ErrorScope errors;
   Material material;
   std::vector<Certificate> certificates;
@@ -48,7 +33,7 @@ Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limi
       }
     } else if (block.IsCertificate()) {
       const Certificate& read = certificates.emplace_back(FromDer(d2i_X509, block.der.Reveal()), X509_free);
-      if (!read || !NotAfter(read)) {
+      if (!read || !SecondsOf(X509_get0_notAfter(read.get()))) {
         return InvalidValue("certificate {} is damaged; store the file again", certificates.size());
       }
     }
@@ -62,7 +47,7 @@ Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limi
     Result<Chain> chain = BuildChain(std::move(certificates), keys, work_limit);
     KVSYNC_TRY(chain);
     material.chain = std::move(*chain);
-    material.not_after = NotAfter(material.chain.certificates[0]);
+    material.not_after = SecondsOf(X509_get0_notAfter(material.chain.certificates[0].get()));
   }
   material.omitted_from_chain = OmittedCertificates(material.chain);
   std::ranges::move(OmittedBlocks(blocks), std::back_inserter(material.omitted_from_chain));

@@ -22,7 +22,7 @@ struct Material {
   bool key_is_encrypted = false;
   SecretBytes pfx;  // the file as stored, if it is a PFX
   std::optional<UnixSeconds> not_after;
-  // Whatever else the file holds, by the part that goes without it.
+  // What else the file holds, and what the chain or the key is therefore delivered without.
   Omissions omitted_from_chain;
   Omissions omitted_keys;
 };
@@ -30,22 +30,22 @@ struct Material {
 // The most certificates, keys and other blocks that one object may hold.
 inline constexpr size_t kMaxBlocks = 64;
 
-// Null if the key is encrypted or damaged.
+// Gives null if the key is encrypted or damaged.
 Key ParseKey(const Block& block);
 
-// From the blocks that OpenFile gives.
-Result<Material> Assemble(const std::vector<Block>& blocks, WorkLimit& work_limit);
+// Finds the leaf, its chain and its key among the blocks that OpenFile gives.
+Result<Material> Assemble(const Blocks& blocks, WorkLimit& work_limit);
 
-// Reads the certificates of one render, each distinct value once and all within one work_limit.
+// Reads the certificates of one render, each distinct value once and all within one WorkLimit.
 class MaterialReader {
  public:
-  // Takes whatever OpenFile does.
+  // Accepts the same forms as OpenFile.
   Result<Material> Read(const SecretBytes& stored, const SecretBytes& password = {});
 
   // Records what is left out when this part is delivered. What the part does not ask for is no omission.
   void NoteOmissions(const Material& material, api::Part part);
   void NoteOmissions(const Omissions& omissions);
-  // Those that were noted since the last call, each once.
+  // Gives the omissions that were noted since the last call, each once.
   Omissions TakeOmissions();
 
   WorkLimit& work_limit() { return work_limit_; }

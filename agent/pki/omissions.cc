@@ -1,8 +1,5 @@
 #include "pki/omissions.h"
 
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -11,57 +8,42 @@
 namespace kvsync::pki {
 namespace {
 
-// Such as "CN=Issuing CA,O=Contoso", with control characters escaped.
-std::string NameText(const X509_NAME* name) {
+// Control characters are escaped, and other UTF-8 is kept.
+std::string ShortName(const X509_NAME* name) {
   constexpr size_t kMaxNameBytes = 200;
-  const Owned<BIO, BIO_free> text(BIO_new(BIO_s_mem()));
-  if (!text || X509_NAME_print_ex(text.get(), name, 0, XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB) <= 0)
-    return "";
-  char* data = nullptr;
-  const size_t size = BIO_get_mem_data(text.get(), &data);
-  return Abbreviate({data, size}, kMaxNameBytes);
+  return Abbreviate(NameText(name, XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB), kMaxNameBytes);
 }
 
-std::string SubjectOf(const Certificate& certificate) {
-  return NameText(X509_get_subject_name(certificate.get()));
+std::string Titled(const Certificate& certificate) {
+  return fmt::format(R"(the certificate "{}")", ShortName(X509_get_subject_name(certificate.get())));
 }
 
-std::string LackOfIssuer(const Chain& chain) {
-  if (!chain.dead_end) return "";
-  return fmt::format(R"(, which lacks the issuer "{}")",
-                     NameText(X509_get_issuer_name(chain.dead_end.get())));
+Omissions Unrelated(const Chain& chain, std::string_view fate) {
+  const X509* dead_end = chain.dead_end.get();
+  const std::string lack = dead_end == nullptr ? ""
+                                               : fmt::format(R"(, which lacks the issuer "{}")",
+                                                             ShortName(X509_get_issuer_name(dead_end)));
+  Omissions omissions;
+  for (const Certificate& each : chain.unrelated)
+    omissions.push_back(
+        {fmt::format("{} {} not in the leaf's chain{}", Titled(each), fate, lack), dead_end != nullptr});
+  return omissions;
 }
 
 }  // namespace
 
 Omissions OmittedCertificates(const Chain& chain) {
-  Omissions omissions;
-  for (const Certificate& each : chain.unrelated) {
-    omissions.push_back(
-        {fmt::format(R"(the certificate "{}" is left out, as it is not in the leaf's chain{})",
-                     SubjectOf(each), LackOfIssuer(chain)),
-         chain.dead_end != nullptr});
-  }
-  for (const Certificate& each : chain.superseded) {
-    omissions.push_back(
-        {fmt::format(R"(the certificate "{}" is left out, as another for the same key takes its place)",
-                     SubjectOf(each))});
-  }
+  Omissions omissions = Unrelated(chain, "is left out, as it is");
+  for (const Certificate& each : chain.superseded)
+    omissions.push_back({Titled(each) + " is left out, as another for the same key takes its place"});
   return omissions;
 }
 
 Omissions MisplacedCertificates(const Chain& chain) {
-  Omissions omissions;
-  if (!chain.dead_end) return omissions;
-  for (const Certificate& each : chain.unrelated) {
-    omissions.push_back({fmt::format(R"(the certificate "{}" is not in the leaf's chain{})", SubjectOf(each),
-                                     LackOfIssuer(chain)),
-                         true});
-  }
-  return omissions;
+  return chain.dead_end ? Unrelated(chain, "is") : Omissions();
 }
 
-Omissions OmittedBlocks(const std::vector<Block>& blocks) {
+Omissions OmittedBlocks(const Blocks& blocks) {
   Omissions omissions;
   for (const Block& block : blocks) {
     // `openssl ecparam -genkey` writes the curve before the key, which names it too.
@@ -72,11 +54,9 @@ Omissions OmittedBlocks(const std::vector<Block>& blocks) {
   return omissions;
 }
 
-Omissions OmittedKeys(const std::vector<Block>& blocks, const Key& delivered) {
+Omissions OmittedKeys(const Blocks& blocks, const Key& delivered) {
   Omissions omissions;
-  if (!delivered || std::count_if(blocks.begin(), blocks.end(), std::mem_fn(&Block::IsPrivateKey)) < 2) {
-    return omissions;
-  }
+  if (!delivered || std::ranges::count_if(blocks, &Block::IsPrivateKey) < 2) return omissions;
   size_t number = 0;
   for (const Block& block : blocks) {
     if (!block.IsPrivateKey()) continue;

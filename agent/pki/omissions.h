@@ -20,9 +20,9 @@ Omissions OmittedCertificates(const Chain& chain);
 Omissions MisplacedCertificates(const Chain& chain);
 
 // The blocks that are neither certificates nor private keys.
-Omissions OmittedBlocks(const std::vector<Block>& blocks);
+Omissions OmittedBlocks(const Blocks& blocks);
 
 // The private keys other than `delivered`.
-Omissions OmittedKeys(const std::vector<Block>& blocks, const Key& delivered);
+Omissions OmittedKeys(const Blocks& blocks, const Key& delivered);
 
 }  // namespace kvsync::pki

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <openssl/types.h>
+#include <openssl/x509v3.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/clock.h"
 #include "base/secret_bytes.h"
 
 namespace kvsync::pki {
@@ -49,5 +51,14 @@ SecretBytes ToDer(int (*write)(const T*, unsigned char**), const T* object) {
   write(object, &at);
   return SecretBytes(std::move(der));
 }
+
+// These compare names only, and check no signature.
+bool NamesAsIssuer(const Certificate& subject, const Certificate& issuer);
+inline bool IsSelfIssued(const Certificate& certificate) { return NamesAsIssuer(certificate, certificate); }
+
+inline bool IsAuthority(const Certificate& certificate) { return X509_check_ca(certificate.get()) != 0; }
+std::optional<UnixSeconds> SecondsOf(const ASN1_TIME* time);
+// Gives text such as "CN=Issuing CA,O=Contoso". `flags` are those of X509_NAME_print_ex.
+std::string NameText(const X509_NAME* name, unsigned long flags);
 
 }  // namespace kvsync::pki

@@ -1,12 +1,9 @@
 #include "pki/output.h"
 
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
 
 #include "pki/pem.h"
-#include "pki/pfx_writer.h"
+#include "pki/pfx.h"
 
 namespace kvsync::pki {
 namespace {
@@ -14,36 +11,21 @@ namespace {
 using api::Format;
 using api::Part;
 
-Result<Block> KeyBlock(const Material& material, Format format) {
-  const EVP_PKEY* key = material.chain.key.get();
-  if (key == nullptr && material.key_is_encrypted) {
+Result<Block> LeafKeyBlock(const Material& material, Format format) {
+  if (material.chain.key) return KeyBlock(material.chain.key, format);
+  if (material.key_is_encrypted) {
     return InvalidValue(
         "the private key is encrypted; store it without a passphrase (`openssl pkey` removes it)");
   }
-  if (key == nullptr) {
-    return InvalidValue(
-        "it holds no private key; a vault certificate gives its key only if its policy marks the key "
-        "exportable");
-  }
-  Block block;
-  if (format == Format::kTraditional) {
-    const bool rsa = EVP_PKEY_is_a(key, "RSA") == 1;
-    if (!rsa && EVP_PKEY_is_a(key, "EC") != 1) {
-      return InvalidValue("only RSA and EC keys have a traditional form; use keyFormat: pkcs8");
-    }
-    block = {rsa ? "RSA PRIVATE KEY" : "EC PRIVATE KEY", ToDer(i2d_PrivateKey, key)};
-  } else {
-    const Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free> info(EVP_PKEY2PKCS8(key));
-    block = {std::string(kPrivateKeyLabel), ToDer(i2d_PKCS8_PRIV_KEY_INFO, info.get())};
-  }
-  if (block.der.empty()) return InvalidValue("the private key is damaged; store it again");
-  return block;
+  return InvalidValue(
+      "it holds no private key; a vault certificate gives its key only if its policy marks the key "
+      "exportable");
 }
 
-Result<std::vector<Block>> BlocksOf(const Material& material, Part part) {
-  std::vector<Block> blocks;
+Result<Blocks> BlocksOf(const Material& material, Part part) {
+  Blocks blocks;
   if (part == Part::kPrivateKey || part == Part::kBundle) {
-    Result<Block> key = KeyBlock(material, Format::kPkcs8);
+    Result<Block> key = LeafKeyBlock(material, Format::kPkcs8);
     KVSYNC_TRY(key);
     blocks.push_back(std::move(*key));
   }
@@ -59,6 +41,22 @@ Result<std::vector<Block>> BlocksOf(const Material& material, Part part) {
 }
 
 }  // namespace
+
+Result<Block> KeyBlock(const Key& key, Format format) {
+  Block block;
+  if (format == Format::kTraditional) {
+    const bool rsa = EVP_PKEY_is_a(key.get(), "RSA") == 1;
+    if (!rsa && EVP_PKEY_is_a(key.get(), "EC") != 1) {
+      return InvalidValue("only RSA and EC keys have a traditional form; use keyFormat: pkcs8");
+    }
+    block = {rsa ? "RSA PRIVATE KEY" : "EC PRIVATE KEY", ToDer(i2d_PrivateKey, key.get())};
+  } else {
+    const Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free> info(EVP_PKEY2PKCS8(key.get()));
+    block = {std::string(kPrivateKeyLabel), ToDer(i2d_PKCS8_PRIV_KEY_INFO, info.get())};
+  }
+  if (block.der.empty()) return InvalidValue("the private key is damaged; store it again");
+  return block;
+}
 
 Result<> CheckPartAndFormat(Part part, Format format) {
   switch (format) {
@@ -83,7 +81,7 @@ Result<> CheckPartAndFormat(Part part, Format format) {
 Result<SecretBytes> WritePart(const Material& material, Part part, Format format) {
   const ErrorScope errors;
   KVSYNC_TRY(CheckPartAndFormat(part, format));
-  const Result<std::vector<Block>> blocks = BlocksOf(material, format == Format::kPfx ? Part::kBundle : part);
+  const Result<Blocks> blocks = BlocksOf(material, format == Format::kPfx ? Part::kBundle : part);
   KVSYNC_TRY(blocks);
   if (format == Format::kPfx) return material.pfx.empty() ? WritePfx(material.chain) : material.pfx;
   return format == Format::kDer ? blocks->front().der : WritePem(*blocks);
@@ -91,9 +89,9 @@ Result<SecretBytes> WritePart(const Material& material, Part part, Format format
 
 Result<api::NamedBytes> WriteTls(const Material& material, Format key_format) {
   const ErrorScope errors;
-  const Result<Block> key = KeyBlock(material, key_format);
+  const Result<Block> key = LeafKeyBlock(material, key_format);
   KVSYNC_TRY(key);
-  const Result<std::vector<Block>> blocks = BlocksOf(material, Part::kChain);
+  const Result<Blocks> blocks = BlocksOf(material, Part::kChain);
   KVSYNC_TRY(blocks);
   const std::span<const Block> chain(*blocks);
   const size_t roots = material.chain.roots;

@@ -12,7 +12,10 @@ Result<> CheckPartAndFormat(api::Part part, api::Format format);
 
 Result<SecretBytes> WritePart(const Material& material, api::Part part, api::Format format);
 
-// tls.crt, tls.key and, if a root is stored, ca.crt.
+// Writes the key in PKCS#8 or, with kTraditional, in PKCS#1 or SEC 1.
+Result<Block> KeyBlock(const Key& key, api::Format format = api::Format::kPkcs8);
+
+// Gives tls.crt, tls.key and, if a root is stored, ca.crt.
 Result<api::NamedBytes> WriteTls(const Material& material, api::Format key_format);
 
 }  // namespace kvsync::pki

@@ -18,9 +18,9 @@ bool HasBrokenBoundary(std::string_view text) {
 
 bool HasPem(std::string_view text) { return text.find("-----BEGIN ") != std::string_view::npos; }
 
-Result<std::vector<Block>> ReadPem(std::string_view text) {
+Result<Blocks> ReadPem(std::string_view text) {
   static const RE2 kBegin("(-----BEGIN ((?:-?[A-Za-z0-9 #._]){1,64})-----)", RE2::Latin1);
-  std::vector<Block> blocks;
+  Blocks blocks;
   for (std::string_view rest = text;;) {
     re2::StringPiece begin;
     std::string label;

@@ -25,12 +25,14 @@ struct Block {
   bool is_other_bag = false;  // of a PFX, with no certificate or key; `label` is its type, and `der` is empty
 };
 
+using Blocks = std::vector<Block>;
+
 // Ask this before decoding base64: in the URL alphabet, PEM without padding would decode, to nonsense.
 bool HasPem(std::string_view text);
 
 // Ignores the text around blocks, and does not depend on line breaks, which the Azure portal turns into
 // spaces. A damaged BEGIN or END line is an error, so that no block passes for such text.
-Result<std::vector<Block>> ReadPem(std::string_view text);
+Result<Blocks> ReadPem(std::string_view text);
 
 SecretBytes WritePem(std::span<const Block> blocks);
 

@@ -1,4 +1,4 @@
-#include "pki/pfx_reader.h"
+#include "pki/pfx.h"
 
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/der.h"
-#include "pki/openssl.h"
 
 namespace kvsync::pki {
 namespace {
@@ -35,9 +34,9 @@ Failure Unsupported() {
   return InvalidValue("the PFX uses a kind of encryption that kvsync cannot read; export it again with AES");
 }
 
-template <typename T>
-T* Parameters(const X509_ALGOR* algorithm, const ASN1_ITEM* type) {
-  return static_cast<T*>(ASN1_TYPE_unpack_sequence(type, algorithm->parameter));
+template <typename T, auto Free>
+Owned<T, Free> Parameters(const X509_ALGOR* algorithm, const ASN1_ITEM* type) {
+  return Owned<T, Free>(static_cast<T*>(ASN1_TYPE_unpack_sequence(type, algorithm->parameter)));
 }
 
 class Reader {
@@ -47,7 +46,7 @@ class Reader {
         password_size_(static_cast<int>(password.size())),
         work_limit_(work_limit) {}
 
-  Result<std::vector<Block>> Read(PKCS12& pfx) {
+  Result<Blocks> Read(PKCS12& pfx) {
     KVSYNC_TRY(CheckMac(pfx));
     const Owned<STACK_OF(PKCS7), FreeSafes> safes(PKCS12_unpack_authsafes(&pfx));
     if (!safes) return Damaged();
@@ -56,14 +55,6 @@ class Reader {
   }
 
  private:
-  Failure WrongPassword() const {
-    if (password_size_ > 0) return InvalidValue("the password does not open the PFX");
-    return InvalidValue(
-        "the PFX is protected by a password; import it as a vault certificate, which removes the password, "
-        "or "
-        "export it without one");
-  }
-
   Result<> Pay(const ASN1_INTEGER* iterations) {
     int64_t count = 1;
     if (iterations != nullptr && ASN1_INTEGER_get_int64(&count, iterations) != 1) count = -1;
@@ -77,24 +68,23 @@ class Reader {
   // Pays for `attempt` and calls it. Writers disagree on whether no password is the empty one or the null
   // one, and the two give different keys.
   template <typename Attempt>
-  Result<bool> WithPassword(const ASN1_INTEGER* iterations, Attempt attempt) {
+  Result<> WithPassword(const ASN1_INTEGER* iterations, Attempt attempt) {
     KVSYNC_TRY(Pay(iterations));
-    if (attempt()) return true;
-    if (password_size_ > 0) return false;
+    if (attempt()) return {};
+    if (password_size_ > 0) return InvalidValue("the password does not open the PFX");
     password_ = password_ == nullptr ? "" : nullptr;
     KVSYNC_TRY(Pay(iterations));
-    return attempt();
+    if (attempt()) return {};
+    return InvalidValue(
+        "the PFX is protected by a password; import it as a vault certificate, which removes the password, "
+        "or export it without one");
   }
 
   Result<> CheckMac(PKCS12& pfx) {
     if (PKCS12_mac_present(&pfx) == 0) return {};
     const ASN1_INTEGER* iterations = nullptr;
     PKCS12_get0_mac(nullptr, nullptr, nullptr, &iterations, &pfx);
-    const Result<bool> verified =
-        WithPassword(iterations, [&] { return PKCS12_verify_mac(&pfx, password_, password_size_) == 1; });
-    KVSYNC_TRY(verified);
-    if (!*verified) return WrongPassword();
-    return {};
+    return WithPassword(iterations, [&] { return PKCS12_verify_mac(&pfx, password_, password_size_) == 1; });
   }
 
   static Result<> CheckCipher(int nid) {
@@ -106,8 +96,7 @@ class Reader {
     if (ciphers.legacy) return Unsupported();
     return InvalidValue(
         "the PFX uses the old cipher {}, and OpenSSL's legacy module is not installed; install it, or export "
-        "the "
-        "PFX again with AES",
+        "the PFX again with AES",
         OBJ_nid2sn(nid));
   }
 
@@ -116,23 +105,19 @@ class Reader {
   Result<> Decrypt(const X509_ALGOR* scheme, Attempt attempt) {
     const auto run = [&](int cipher, const ASN1_INTEGER* iterations) -> Result<> {
       KVSYNC_TRY(CheckCipher(cipher));
-      const Result<bool> decrypted = WithPassword(iterations, attempt);
-      KVSYNC_TRY(decrypted);
-      if (!*decrypted) return WrongPassword();
-      return {};
+      return WithPassword(iterations, attempt);
     };
     if (const int nid = OBJ_obj2nid(scheme->algorithm); nid != NID_pbes2) {
       int cipher = NID_undef;
       if (EVP_PBE_find(EVP_PBE_TYPE_OUTER, nid, &cipher, nullptr, nullptr) != 1 || cipher < 0)
         return Unsupported();
-      const Owned<PBEPARAM, PBEPARAM_free> pbe(Parameters<PBEPARAM>(scheme, ASN1_ITEM_rptr(PBEPARAM)));
+      const auto pbe = Parameters<PBEPARAM, PBEPARAM_free>(scheme, ASN1_ITEM_rptr(PBEPARAM));
       return pbe ? run(cipher, pbe->iter) : Damaged();
     }
-    const Owned<PBE2PARAM, PBE2PARAM_free> pbe(Parameters<PBE2PARAM>(scheme, ASN1_ITEM_rptr(PBE2PARAM)));
+    const auto pbe = Parameters<PBE2PARAM, PBE2PARAM_free>(scheme, ASN1_ITEM_rptr(PBE2PARAM));
     if (!pbe) return Damaged();
     if (OBJ_obj2nid(pbe->keyfunc->algorithm) != NID_id_pbkdf2) return Unsupported();
-    const Owned<PBKDF2PARAM, PBKDF2PARAM_free> kdf(
-        Parameters<PBKDF2PARAM>(pbe->keyfunc, ASN1_ITEM_rptr(PBKDF2PARAM)));
+    const auto kdf = Parameters<PBKDF2PARAM, PBKDF2PARAM_free>(pbe->keyfunc, ASN1_ITEM_rptr(PBKDF2PARAM));
     return kdf ? run(OBJ_obj2nid(pbe->encryption->algorithm), kdf->iter) : Damaged();
   }
 
@@ -211,14 +196,14 @@ class Reader {
   const char* password_;
   int password_size_;
   WorkLimit& work_limit_;
-  std::vector<Block> blocks_;
+  Blocks blocks_;
 };
 
 }  // namespace
 
 bool IsPfx(std::string_view der) { return Owned<PKCS12, PKCS12_free>(FromDer(d2i_PKCS12, der)) != nullptr; }
 
-Result<std::vector<Block>> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit) {
+Result<Blocks> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit) {
   const Owned<PKCS12, PKCS12_free> pfx(FromDer(d2i_PKCS12, der));
   if (!pfx) return Damaged();
   return Reader(password, work_limit).Read(*pfx);

@@ -1,4 +1,4 @@
-#include "pki/pfx_writer.h"
+#include "pki/pfx.h"
 
 #include <openssl/pkcs12.h>
 

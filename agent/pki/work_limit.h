@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include "base/result.h"
 
 namespace kvsync::pki {
 
@@ -12,11 +12,16 @@ class WorkLimit {
   static constexpr int64_t kParse = 500;
   static constexpr int64_t kVerify = 2'000;
 
-  // To be called before the work.
+  // Call this before the work. It returns whether the work is within the limit.
   [[nodiscard]] bool Spend(int64_t cost) {
     if (cost < 0 || cost > left_) return false;
     left_ -= cost;
     return true;
+  }
+
+  Result<> SpendOnCertificates(int64_t cost) {
+    if (Spend(cost)) return {};
+    return InvalidValue("too many certificates for one resource; divide them between several");
   }
 
  private:

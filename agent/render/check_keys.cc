@@ -3,20 +3,20 @@
 #include "base/text.h"
 #include "render/keys.h"
 #include "render/render.h"
-#include "render/template/key_uses.h"
 #include "render/template/lexer.h"
+#include "render/template/syntax.h"
 
 namespace kvsync::render {
 namespace {
 
 KnownKeys FetchedKeys(const api::SecretSpec& spec) {
   KnownKeys keys;
-  RewriteBudget budget;
+  RewriteLimit limit;
   for (const api::Entry& entry : spec.entries) {
     if (entry.kind == api::Entry::Kind::kValue) {
       keys.names.insert(entry.key);
     } else if (entry.kind == api::Entry::Kind::kTls) {
-      const auto renamed = ApplyKeyRules(entry, {{"tls.crt"}, {"tls.key"}, {"ca.crt"}}, budget);
+      const auto renamed = ApplyKeyRules(entry, {{"tls.crt"}, {"tls.key"}, {"ca.crt"}}, limit);
       keys.complete &= renamed.has_value();
       for (const Member& member : renamed.value_or(std::vector<Member>())) keys.names.insert(member.name);
     } else {

@@ -8,7 +8,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "render/member.h"
+#include "render/dotenv.h"
+#include "render/values.h"
 
 namespace kvsync::render {
 namespace {
@@ -78,22 +79,17 @@ SecretBytes WithUnixLines(std::string_view text) {
   return SecretBytes(std::move(clean));
 }
 
-Result<Document> Document::FromJson(std::string_view text, api::Dialect dialect) {
-  SecretBytes source =
-      dialect == api::Dialect::kNative ? WithUnixLines(text) : SecretBytes(std::string(text));
-  Result<Value> root = ParseJson(source.Reveal());
+Result<Document> Document::Parse(std::string_view text, api::Format format, api::Dialect dialect) {
+  const bool yaml = format == api::Format::kYaml;
+  const bool native = dialect == api::Dialect::kNative;
+  SecretBytes source = yaml || native ? WithUnixLines(text) : SecretBytes(std::string(text));
+  Result<Value> root = format == api::Format::kDotenv ? ParseDotenv(text)
+                       : yaml                         ? ParseYamlSecret(source.Reveal())
+                                                      : ParseJson(source.Reveal());
   KVSYNC_TRY(root);
-  return Document(std::move(source), std::move(*root), false, dialect);
-}
-
-Result<Document> Document::FromYaml(std::string_view text, api::Dialect dialect) {
-  SecretBytes source = WithUnixLines(text);
-  Result<Value> root = ParseYamlSecret(source.Reveal());
-  KVSYNC_TRY(root);
-  if (TextSize(*root) > kMaxRenderedBytes) {
+  if (yaml && TextSize(*root) > kMaxRenderedBytes)
     return InvalidValue("larger than {} MiB with its aliases expanded", kMaxRenderedBytes >> 20);
-  }
-  return Document(std::move(source), std::move(*root), true, dialect);
+  return Document(std::move(source), std::move(*root), yaml, dialect);
 }
 
 const Value* Document::Find(std::string_view property) const {

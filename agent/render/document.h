@@ -12,11 +12,11 @@ namespace kvsync::render {
 // The text without a byte order mark and with LF for CRLF.
 SecretBytes WithUnixLines(std::string_view text);
 
-// A parsed JSON or YAML value, whose parts come out as they were written.
+// A parsed JSON, YAML or dotenv text, whose parts come out as they were written.
 class Document {
  public:
-  static Result<Document> FromJson(std::string_view text, api::Dialect dialect);
-  static Result<Document> FromYaml(std::string_view text, api::Dialect dialect);
+  // Any format other than YAML and dotenv means JSON.
+  static Result<Document> Parse(std::string_view text, api::Format format, api::Dialect dialect);
 
   const Value& root() const { return root_; }
 

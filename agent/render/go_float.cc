@@ -7,41 +7,28 @@
 namespace kvsync::render {
 namespace {
 
-std::string Scientific(double number) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::scientific).ptr};
-}
-
-bool IsWithin(double number, double least, double limit) {
-  return number == 0 || (std::fabs(number) >= least && std::fabs(number) < limit);
+std::string Shortest(double number, std::chars_format format) {
+  std::array<char, 330> text{};  // the least double has 324 decimal places
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, format).ptr};
 }
 
 }  // namespace
 
-// The fixed format of to_chars would give a large number all of its exact digits.
 std::string GoDecimal(double number) {
-  std::string digits = Scientific(std::fabs(number));
-  const size_t mark = digits.find('e');
-  const int whole = std::stoi(digits.substr(mark + 1)) + 1;
-  digits.resize(mark);
+  if (std::fabs(number) < 0x1p53) return Shortest(number, std::chars_format::fixed);
+  // The fixed format would give a larger number all of its exact digits, where Go pads with zeros.
+  std::string digits = Shortest(number, std::chars_format::scientific);
   std::erase(digits, '.');
-  if (whole <= 0) {
-    digits.insert(0, -whole, '0').insert(0, "0.");
-  } else if (whole < std::ssize(digits)) {
-    digits.insert(whole, ".");
-  } else {
-    digits.resize(whole, '0');
-  }
-  return std::signbit(number) ? "-" + digits : digits;
+  const size_t mark = digits.find('e');
+  const size_t size = std::stoul(digits.substr(mark + 1)) + (number < 0 ? 2 : 1);
+  return digits.erase(mark).append(size - mark, '0');
 }
 
-std::string GoPrinted(double number) {
-  return IsWithin(number, 1e-4, 1e6) ? GoDecimal(number) : Scientific(number);
-}
+std::string GoPrinted(double number) { return Shortest(number, std::chars_format::general); }
 
 std::string GoJson(double number) {
-  if (IsWithin(number, 1e-6, 1e21)) return GoDecimal(number);
-  std::string text = Scientific(number);
+  if (number == 0 || (std::fabs(number) >= 1e-6 && std::fabs(number) < 1e21)) return GoDecimal(number);
+  std::string text = Shortest(number, std::chars_format::scientific);
   if (const size_t padded = text.find("e-0"); padded != std::string::npos) text.erase(padded + 2, 1);
   return text;
 }

@@ -33,7 +33,7 @@ std::string EnvCase(const std::string& name) {
   return key;
 }
 
-Result<std::vector<Rule>> CompileRules(const api::Entry& entry, RewriteBudget& budget) {
+Result<std::vector<Rule>> CompileRules(const api::Entry& entry, RewriteLimit& limit) {
   std::vector<Rule> rules;
   if (entry.keys == nullptr) return rules;
   const api::KeyRules& keys = *entry.keys;
@@ -52,8 +52,8 @@ Result<std::vector<Rule>> CompileRules(const api::Entry& entry, RewriteBudget& b
     std::string field = fmt::format("keys.rewrite[{}]", i);
     Result<Rewrite> rewrite = Rewrite::Compile(keys.rewrites[i]);
     if (!rewrite) return Failure(rewrite.error().Within(field));
-    rules.push_back({std::move(field), [&budget, rewrite = std::move(*rewrite)](const std::string& name) {
-                       return rewrite.Apply(name, budget);
+    rules.push_back({std::move(field), [&limit, rewrite = std::move(*rewrite)](const std::string& name) {
+                       return rewrite.Apply(name, limit);
                      }});
   }
   if (keys.env_case) rules.push_back({"keys.case", EnvCase});
@@ -67,27 +67,27 @@ Result<std::vector<Rule>> CompileRules(const api::Entry& entry, RewriteBudget& b
 }
 
 // A member's name before any rule, and after each.
-using Trail = std::vector<std::string>;
+using NameSteps = std::vector<std::string>;
 
 Failure IllegalKey(const Member& member, std::string_view fault, const Rule& rule) {
   return InvalidValue("after {}, the key for {} {}; change that rule", rule.field, member.origin, fault);
 }
 
-Result<Trail> Follow(const std::vector<Rule>& rules, const Member& member, const RewriteBudget& budget) {
-  Trail trail{member.name};
+Result<NameSteps> Rename(const std::vector<Rule>& rules, const Member& member, const RewriteLimit& limit) {
+  NameSteps steps{member.name};
   const Rule* culprit = nullptr;
   for (const Rule& rule : rules) {
-    std::optional<std::string> next = rule.apply(trail.back());
-    if (budget.exhausted()) {
+    std::optional<std::string> next = rule.apply(steps.back());
+    if (limit.exhausted()) {
       return InvalidValue("{}: too much matching for one resource; simplify the rules, or select fewer names",
                           rule.field);
     }
     if (!next) return IllegalKey(member, kTooLong, rule);
-    if (KeyFault(*next) != KeyFault(trail.back())) culprit = &rule;
-    trail.push_back(std::move(*next));
+    if (KeyFault(*next) != KeyFault(steps.back())) culprit = &rule;
+    steps.push_back(std::move(*next));
   }
-  const std::string_view fault = KeyFault(trail.back());
-  if (fault.empty()) return trail;
+  const std::string_view fault = KeyFault(steps.back());
+  if (fault.empty()) return steps;
   if (culprit != nullptr) return IllegalKey(member, fault, *culprit);
   return InvalidValue("the key for {} {}; rename it, or use keys.case or keys.rewrite", member.origin, fault);
 }
@@ -97,7 +97,7 @@ Result<Trail> Follow(const std::vector<Rule>& rules, const Member& member, const
 std::string_view KeyFault(std::string_view key) {
   if (key.empty()) return "is empty";
   if (key.size() > kMaxKeyLength) return kTooLong;
-  if (!std::all_of(key.begin(), key.end(), IsKeyCharacter)) {
+  if (!std::ranges::all_of(key, IsKeyCharacter)) {
     return "has a character other than letters, digits, '-', '_' and '.'";
   }
   if (key == "." || key.starts_with("..")) return "is '.' or starts with '..'";
@@ -105,25 +105,25 @@ std::string_view KeyFault(std::string_view key) {
 }
 
 Result<> ValidateKeyRules(const api::Entry& entry) {
-  RewriteBudget unused;
+  RewriteLimit unused;
   KVSYNC_TRY(CompileRules(entry, unused));
   return {};
 }
 
 Result<std::vector<Member>> ApplyKeyRules(const api::Entry& entry, std::vector<Member> members,
-                                          RewriteBudget& budget) {
-  const Result<std::vector<Rule>> rules = CompileRules(entry, budget);
+                                          RewriteLimit& limit) {
+  const Result<std::vector<Rule>> rules = CompileRules(entry, limit);
   KVSYNC_TRY(rules);
-  std::map<std::string, std::pair<const Member*, Trail>> taken;
+  std::map<std::string, std::pair<const Member*, NameSteps>> taken;
   for (Member& member : members) {
-    const Result<Trail> trail = Follow(*rules, member, budget);
-    KVSYNC_TRY(trail);
-    member.name = trail->back();
-    const auto [holder, fresh] = taken.try_emplace(member.name, &member, *trail);
+    const Result<NameSteps> steps = Rename(*rules, member, limit);
+    KVSYNC_TRY(steps);
+    member.name = steps->back();
+    const auto [holder, fresh] = taken.try_emplace(member.name, &member, *steps);
     if (fresh) continue;
-    const auto& [other, other_trail] = holder->second;
+    const auto& [other, other_steps] = holder->second;
     size_t step = 0;
-    while ((*trail)[step] != other_trail[step]) ++step;
+    while ((*steps)[step] != other_steps[step]) ++step;
     if (step == 0) return InvalidValue("{} and {} have the same name", other->origin, member.origin);
     return InvalidValue("after {}, {} and {} collide on one key; change that rule, or rename one of them",
                         (*rules)[step - 1].field, other->origin, member.origin);

@@ -54,6 +54,12 @@ void BringForward(std::optional<UnixSeconds>& expires, std::optional<UnixSeconds
   if (not_after && (!expires || not_after < expires)) expires = not_after;
 }
 
+Members MembersOfFiles(const api::NamedBytes& files) {
+  Members members;
+  for (const auto& [name, value] : files) members.push_back({name, value, name});
+  return members;
+}
+
 // Gathers a bundle, an entry at a time.
 class Renderer {
  public:
@@ -72,7 +78,7 @@ class Renderer {
         members.push_back(std::move(member));
       }
     }
-    Result<Members> keyed = ApplyKeyRules(entry, std::move(members), rewrite_budget_);
+    Result<Members> keyed = ApplyKeyRules(entry, std::move(members), rewrite_limit_);
     if (!keyed) {
       const bool one_object = entry.kind != Entry::Kind::kFind && !objects.empty();
       return Failure(one_object ? objects[0]->Blame(keyed.error(), entry.object_type) : keyed.error());
@@ -149,7 +155,7 @@ class Renderer {
       BringForward(expires, material->not_after);
       if (entry.kind == Entry::Kind::kTls) {
         certificates_.NoteOmissions(*material, api::Part::kBundle);
-        return TlsMembers(*material, entry.format);
+        return pki::WriteTls(*material, entry.format).map(MembersOfFiles);
       }
       // A stored PFX that is passed through loses nothing.
       if (entry.format != Format::kPfx || material->pfx.empty()) {
@@ -167,32 +173,24 @@ class Renderer {
 
   Result<SecretBytes> ReadCompatible(const Entry& entry, const api::VaultObject& object,
                                      const SecretBytes& value, std::optional<UnixSeconds>& expires) {
-    pki::WorkLimit& budget = certificates_.work_limit();
+    pki::WorkLimit& limit = certificates_.work_limit();
     if (entry.part == api::Part::kUnset) {
       const bool is_pfx = object.backs_certificate && object.content_type == pki::kPfxContentType;
-      return is_pfx && entry.decode == api::Decode::kNone ? pki::PfxToPem(value, budget) : value;
+      return is_pfx && entry.decode == api::Decode::kNone ? pki::PfxToPem(value, limit) : value;
     }
     const Result<pki::TlsValue> tls = entry.part == api::Part::kChain
-                                          ? pki::TlsCertificates(value, value, budget)
-                                          : pki::TlsKey(value, value, budget);
+                                          ? pki::TlsCertificates(value, value, limit)
+                                          : pki::TlsKey(value, value, limit);
     KVSYNC_TRY(tls);
     BringForward(expires, tls->not_after);
     certificates_.NoteOmissions(tls->omissions);
     return tls->pem;
   }
 
-  static Result<Members> TlsMembers(const pki::Material& material, Format key_format) {
-    const Result<api::NamedBytes> files = pki::WriteTls(material, key_format);
-    KVSYNC_TRY(files);
-    Members members;
-    for (const auto& [name, value] : *files) members.push_back({name, value, name});
-    return members;
-  }
-
   api::Bundle bundle_;
   StringMap origins_;  // for the keys whose names came from a value
   size_t size_ = 0;
-  RewriteBudget rewrite_budget_;
+  RewriteLimit rewrite_limit_;
   pki::MaterialReader certificates_;
 };
 

@@ -56,15 +56,15 @@ Result<Rewrite> Rewrite::Compile(const api::KeyRules::Rewrite& rule) {
   return rewrite;
 }
 
-std::optional<std::string> Rewrite::Apply(std::string_view name, RewriteBudget& budget) const {
+std::optional<std::string> Rewrite::Apply(std::string_view name, RewriteLimit& limit) const {
   if (name.size() > kMaxLength) return std::nullopt;
   std::vector<re2::StringPiece> groups(regex_->NumberOfCapturingGroups() + 1);
   const int count = static_cast<int>(groups.size());
   std::string result;
   size_t copied = 0;
   for (size_t from = 0; from <= name.size();) {
-    budget.left -= static_cast<int64_t>(name.size() - from + 1) * regex_->ProgramSize() * count;
-    if (budget.exhausted()) return std::nullopt;
+    limit.left -= static_cast<int64_t>(name.size() - from + 1) * regex_->ProgramSize() * count;
+    if (limit.exhausted()) return std::nullopt;
     if (!regex_->Match(name, from, name.size(), RE2::UNANCHORED, groups.data(), count)) break;
     const size_t begin = groups[0].data() - name.data();
     const size_t end = begin + groups[0].size();

@@ -17,7 +17,7 @@ namespace kvsync::render {
 
 // Bounds the matching of one render, in characters times regex instructions. Replacing every match can take
 // quadratic time even with RE2.
-struct RewriteBudget {
+struct RewriteLimit {
   bool exhausted() const { return left < 0; }
 
   int64_t left = 100'000'000;
@@ -30,8 +30,8 @@ class Rewrite {
   // Errors are InvalidSpec.
   static Result<Rewrite> Compile(const api::KeyRules::Rewrite& rule);
 
-  // Gives nothing if the name or the result is far too long to be a key, or if the budget runs out.
-  std::optional<std::string> Apply(std::string_view name, RewriteBudget& budget) const;
+  // Gives nothing if the name or the result is far too long to be a key, or if the limit is reached.
+  std::optional<std::string> Apply(std::string_view name, RewriteLimit& limit) const;
 
  private:
   // Literal text, then a group's match.

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "pki/pem.h"
 #include "render/document.h"
-#include "render/dotenv.h"
 #include "render/go_float.h"
 
 namespace kvsync::render {
@@ -36,51 +35,38 @@ SecretBytes PropertyText(const api::Entry& entry, const Document& document, cons
   return as_float ? SecretBytes(GoDecimal(std::strtod(node.text().c_str(), nullptr))) : document.TextOf(node);
 }
 
-Failure Unreadable(Format format, std::string_view text, const Error& cause) {
+Failure Unreadable(Format format, std::string_view text, std::string_view cause) {
   if (format != Format::kYaml && format != Format::kDotenv) {
-    return InvalidValue("cannot be read as JSON: {}; for other text, set format: yaml or dotenv",
-                        cause.message());
+    return InvalidValue("cannot be read as JSON: {}; for other text, set format: yaml or dotenv", cause);
   }
   const bool flattened = !Trim(text).empty() && Trim(text).find('\n') == std::string_view::npos;
-  return InvalidValue("cannot be read as {}: {}{}", format == Format::kYaml ? "YAML" : "dotenv",
-                      cause.message(),
+  return InvalidValue("cannot be read as {}: {}{}", format == Format::kYaml ? "YAML" : "dotenv", cause,
                       flattened ? ". The value is a single line, so its line breaks may have been flattened "
                                   "when it was saved; store it with `az keyvault secret set --file`"
                                 : "");
 }
 
-template <typename TextOf>
-Result<Members> MembersOf(const Value& object, api::Decode decode, TextOf text_of) {
+Result<Members> MembersOf(const Document& document, const Value& object, api::Decode decode) {
   Members members;
   for (const Value& child : object.children()) {
     std::string origin = fmt::format("member {} (line {})", members.size() + 1, child.position().line);
-    Result<SecretBytes> value = Decode(decode, text_of(child));
+    Result<SecretBytes> value = Decode(decode, document.TextOf(child));
     if (!value) return Failure(value.error().Within(origin));
     members.push_back({child.name(), std::move(*value), std::move(origin)});
   }
   return members;
 }
 
-Result<Members> MembersOf(const Document& document, const Value& object, api::Decode decode) {
-  return MembersOf(object, decode, [&](const Value& child) { return document.TextOf(child); });
-}
-
 Result<Members> SplitText(const api::Entry& entry, std::string_view text) {
-  const auto unreadable = [&](const Error& cause) { return Unreadable(entry.format, text, cause); };
-  if (entry.format == Format::kDotenv) {
-    const Result<Value> object = ParseDotenv(text);
-    if (!object) return unreadable(object.error());
-    // A value that was blanked by mistake must not empty the Secret.
-    if (object->children().empty()) return unreadable(InvalidValue("it has no NAME=value line").value());
-    return MembersOf(*object, entry.decode, [](const Value& child) { return SecretBytes(child.text()); });
-  }
-  const auto document = entry.format == Format::kYaml ? Document::FromYaml(text, entry.dialect)
-                                                      : Document::FromJson(text, entry.dialect);
-  if (!document) return unreadable(document.error());
-  if (!document->root().IsObject()) {
-    return unreadable(InvalidValue("`extract` needs an object of names and values").value());
-  }
-  return MembersOf(*document, document->root(), entry.decode);
+  const Result<Document> document = Document::Parse(text, entry.format, entry.dialect);
+  if (!document) return Unreadable(entry.format, text, document.error().message());
+  const Value& root = document->root();
+  if (!root.IsObject())
+    return Unreadable(entry.format, text, "`extract` needs an object of names and values");
+  // A value that was blanked by mistake must not empty the Secret.
+  if (entry.format == Format::kDotenv && root.children().empty())
+    return Unreadable(entry.format, text, "it has no NAME=value line");
+  return MembersOf(*document, root, entry.decode);
 }
 
 }  // namespace
@@ -98,7 +84,7 @@ Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value) {
 
 Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value) {
   if (entry.property.empty()) return Decode(entry.decode, value);
-  const Result<Document> document = Document::FromJson(value.Reveal(), entry.dialect);
+  const Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
   const Result<const Value*> node = FindProperty(entry, document);
   KVSYNC_TRY(node);
   if (*node == nullptr) return std::nullopt;
@@ -107,9 +93,9 @@ Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const Se
 
 Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
   if (entry.property.empty()) return SplitText(entry, value.Reveal());
-  Result<Document> document = Document::FromJson(value.Reveal(), entry.dialect);
+  Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
   if (!document && entry.format == Format::kYaml)
-    document = Document::FromYaml(value.Reveal(), entry.dialect);
+    document = Document::Parse(value.Reveal(), Format::kYaml, entry.dialect);
   const Result<const Value*> node = FindProperty(entry, document);
   KVSYNC_TRY(node);
   if (*node == nullptr) return Members();

@@ -1,13 +1,25 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "api/secret_spec.h"
 #include "base/result.h"
-#include "render/member.h"
+#include "base/secret_bytes.h"
 
 namespace kvsync::render {
+
+// The most that a resource's entries and templates may produce together, replaced keys included.
+inline constexpr size_t kMaxRenderedBytes = size_t{4} << 20;
+
+// One of the values that an entry yields, before key rules.
+struct Member {
+  std::string name;
+  SecretBytes value;
+  // How messages refer to it. A name taken from a value may itself be secret, so messages never use `name`.
+  std::string origin;
+};
 
 Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value);
 

@@ -6,9 +6,6 @@
 namespace kvsync::render::tmpl {
 namespace {
 
-using Kind = Datum::Kind;
-using Out = Result<Datum>;
-
 Out Length(const Call& call) {
   const Datum& of = call.arguments[0];
   if (of.kind() < Kind::kString) return InvalidValue("{} has no length", of.KindName());
@@ -57,9 +54,7 @@ Out Dict(const Call& call) {
   Datum::Map members;
   const Command* missed_by = nullptr;
   for (size_t i = 0; i < call.arguments.size(); i += 2) {
-    std::string name;
-    call.arguments[i].Print(name);
-    members[name] = call.arguments[i + 1];
+    members[std::string(call.arguments[i].Printed().Reveal())] = call.arguments[i + 1];
     if (missed_by == nullptr) missed_by = call.arguments[i].any_missed_by();
   }
   return Datum::FromMap(std::move(members)).MissedBy(missed_by);
@@ -67,24 +62,18 @@ Out Dict(const Call& call) {
 
 Out List(const Call& call) { return Datum::FromList({call.arguments.begin(), call.arguments.end()}); }
 
-Out First(const Call& call) {
+template <bool Last>
+Out End(const Call& call) {
   const Datum::List& items = call.arguments[0].items();
-  return items.empty() ? call.Missing(Datum()) : items.front();
-}
-
-Out Last(const Call& call) {
-  const Datum::List& items = call.arguments[0].items();
-  return items.empty() ? call.Missing(Datum()) : items.back();
+  return items.empty() ? call.Missing(Datum()) : items[Last ? items.size() - 1 : 0];
 }
 
 Out SortAlpha(const Call& call) {
   Datum::List items;
   for (const Datum& item : call.arguments[0].items()) {
-    std::string text;
-    item.Print(text);
-    if (!item.IsNil()) items.push_back(Datum::Text(std::move(text)));
+    if (!item.IsNil()) items.push_back(Datum::Text(item.Printed()));
   }
-  std::sort(items.begin(), items.end(), [](const Datum& a, const Datum& b) { return a.text() < b.text(); });
+  std::ranges::sort(items, {}, &Datum::text);
   return Datum::FromList(std::move(items));
 }
 
@@ -93,8 +82,8 @@ constexpr auto kCollectionFunctions = std::to_array<Function>({
     {"index", "p", Index, 'a', Function::Cost::kLookup, Function::Use::kPart},
     {"get", "mt", Get, '\0', Function::Cost::kLookup, Function::Use::kPart},
     {"hasKey", "mt", HasKey, '\0', Function::Cost::kLookup, Function::Use::kPart},
-    {"first", "l", First, '\0', Function::Cost::kLookup, Function::Use::kPart},
-    {"last", "l", Last, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"first", "l", End<false>, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"last", "l", End<true>, '\0', Function::Cost::kLookup, Function::Use::kPart},
     {"keys", "m", Keys, '\0', Function::Cost::kSize, Function::Use::kPart},
     {"dict", "", Dict, 'a', Function::Cost::kSize, Function::Use::kWhole},
     {"list", "", List, 'a', Function::Cost::kSize, Function::Use::kWhole},

@@ -94,6 +94,12 @@ const Datum* Datum::Find(std::string_view name) const {
   return found == members().end() ? nullptr : &found->second;
 }
 
+SecretBytes Datum::Printed() const {
+  std::string text;
+  Print(text);
+  return SecretBytes(std::move(text));
+}
+
 void Datum::Print(std::string& out) const {
   if (is_float_) {
     out += GoPrinted(AsDouble());

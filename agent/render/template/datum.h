@@ -15,7 +15,7 @@ namespace kvsync::render::tmpl {
 
 struct Command;
 
-// A value in a running template. Immutable, and cheap to copy.
+// A value in a running template. It is immutable, and cheap to copy.
 class Datum {
  public:
   using Kind = Value::Kind;
@@ -39,11 +39,11 @@ class Datum {
   // With `floats`, each number is rounded to a float64 and prints as one, as in Go.
   static Datum FromValue(const Value& value, bool floats);
 
-  // A copy that stands in for what `lookup` did not find, or is made of such a value. Null changes nothing.
+  // Gives a copy that is marked as a stand-in for what `lookup` did not find. Null changes nothing.
   Datum MissedBy(const Command* lookup) const;
-  // That lookup, for this value itself; null if there is none.
+  // The failed lookup that this value stands in for, or is made from; null if there is none.
   const Command* missed_by() const { return missed_by_; }
-  // The same, for this value or any within it.
+  // Like missed_by, but the values within a list or a map count too.
   const Command* any_missed_by() const { return missed_by_ != nullptr ? missed_by_ : part_missed_by_; }
 
   Kind kind() const { return kind_; }
@@ -59,7 +59,7 @@ class Datum {
   std::optional<int64_t> AsInt() const;
   double AsDouble() const;
 
-  // Empty for other kinds.
+  // A value of any other kind has no items and no members.
   const List& items() const;
   const Map& members() const;
   const Datum* Find(std::string_view name) const;
@@ -69,8 +69,9 @@ class Datum {
   size_t weight() const { return weight_; }
   int depth() const { return depth_; }
 
-  // Appends what Go's %v gives.
+  // Both give what Go's %v does. Print appends it.
   void Print(std::string& out) const;
+  SecretBytes Printed() const;
 
  private:
   Datum(Kind kind, SecretBytes text)

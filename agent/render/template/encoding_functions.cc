@@ -1,6 +1,7 @@
 #include <openssl/sha.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/encoding.h"
@@ -15,11 +16,6 @@
 
 namespace kvsync::render::tmpl {
 namespace {
-
-using Kind = Datum::Kind;
-using Out = Result<Datum>;
-
-Out EncodeBase64(const Call& call) { return Datum::Text(Base64Encode(call.Text(0))); }
 
 Out DecodeBase64(const Call& call) {
   if (pki::HasPem(call.Text(0))) return InvalidValue("the argument is PEM text already; remove this step");
@@ -116,10 +112,8 @@ Out FromPfx(const Call& call) {
   const SecretBytes password = call.arguments.size() > 1 ? call.arguments[0].bytes() : SecretBytes();
   const Result<pki::Material> material = call.certificates.Read(call.arguments.back().bytes(), password);
   KVSYNC_TRY(material);
-  Result<SecretBytes> pem = pki::WritePart(*material, Wanted, api::Format::kPem);
-  KVSYNC_TRY(pem);
   call.certificates.NoteOmissions(*material, Wanted);
-  return Datum::Text(std::move(*pem));
+  return pki::WritePart(*material, Wanted, api::Format::kPem).map([](auto pem) { return Datum::Text(pem); });
 }
 
 Out FilterPem(const Call& call) {
@@ -134,15 +128,13 @@ Out FilterPem(const Call& call) {
   if (label == pki::kCertificateLabel) blocks = pki::Unwrap(*blocks, "", call.certificates.work_limit());
   KVSYNC_TRY(blocks);
   std::erase_if(*blocks, [&](const pki::Block& block) { return block.label != label; });
-  for (const pki::Block& block : *blocks) {
-    if (block.has_cipher_headers)
-      return InvalidValue("the private key is encrypted; store it without a passphrase");
-  }
+  if (std::ranges::any_of(*blocks, &pki::Block::has_cipher_headers))
+    return InvalidValue("the private key is encrypted; store it without a passphrase");
   return Datum::Text(pki::WritePem(*blocks));
 }
 
 constexpr auto kEncodingFunctions = std::to_array<Function>({
-    {"b64enc", "t", EncodeBase64},
+    {"b64enc", "t", [](const Call& call) -> Out { return Datum::Text(Base64Encode(call.Text(0))); }},
     {"b64dec", "t", DecodeBase64},
     {"sha256sum", "t", Sha256Sum},
     {"urlquery", "", UrlQuery, 'p'},

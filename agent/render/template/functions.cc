@@ -13,7 +13,6 @@ auto Tables() {
 
 // What the parameter wants, if the argument is not that.
 std::string_view Unmet(char parameter, const Datum& argument) {
-  using Kind = Datum::Kind;
   switch (parameter) {
     case 't':
       return argument.kind() == Kind::kString ? "" : "text (toString converts)";

@@ -12,6 +12,9 @@
 
 namespace kvsync::render::tmpl {
 
+using Kind = Datum::Kind;
+using Out = Result<Datum>;
+
 // A function's arguments, already checked against its parameters.
 struct Call {
   std::string_view Text(size_t index) const { return arguments[index].text(); }
@@ -46,7 +49,7 @@ struct Function {
   std::string_view parameters;
   // Errors never quote an argument. The caller refuses results that are too large; a function that could
   // exceed the limit many times over checks first.
-  Result<Datum> (*run)(const Call&);
+  Out (*run)(const Call&);
   char rest = '\0';  // the letter for further arguments, if it takes any
   Cost cost = Cost::kSize;
   Use use = Use::kContent;
@@ -65,7 +68,7 @@ std::span<const Function> CollectionFunctions();
 std::span<const Function> EncodingFunctions();
 
 // Go's fmt.Sprint and fmt.Sprintf. A mismatch is an error, where Go would print it.
-Result<Datum> Print(const Call& call);
-Result<Datum> Printf(const Call& call);
+Out Print(const Call& call);
+Out Printf(const Call& call);
 
 }  // namespace kvsync::render::tmpl

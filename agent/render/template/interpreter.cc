@@ -1,14 +1,13 @@
-#include "render/template/interpreter.h"
-
 #include "base/text.h"
+#include "render/keys.h"
 #include "render/template/caps.h"
 #include "render/template/functions.h"
 #include "render/template/lexer.h"
+#include "render/template/syntax.h"
+#include "render/template/template.h"
 
 namespace kvsync::render::tmpl {
 namespace {
-
-using Kind = Datum::Kind;
 
 // How a body ended.
 enum class Flow : uint8_t { kOnward, kBreak, kContinue };
@@ -24,33 +23,33 @@ const Command* MissedInput(const Function& function, std::span<const Datum> argu
   return nullptr;
 }
 
+// Runs the templates of one resource, which share the limits on steps and work.
 class Interpreter {
  public:
-  Interpreter(std::string_view source, Environment& environment)
-      : source_(source), environment_(environment) {}
+  Interpreter(Datum root, const StringMap& origins, pki::MaterialReader& certificates, api::Dialect dialect)
+      : root_(std::move(root)), origins_(origins), certificates_(certificates), dialect_(dialect) {}
   ~Interpreter() { Wipe(out_); }
 
-  Result<SecretBytes> Run(const Program& program) {
-    variables_.resize(program.slot_count);
-    variables_[0] = environment_.root;
-    KVSYNC_TRY(RunBody(program.nodes, environment_.root));
+  Result<SecretBytes> Run(const Program& program, std::string_view source) {
+    source_ = source;
+    Wipe(out_);
+    variables_.assign(program.slot_count, Datum());
+    variables_[0] = root_;
+    KVSYNC_TRY(RunBody(program.nodes, root_));
     return SecretBytes(std::move(out_));
   }
 
  private:
-  Failure Refuse(size_t offset, std::string_view problem) const {
-    return InvalidValue("{}: {}", Locate(source_, offset), problem);
+  template <typename... Args>
+  Failure Refuse(size_t offset, fmt::format_string<Args...> problem, Args&&... args) const {
+    return InvalidValue("{}: {}", Locate(source_, offset), fmt::format(problem, std::forward<Args>(args)...));
   }
 
   Result<> Charge(size_t offset, size_t bytes = 0) {
-    if (++environment_.steps > kMaxSteps) {
-      return Refuse(offset,
-                    fmt::format("the templates take more than {} steps; simplify their loops", kMaxSteps));
-    }
-    if ((environment_.work_bytes += bytes) > kMaxWorkBytes) {
-      return Refuse(offset,
-                    fmt::format("the templates handle more than {} MiB; simplify them", kMaxWorkBytes >> 20));
-    }
+    if (++steps_ > kMaxSteps)
+      return Refuse(offset, "the templates take more than {} steps; simplify their loops", kMaxSteps);
+    if ((work_bytes_ += bytes) > kMaxWorkBytes)
+      return Refuse(offset, "the templates handle more than {} MiB; simplify them", kMaxWorkBytes >> 20);
     return {};
   }
 
@@ -60,7 +59,7 @@ class Interpreter {
       Result<Flow> flow = RunNode(node, dot);
       if (!flow || *flow != Flow::kOnward) return flow;
       if (out_.size() > kMaxTextBytes) {
-        return Refuse(node.offset, fmt::format("the output is larger than {} MiB", kMaxTextBytes >> 20));
+        return Refuse(node.offset, "the output is larger than {} MiB", kMaxTextBytes >> 20);
       }
     }
     return Flow::kOnward;
@@ -118,8 +117,7 @@ class Interpreter {
     const bool has_default = !over->IsTrue() && node.clauses.size() > 1;
     if (over->missed_by() != nullptr && !has_default) return RefuseMissed(*over->missed_by());
     if (!over->IsNil() && over->kind() < Kind::kArray) {
-      return Refuse(node.offset,
-                    fmt::format("range needs a list or a map, and is given {}", over->KindName()));
+      return Refuse(node.offset, "range needs a list or a map, and is given {}", over->KindName());
     }
     if (!over->IsTrue()) return node.clauses.size() > 1 ? RunBody(node.clauses[1].body, dot) : Flow::kOnward;
     const bool is_list = over->kind() == Kind::kArray;
@@ -167,7 +165,7 @@ class Interpreter {
     const Command* missed_by = MissedInput(function, arguments);
     const auto refuse = [&](const Error& error) {
       if (missed_by != nullptr) return RefuseMissed(*missed_by);
-      return Refuse(command.offset, error.Within(function.name).message());
+      return Refuse(command.offset, "{}", error.Within(function.name).message());
     };
     if (const Result<> fit = CheckArguments(function, arguments); !fit) return refuse(fit.error());
 
@@ -179,8 +177,7 @@ class Interpreter {
     }
     KVSYNC_TRY(Charge(command.offset, read));
 
-    Result<Datum> result =
-        function.run({arguments, environment_.certificates, command, environment_.dialect});
+    Result<Datum> result = function.run({arguments, certificates_, command, dialect_});
     if (!result) return refuse(result.error());
     if (missed_by != nullptr && result->kind() != Kind::kBool) result = result->MissedBy(missed_by);
     if (lookup) return result;
@@ -206,10 +203,8 @@ class Interpreter {
       KVSYNC_TRY(Charge(operand.offset, field.size()));
       const Datum* member = found->Find(field);
       if (missed_by == nullptr) missed_by = found->missed_by();
-      if (member == nullptr) {
-        return missed_by != nullptr ? RefuseMissed(*missed_by)
-                                    : Refuse(operand.offset, Missing(*found, field));
-      }
+      if (member == nullptr && missed_by != nullptr) return RefuseMissed(*missed_by);
+      if (member == nullptr) return RefuseField(operand.offset, *found, field);
       found = member;
     }
     // Comparing or testing a number reads all of its digits.
@@ -222,31 +217,31 @@ class Interpreter {
     constexpr std::string_view kAdvice = "if it may be absent, add `default` or test it with `if`";
     const std::vector<Operand>& operands = lookup.operands;
     if (operands.size() != 2 || operands[1].kind != Operand::Kind::kLiteral) {
-      return Refuse(lookup.offset, fmt::format("{} finds nothing; {}", lookup.function->name, kAdvice));
+      return Refuse(lookup.offset, "{} finds nothing; {}", lookup.function->name, kAdvice);
     }
     const Operand& map = operands[0];
     const bool in_root = map.fields.empty() && (map.kind == Operand::Kind::kDot ||
                                                 (map.kind == Operand::Kind::kVariable && map.slot == 0));
     const std::string key(operands[1].literal.text());
-    return Refuse(lookup.offset, fmt::format("unknown key \"{}\"; {}", Abbreviate(key, 100),
-                                             in_root ? Suggest(key) : kAdvice));
+    return Refuse(lookup.offset, "unknown key \"{}\"; {}", Abbreviate(key, 100),
+                  in_root ? Suggest(key) : kAdvice);
   }
 
-  std::string Missing(const Datum& parent, const std::string& field) const {
+  Failure RefuseField(size_t offset, const Datum& parent, const std::string& field) const {
     const std::string name = Abbreviate(field, 100);
     if (parent.kind() != Kind::kObject) {
-      return fmt::format("{} has no field \"{}\"; use fromJson to open JSON text, or $.{} for a fetched key",
-                         parent.KindName(), name, name);
+      return Refuse(offset,
+                    "{} has no field \"{}\"; use fromJson to open JSON text, or $.{} for a fetched key",
+                    parent.KindName(), name, name);
     }
-    const bool is_root = &parent.members() == &environment_.root.members();
-    return fmt::format(
-        "unknown key \"{}\"; {}", name,
-        is_root ? Suggest(field) : "if it may be absent, read it with `index` and add `default`");
+    const bool is_root = &parent.members() == &root_.members();
+    return Refuse(offset, "unknown key \"{}\"; {}", name,
+                  is_root ? Suggest(field) : "if it may be absent, read it with `index` and add `default`");
   }
 
   std::string Suggest(const std::string& field) const {
     std::vector<std::string> keys;
-    for (const auto& [key, value] : environment_.root.members()) {
+    for (const auto& [key, value] : root_.members()) {
       // The others are too far off, and comparing with every long key would be slow.
       if (key.size() <= 2 * field.size() + 2 && keys.size() < 1000) keys.push_back(key);
     }
@@ -254,24 +249,65 @@ class Interpreter {
     if (nearest.empty()) {
       return fmt::format(R"(if it may be absent, write (index . "{}" | default ""))", Abbreviate(field, 100));
     }
-    const auto origin = environment_.origins.find(nearest);
-    if (origin != environment_.origins.end())
-      return fmt::format("did you mean the key for {}?", origin->second);
+    const auto origin = origins_.find(nearest);
+    if (origin != origins_.end()) return fmt::format("did you mean the key for {}?", origin->second);
     const bool needs_index = nearest.find_first_of("-.") != std::string::npos;
     return needs_index ? fmt::format(R"(did you mean (index . "{}")?)", nearest)
                        : fmt::format(R"(did you mean "{}"?)", nearest);
   }
 
+  const Datum root_;
+  const StringMap& origins_;
+  pki::MaterialReader& certificates_;
+  const api::Dialect dialect_;
+  size_t steps_ = 0;
+  size_t work_bytes_ = 0;
+
+  // These belong to the template that is running.
   std::string_view source_;
-  Environment& environment_;
   std::vector<Datum> variables_;
   std::string out_;
 };
 
+std::string Path(std::string_view key) {
+  return fmt::format("spec.target.template.data[{}]", Abbreviate(key, 253));
+}
+
+Result<Program> Compile(std::string_view key, std::string_view source) {
+  if (const std::string_view fault = KeyFault(key); !fault.empty()) {
+    return InvalidSpec("{}: the key {}", Path(key), fault);
+  }
+  return Parse(source).map_error([key](const Error& error) { return error.Within(Path(key)); });
+}
+
 }  // namespace
 
-Result<SecretBytes> Run(const Program& program, std::string_view source, Environment& environment) {
-  return Interpreter(source, environment).Run(program);
+Result<> Validate(const api::Template& templates) {
+  for (const auto& [key, source] : templates.data) KVSYNC_TRY(Compile(key, source));
+  return {};
+}
+
+Result<api::NamedBytes> Execute(const api::Template& templates, const api::NamedBytes& data,
+                                const StringMap& origins, pki::MaterialReader& certificates) {
+  // External Secrets runs no template over nothing, so the Secret is judged as one with no keys.
+  if (data.empty() && templates.dialect == api::Dialect::kExternalSecrets) return {};
+  Datum::Map keys;
+  for (const auto& [key, value] : data) keys.emplace(key, Datum::Text(value));
+  Interpreter interpreter(Datum::FromMap(std::move(keys), true), origins, certificates, templates.dialect);
+  api::NamedBytes outputs;
+  size_t size = 0;
+  for (const auto& [key, source] : templates.data) {
+    const Result<Program> program = Compile(key, source);
+    KVSYNC_TRY(program);
+    Result<SecretBytes> output = interpreter.Run(*program, source);
+    if (!output) return Failure(output.error().Within(Path(key)));
+    if ((size += output->size()) > kMaxRenderedBytes) {
+      return InvalidValue("{}: the templates give more than {} MiB in all", Path(key),
+                          kMaxRenderedBytes >> 20);
+    }
+    outputs.emplace(key, std::move(*output));
+  }
+  return outputs;
 }
 
 }  // namespace kvsync::render::tmpl

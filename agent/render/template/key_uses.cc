@@ -1,8 +1,7 @@
-#include "render/template/key_uses.h"
-
 #include <algorithm>
 
 #include "render/template/functions.h"
+#include "render/template/syntax.h"
 
 namespace kvsync::render::tmpl {
 namespace {

@@ -8,9 +8,6 @@
 namespace kvsync::render::tmpl {
 namespace {
 
-using Kind = Datum::Kind;
-using Out = Result<Datum>;
-
 Result<std::partial_ordering> Compare(const Datum& a, const Datum& b) {
   if (a.kind() == Kind::kString && b.kind() == Kind::kString) return a.text() <=> b.text();
   if (a.kind() != Kind::kNumber || b.kind() != Kind::kNumber) {
@@ -55,7 +52,7 @@ Out IsEmpty(const Call& call) { return Datum::Bool(!call.arguments[0].IsTrue());
 Out Default(const Call& call) { return call.arguments[call.arguments[1].IsTrue() ? 1 : 0]; }
 
 Out Coalesce(const Call& call) {
-  const auto found = std::find_if(call.arguments.begin(), call.arguments.end(), std::mem_fn(&Datum::IsTrue));
+  const auto found = std::ranges::find_if(call.arguments, &Datum::IsTrue);
   if (found != call.arguments.end()) return *found;
   return Datum().MissedBy(call.arguments.empty() ? nullptr : call.arguments.back().missed_by());
 }

@@ -28,7 +28,7 @@ class Parser {
     Program program;
     KVSYNC_TRY(ParseBody(program.nodes));
     if (Peek().kind != Token::Kind::kEnd) {
-      return Refuse(Peek(1), fmt::format("this {} belongs to no if, with or range", Peek(1).text));
+      return Refuse(Peek(1), "this {} belongs to no if, with or range", Peek(1).text);
     }
     program.slot_count = slot_count_;
     return program;
@@ -48,24 +48,25 @@ class Parser {
     return found;
   }
 
-  Failure Refuse(const Token& at, std::string_view problem) const {
-    return InvalidSpec("{}: {}", Locate(source_, at.offset), problem);
+  template <typename... Args>
+  Failure Refuse(const Token& at, fmt::format_string<Args...> problem, Args&&... args) const {
+    return InvalidSpec("{}: {}", Locate(source_, at.offset),
+                       fmt::format(problem, std::forward<Args>(args)...));
   }
 
   Result<> Expect(Token::Kind kind, std::string_view text) {
-    if (!Accept(kind, text)) return Refuse(Peek(), fmt::format("expected {}", text));
+    if (!Accept(kind, text)) return Refuse(Peek(), "expected {}", text);
     return {};
   }
 
   Failure Unknown(const Token& name, std::string_view what, const std::vector<std::string>& known) const {
     const std::string nearest = NearestName(name.text, known);
-    return Refuse(name, fmt::format("unknown {} \"{}\"{}", what, Abbreviate(name.text, 100),
-                                    nearest.empty() ? "" : fmt::format("; did you mean \"{}\"?", nearest)));
+    return Refuse(name, "unknown {} \"{}\"{}", what, Abbreviate(name.text, 100),
+                  nearest.empty() ? "" : fmt::format("; did you mean \"{}\"?", nearest));
   }
 
   Result<> Deepen(const Token& at) {
-    if (++depth_ > kMaxNesting)
-      return Refuse(at, fmt::format("nested more than {} levels deep", kMaxNesting));
+    if (++depth_ > kMaxNesting) return Refuse(at, "nested more than {} levels deep", kMaxNesting);
     return {};
   }
 
@@ -107,10 +108,10 @@ class Parser {
     const std::string word = first.kind == Token::Kind::kWord ? first.text : "";
     if (word == "if" || word == "with" || word == "range") return ParseBlock(node);
     if (word == "define" || word == "template" || word == "block") {
-      return Refuse(first, fmt::format("`{}` is not supported; a variable can hold what repeats", word));
+      return Refuse(first, "`{}` is not supported; a variable can hold what repeats", word);
     }
     if (word == "break" || word == "continue") {
-      if (loops_ == 0) return Refuse(first, fmt::format("this {} is in no range", word));
+      if (loops_ == 0) return Refuse(first, "this {} is in no range", word);
       node.kind = Take().text == "break" ? Node::Kind::kBreak : Node::Kind::kContinue;
       return Expect(Token::Kind::kClose, "}}");
     }
@@ -131,8 +132,7 @@ class Parser {
       loops_ += repeats;
       KVSYNC_TRY(ParseBody(clause.body));
       loops_ -= repeats;
-      if (Take().kind == Token::Kind::kEnd)
-        return Refuse(keyword, fmt::format("this {} has no end", keyword.text));
+      if (Take().kind == Token::Kind::kEnd) return Refuse(keyword, "this {} has no end", keyword.text);
       if (!tested || !Accept(Token::Kind::kWord, "else")) break;
       tested = !loop && Accept(Token::Kind::kWord, keyword.text);
     }
@@ -189,7 +189,7 @@ class Parser {
     if (!AtFunction()) {
       if (piped) return Refuse(first, "expected a function after |");
       KVSYNC_TRY(ParseOperand(command.operands.emplace_back()));
-      if (!AtCommandEnd()) return Refuse(Peek(), "expected | or }}; only a function takes arguments");
+      if (!AtCommandEnd()) return Refuse(Peek(), "expected | or }}}}; only a function takes arguments");
       return {};
     }
     KVSYNC_TRY(ParseFunction(command));
@@ -214,9 +214,8 @@ class Parser {
   Result<> CheckCount(const Token& name, const Function& function, size_t count) const {
     const size_t needed = function.parameters.size();
     if (count == needed || (count > needed && function.rest != '\0')) return {};
-    return Refuse(
-        name, fmt::format("{} takes {}{} argument{}, and is given {}", name.text,
-                          function.rest != '\0' ? "at least " : "", needed, needed == 1 ? "" : "s", count));
+    return Refuse(name, "{} takes {}{} argument{}, and is given {}", name.text,
+                  function.rest != '\0' ? "at least " : "", needed, needed == 1 ? "" : "s", count);
   }
 
   Result<> ParseOperand(Operand& operand) {

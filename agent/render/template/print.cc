@@ -11,8 +11,6 @@
 namespace kvsync::render::tmpl {
 namespace {
 
-using Kind = Datum::Kind;
-
 struct Directive {
   bool Has(char flag) const { return flags.find(flag) != std::string::npos; }
 
@@ -149,7 +147,7 @@ Result<> AppendFormatted(const Call& call, std::string& out) {
 
 }  // namespace
 
-Result<Datum> Print(const Call& call) {
+Out Print(const Call& call) {
   std::string out;
   bool after_text = true;
   for (const Datum& value : call.arguments) {
@@ -161,7 +159,7 @@ Result<Datum> Print(const Call& call) {
   return Datum::Text(std::move(out));
 }
 
-Result<Datum> Printf(const Call& call) {
+Out Printf(const Call& call) {
   std::string out;
   const Result<> formatted = AppendFormatted(call, out);
   Datum text = Datum::Text(std::move(out));

@@ -13,7 +13,7 @@ namespace kvsync::render::tmpl {
 struct Function;
 struct Operand;
 
-// A call, or with no function its one operand.
+// A function call or, if `function` is null, a single operand.
 struct Command {
   size_t offset = 0;
   const Function* function = nullptr;
@@ -64,7 +64,18 @@ struct Program {
   size_t slot_count = 0;  // each declaration has a slot, and `$` has the first
 };
 
-// Resolves functions and variables too. Errors are InvalidSpec and start with the position.
+// Parse also resolves functions and variables. Errors are InvalidSpec and start with the position.
 Result<Program> Parse(std::string_view source);
+
+// A place where a template needs a fetched key by name.
+struct KeyUse {
+  std::string key;
+  size_t offset = 0;
+  bool always = false;    // whether every run gets there
+  bool by_index = false;  // {{ index . "key" }}, printed as it is
+};
+
+// Gives the uses in the order of the text. Lookups that allow for the key's absence are left out.
+std::vector<KeyUse> FindKeyUses(const Program& program);
 
 }  // namespace kvsync::render::tmpl

@@ -9,11 +9,11 @@
 
 namespace kvsync::render::tmpl {
 
-// Errors are InvalidSpec, and give the template's key, line and column.
+// Parses each template. Errors are InvalidSpec, and give the template's key, line and column.
 Result<> Validate(const api::Template& templates);
 
-// Runs each template over `data`, within one budget. Errors say where, and never quote data. `origins` has
-// what to call the keys whose names came from a value.
+// Runs each template over `data`, within the limits of caps.h. Errors give the position, and never quote
+// data. `origins` says what to call the keys whose names came from a value.
 Result<api::NamedBytes> Execute(const api::Template& templates, const api::NamedBytes& data,
                                 const StringMap& origins, pki::MaterialReader& certificates);
 

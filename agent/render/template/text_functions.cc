@@ -10,9 +10,6 @@
 namespace kvsync::render::tmpl {
 namespace {
 
-using Kind = Datum::Kind;
-using Out = Result<Datum>;
-
 constexpr size_t kNone = std::string_view::npos;
 
 // Takes linear time, which string_view::find does not promise.
@@ -49,8 +46,6 @@ Out Replaced(std::string_view text, std::string_view old_text, std::string_view 
   return fits ? Out(replaced) : TooLarge();
 }
 
-Out Replace(const Call& call) { return Replaced(call.Text(2), call.Text(0), call.Text(1)); }
-
 Out Repeated(std::string_view text, int64_t count) {
   if (count < 0) return InvalidValue("the count is negative");
   if (!text.empty() && static_cast<uint64_t>(count) > kMaxTextBytes / text.size()) return TooLarge();
@@ -59,8 +54,6 @@ Out Repeated(std::string_view text, int64_t count) {
   while (result.size() < text.size() * count) result += text;
   return Datum::Text(std::move(result));
 }
-
-Out Repeat(const Call& call) { return Repeated(call.Text(1), call.Int(0)); }
 
 Out NewlineIndent(const Call& call) {
   const Out margin = Repeated(" ", call.Int(0));
@@ -90,12 +83,6 @@ Out SplitToMap(const Call& call) {
   return Datum::FromMap(std::move(pieces), true);
 }
 
-SecretBytes Printed(const Datum& value) {
-  std::string text;
-  value.Print(text);
-  return SecretBytes(std::move(text));
-}
-
 // Sprig's joins pass over nil.
 template <typename Dress>
 Out Joined(std::span<const Datum> values, std::string_view separator, Dress dress) {
@@ -104,7 +91,7 @@ Out Joined(std::span<const Datum> values, std::string_view separator, Dress dres
   for (const Datum& value : values) {
     if (value.IsNil()) continue;
     if (result.size() > kMaxTextBytes) break;
-    result.append(std::exchange(first, false) ? "" : separator).append(dress(Printed(value).Reveal()));
+    result.append(std::exchange(first, false) ? "" : separator).append(dress(value.Printed().Reveal()));
   }
   return Datum::Text(std::move(result));
 }
@@ -186,8 +173,8 @@ constexpr auto kTextFunctions = std::to_array<Function>({
     {"nospace", "t", NoSpace},
     {"trunc", "it", Truncate},
     {"substr", "iit", Substring},
-    {"replace", "ttt", Replace},
-    {"repeat", "it", Repeat},
+    {"replace", "ttt", [](const Call& call) { return Replaced(call.Text(2), call.Text(0), call.Text(1)); }},
+    {"repeat", "it", [](const Call& call) { return Repeated(call.Text(1), call.Int(0)); }},
     {"indent", "it", Indent},
     {"nindent", "it", NewlineIndent},
     {"quote", "", [](const Call& call) { return Joined(call.arguments, " ", Quote); }, 'a'},

@@ -15,7 +15,7 @@
 #include "pki/jwk.h"
 #include "pki/output.h"
 #include "pki/pem.h"
-#include "pki/pfx_reader.h"
+#include "pki/pfx.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace kvsync::fuzz {

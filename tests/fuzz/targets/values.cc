@@ -31,7 +31,8 @@ void CheckDotenv(std::string_view text) {
 }
 
 void CheckProperty(std::string_view text, std::string_view path) {
-  const Result<render::Document> document = render::Document::FromJson(text, api::Dialect::kNative);
+  const Result<render::Document> document =
+      render::Document::Parse(text, api::Format::kUnset, api::Dialect::kNative);
   const Value* found = document ? document->Find(path) : nullptr;
   if (found == nullptr) return;
   const Value* named = document->root().Find(path);
@@ -46,8 +47,8 @@ bool ExtractKeys(const api::Entry& entry, const SecretBytes& value) {
   // A property is the user's own text, which messages quote.
   FUZZ_CHECK(!entry.property.empty() || !Leaks(members));
   if (!members) return false;
-  render::RewriteBudget budget;
-  const Result<std::vector<render::Member>> keyed = render::ApplyKeyRules(entry, *members, budget);
+  render::RewriteLimit limit;
+  const Result<std::vector<render::Member>> keyed = render::ApplyKeyRules(entry, *members, limit);
   if (!keyed) return false;
   std::set<std::string_view> keys;
   for (const render::Member& member : *keyed) {

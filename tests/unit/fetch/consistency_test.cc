@@ -68,7 +68,7 @@ TEST_F(Pair, AnOrdinaryStartReadsEachObjectOnce) {
   for (const Duration latency : {Duration(20ms), Duration(3s)}) {
     transport.latency = latency;
     transport.requests.clear();
-    WantBoth({.demand = Delivered(Demand::Mode::kCached, "v1", 100)});
+    WantBoth({.demand = Delivered(ReadOptions::Mode::kCached, "v1", 100)});
     loop.Advance(20s);
     EXPECT_EQ(Count("/secrets/"), 2U);
     consumers.clear();
@@ -125,7 +125,7 @@ TEST_F(Pair, AForcedRefreshDoesNotWait) {
   WantBoth({});
   loop.Advance(10s);
   Write("db", "v2");
-  Consumer& forced = WantBoth({.demand = {Demand::Mode::kFresh}});
+  Consumer& forced = WantBoth({.demand = {ReadOptions::Mode::kFresh}});
   loop.Advance(45ms);
   forced.Look();
   EXPECT_EQ(forced.sees, "db@v2 api@v1");
@@ -190,7 +190,7 @@ class PairModel : public Fetch, public testing::WithParamInterface<unsigned> {
   }
 
   Consumer& Start(std::list<Consumer>& list, Cache& in, size_t pair, Duration interval,
-                  const Demand& demand) {
+                  const ReadOptions& demand) {
     api::SecretSpec spec{.refresh_interval = interval,
                          .entries = {{.object_name = User(pair)}, {.object_name = Password(pair)}}};
     if (pair % 2 == 1) spec.entries.push_back({.object_name = "busy"});

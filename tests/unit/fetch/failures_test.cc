@@ -137,7 +137,8 @@ TEST_F(Fetch, RetryAfterPausesEveryIdentityOfThatVaultOnly) {
   const Consumer& first = Want("db");
   loop.Advance(1s);
   fault = nullptr;
-  const Consumer& second = Want("db", {.source = Source("a", "other"), .demand = {Demand::Mode::kFresh}});
+  const Consumer& second =
+      Want("db", {.source = Source("a", "other"), .demand = {ReadOptions::Mode::kFresh}});
   const Consumer& elsewhere = Want("db", {.source = Source("b")});
   loop.Advance(29s);
   EXPECT_EQ(Count("a.test/secrets"), 1U);

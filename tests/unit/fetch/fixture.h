@@ -10,7 +10,7 @@ namespace kvsync::fetch {
 
 // Looks at its subscription only when told to, as a delivery does, so a lost notification fails the test.
 struct Consumer {
-  Consumer(Cache& cache, api::Plan plan, const Demand& demand)
+  Consumer(Cache& cache, api::Plan plan, const ReadOptions& demand)
       : look(cache.loop(), [this] { Look(); }),
         subscription(cache, std::move(plan), demand, [this] { look.Fire(); }) {
     Look();
@@ -42,7 +42,7 @@ class Fetch : public testing::Test, public test::FakeAzure {
   struct Wish {
     Duration interval = std::chrono::minutes(1);
     std::shared_ptr<const api::Source> source = Source();
-    Demand demand;
+    ReadOptions demand;
     api::Globs globs;
   };
 
@@ -59,7 +59,7 @@ class Fetch : public testing::Test, public test::FakeAzure {
   }
   Consumer& Want(const std::string& name) { return Want(name, Wish()); }
 
-  static Demand Delivered(Demand::Mode mode, const std::string& version, UnixSeconds created) {
+  static ReadOptions Delivered(ReadOptions::Mode mode, const std::string& version, UnixSeconds created) {
     return {mode, std::make_shared<api::Versions>(api::Versions{
                       {.vault = "a.test", .name = "db", .version = version, .created = created}})};
   }

@@ -86,7 +86,7 @@ TEST_F(Paging, AListOfVersionsKeepsItsPlaceToo) {
   EXPECT_EQ(consumer.history, History{"db@v1 db@v0"});
 }
 
-TEST_F(Paging, ASurveyOutlastsFailedPagesAndStillSavesThePolls) {
+TEST_F(Paging, AListScanOutlastsFailedPagesAndStillSavesThePolls) {
   Fill(500);
   FailPages(test::Respond(503, ""), [](size_t count) { return count % 7 == 0; });
   for (size_t i = 0; i < 500; ++i) Want(fmt::format("s{}", i));

@@ -273,7 +273,7 @@ TEST_F(Planner, AThousandNodesStayUnderTheVaultsLimit) {
   std::list<Consumer> nodes;
   for (size_t i = 0; i < kNodes; ++i) {
     nodes.emplace_back(caches.emplace_back(loop, sessions, client, metrics, Options()), plan,
-                       Demand{.record = first});
+                       ReadOptions{.record = first});
     loop.Advance(60ms);
   }
   const size_t idle = RequestsIn(1h);
@@ -288,7 +288,7 @@ TEST_F(Planner, AThousandNodesStayUnderTheVaultsLimit) {
       node.subscription.Follow(next);
       node.Look();
     }
-    const Duration spread = Follower::kSpread * changed + 1s;
+    const Duration spread = Subscription::kSpread * changed + 1s;
     const size_t requests = RequestsIn(spread);
     EXPECT_NEAR(requests, kNodes * changed, 10);
     for (const Consumer& node : nodes) ASSERT_EQ(node.sees, controller.sees);

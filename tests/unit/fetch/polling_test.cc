@@ -4,7 +4,7 @@ namespace kvsync::fetch {
 namespace {
 
 using namespace std::chrono_literals;
-using Mode = Demand::Mode;
+using Mode = ReadOptions::Mode;
 using History = std::vector<std::string>;
 
 TEST_F(Fetch, ManyConsumersCostOneReadAnInterval) {
@@ -72,7 +72,7 @@ TEST_F(Fetch, AZeroIntervalIgnoresOthersPollsAndReplaysAfterARestart) {
   loop.Advance(1s);
   secrets["db"] = {"v2", 200};
   loop.Advance(2min);
-  Demand replay = Delivered(Mode::kReplay, "v1", 100);
+  ReadOptions replay = Delivered(Mode::kReplay, "v1", 100);
   replay.same_spec = true;
   const Consumer& restarted = Want({{.object_name = "db"}, {.optional = true, .object_name = "api"}},
                                    {.interval = 0s, .demand = replay});

@@ -1,10 +1,10 @@
-// The half of Lane that decides when an object is next read: by its interval, or by what lists and notices
+// The half of Poller that decides when an object is next read: by its interval, or by what lists and notices
 // say of it.
 
 #include <algorithm>
 
 #include "base/backoff.h"
-#include "fetch/lane.h"
+#include "fetch/poller.h"
 
 namespace kvsync::fetch {
 namespace {
@@ -28,25 +28,25 @@ TimePoint PollBehindList(const Slot& slot, Duration interval) {
 
 }  // namespace
 
-void Lane::SchedulePoll(Slot& slot) {
+void Poller::SchedulePoll(Slot& slot) {
   const Duration interval = slot.PollInterval();
-  if (interval == Duration::zero() || !slot.id().version.empty()) return Park(slot);
+  if (interval == Duration::zero() || !slot.id().version.empty()) return Unschedule(slot);
   if (slot.IsSettled()) {
-    Survey& survey = vault_->SurveyOf(slot.id().type);
-    survey.Consider(interval);
-    if (survey.Serves(interval) && interval < kSweepPeriod)
+    ListScan& scan = vault_->ScanOf(slot.id().type);
+    scan.Consider(interval);
+    if (scan.Serves(interval) && interval < kSweepPeriod)
       return Schedule(slot, PollBehindList(slot, interval));
   }
   // Jitter spreads reads that began together, and only ever makes them earlier.
   Schedule(slot, slot.started + RandomBetween(interval * 19 / 20, interval));
 }
 
-void Lane::Repace(Slot& slot) {
+void Poller::OnShorterInterval(Slot& slot) {
   // Every node may have been told the same at the same moment.
-  if (slot.id().version.empty()) Hasten(slot, loop_.Now() + RandomBetween({}, slot.PollInterval()));
+  if (slot.id().version.empty()) ScheduleBy(slot, loop_.Now() + RandomBetween({}, slot.PollInterval()));
 }
 
-void Lane::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sent) {
+void Poller::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sent) {
   const auto found = slots_.find(id);
   if (found == slots_.end()) return;
   Slot& slot = found->second;
@@ -59,19 +59,19 @@ void Lane::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sen
 
   if (stamp != slot.stamp) return Enqueue(slot, Priority::kChange);
   if (!slot.IsSettled() || interval >= kSweepPeriod) return;
-  slot.vouched = sent;
+  slot.hinted = sent;
   if (const TimePoint due = PollBehindList(slot, interval); due > loop_.Now()) Schedule(slot, due);
 }
 
-bool Lane::MayList(api::ObjectType type) const {
-  return proven_ && SignedIn() && loop_.Now() >= no_lists_until_[static_cast<size_t>(type)];
+bool Poller::MayList(api::ObjectType type) const {
+  return has_read_ && SignedIn() && loop_.Now() >= no_lists_until_[static_cast<size_t>(type)];
 }
 
-void Lane::OnListRefused(api::ObjectType type) {
+void Poller::OnListRefused(api::ObjectType type) {
   no_lists_until_[static_cast<size_t>(type)] = loop_.Now() + kSweepPeriod;
 }
 
-void Lane::Notice(const std::string& name, const std::string& version) {
+void Poller::Notice(const std::string& name, const std::string& version) {
   // A certificate comes with a secret and a key of its name.
   for (const auto type : {api::ObjectType::kSecret, api::ObjectType::kCertificate, api::ObjectType::kKey}) {
     const auto found = slots_.find({type, name});
@@ -85,34 +85,34 @@ void Lane::Notice(const std::string& name, const std::string& version) {
     const bool known = !version.empty() && (slot.Has({version}) || slot.extras().previous_version == version);
     if (known || slot.PollInterval() == Duration::zero()) continue;
     slot.settles = std::max(slot.settles, loop_.Now() + kSettlingTime);
-    Chase(slot, {.version = version, .max_attempts = version.empty() ? 1 : 4},
-          std::max(loop_.Now(), slot.started + kNoticeGap));
+    ReadUntil(slot, {.version = version, .max_attempts = version.empty() ? 1 : 4},
+              std::max(loop_.Now(), slot.started + kNoticeGap));
   }
-  // A new object may be one that `find` is after. Listing is dear, and a flood of notices should not repeat
-  // it.
+  // A new object may be one that `find` is after. Listing is dear, and many notices must not repeat it.
   const auto list = slots_.find({});
   if (list == slots_.end() || slots_.contains({api::ObjectType::kSecret, name})) return;
   const Duration interval = list->second.PollInterval();
   if (interval > Duration::zero())
-    Hasten(list->second, std::max(loop_.Now(), list->second.started + std::max(kNoticeGap, interval / 10)));
+    ScheduleBy(list->second,
+               std::max(loop_.Now(), list->second.started + std::max(kNoticeGap, interval / 10)));
 }
 
-void Lane::Chase(Slot& slot, Slot::Quarry quarry, TimePoint when) {
+void Poller::ReadUntil(Slot& slot, Slot::Announced announced, TimePoint when) {
   // The read under way may have been answered before the change.
-  if (slot.state == State::kReading) ++quarry.max_attempts;
-  slot.MutableExtras().quarry = std::move(quarry);
+  if (slot.state == State::kReading) ++announced.max_attempts;
+  slot.MutableExtras().announced = std::move(announced);
   if (slot.state == State::kQueued && slot.turn.priority > Priority::kChange)
     Enqueue(slot, Priority::kChange);
-  Hasten(slot, when);
+  ScheduleBy(slot, when);
 }
 
-void Lane::ContinueChase(Slot& slot) {
-  if (!slot.chases()) return;
-  Slot::Quarry& quarry = slot.MutableExtras().quarry;
-  if (slot.Has(quarry) || ++quarry.attempts == quarry.max_attempts) {
-    quarry = {};
-  } else if (!slot.error || slot.error->reason == Reason::kObjectNotFound) {
-    Hasten(slot, loop_.Now() + kNoticeGap * (1 << (quarry.attempts - 1)));
+void Poller::RetryAnnounced(Slot& slot) {
+  if (!slot.awaits_version()) return;
+  Slot::Announced& announced = slot.MutableExtras().announced;
+  if (slot.Has(announced) || ++announced.attempts == announced.max_attempts) {
+    announced = {};
+  } else if (!slot.error || slot.IsMissing()) {
+    ScheduleBy(slot, loop_.Now() + kNoticeGap * (1 << (announced.attempts - 1)));
   }
 }
 

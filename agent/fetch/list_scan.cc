@@ -1,10 +1,10 @@
-#include "fetch/survey.h"
+#include "fetch/list_scan.h"
 
 #include <algorithm>
 
 #include "base/backoff.h"
 #include "base/log.h"
-#include "fetch/lane.h"
+#include "fetch/poller.h"
 
 namespace kvsync::fetch {
 namespace {
@@ -20,58 +20,72 @@ Duration Gap(Duration period) { return period * 19 / 20; }
 
 }  // namespace
 
-Survey::Survey(Loop& loop, azure::VaultClient& client, Budget& budget, const Lanes& lanes,
-               api::ObjectType type)
-    : loop_(loop), client_(client), budget_(budget), lanes_(lanes), type_(type), plan_(loop, [this] {
-        Plan();
-      }) {}
+std::optional<Duration> ChooseListPeriod(const Polls& polls, size_t pages, Duration page_time) {
+  std::optional<Duration> best;
+  double best_gain = 0;
+  double saved = 0;  // requests a second, by a list that serves this interval and all longer ones
+  for (auto it = polls.rbegin(); it != polls.rend(); ++it) {
+    const auto [interval, count] = *it;
+    if (interval >= kSweepPeriod) continue;
+    saved += static_cast<double>(count) * (1 / Seconds(interval) - 1 / Seconds(kSweepPeriod));
+    const double gain = saved - static_cast<double>(pages) / Seconds(interval);
+    if (gain > best_gain && page_time * pages < interval * 9 / 10) {
+      best = interval;
+      best_gain = gain;
+    }
+  }
+  return best;
+}
 
-void Survey::Consider(Duration interval) {
+ListScan::ListScan(Vault& vault, api::ObjectType type)
+    : loop_(vault.loop), vault_(vault), type_(type), plan_(loop_, [this] { Plan(); }) {}
+
+void ListScan::Consider(Duration interval) {
   if (!Serves(interval) && interval < kSweepPeriod) plan_.Fire(interval / 2);
 }
 
-Survey::Run Survey::TakeStock() const {
+ListScan::Run ListScan::CountPolls() const {
   Run run;
-  for (const auto& [proof, weak] : lanes_) {
-    const std::shared_ptr<Lane> lane = weak.lock();
-    if (!lane->SignedIn()) continue;
-    for (const auto& [id, slot] : lane->slots()) {
+  for (const auto& [proof, weak] : vault_.pollers) {
+    const std::shared_ptr<Poller> poller = weak.lock();
+    if (!poller->SignedIn()) continue;
+    for (const auto& [id, slot] : poller->slots()) {
       if (id.type != type_ || !slot.MayRotate()) continue;
       const Duration interval = slot.PollInterval();
       if (interval == Duration::zero()) continue;
-      run.holders.emplace_back(HashOf(id.name), run.lanes.size());
+      run.holders.emplace_back(HashOf(id.name), run.pollers.size());
       if (slot.IsSettled()) ++run.polls[interval];
     }
-    run.lanes.push_back(weak);
+    run.pollers.push_back(weak);
   }
   std::sort(run.holders.begin(), run.holders.end());
   run.holders.erase(std::unique(run.holders.begin(), run.holders.end()), run.holders.end());
   return run;
 }
 
-std::shared_ptr<Lane> Survey::ChooseLister() const {
+std::shared_ptr<Poller> ListScan::ChooseLister() const {
   if (auto last = lister_.lock(); last && last->MayList(type_)) return last;
-  for (const auto& [proof, weak] : lanes_) {
-    if (auto lane = weak.lock(); lane->MayList(type_)) return lane;
+  for (const auto& [proof, weak] : vault_.pollers) {
+    if (auto poller = weak.lock(); poller->MayList(type_)) return poller;
   }
   return nullptr;
 }
 
-void Survey::Plan() {
+void ListScan::Plan() {
   if (run_) return;
   const TimePoint now = loop_.Now();
   if (began_ + kSweepPeriod < now) {
     pages_ = 0;
     page_time_ = {};
   }
-  Run run = TakeStock();
+  Run run = CountPolls();
   size_t names = 0;
   for (size_t i = 0; i < run.holders.size(); ++i) {
     if (i == 0 || run.holders[i].first != run.holders[i - 1].first) ++names;
   }
   constexpr size_t kPageSize = azure::VaultClient::kPageSize;
   const size_t pages = pages_ > 0 ? pages_ : (names + kPageSize - 1) / kPageSize;
-  const std::shared_ptr<Lane> lister = ChooseLister();
+  const std::shared_ptr<Poller> lister = ChooseLister();
   period_ = lister ? ChooseListPeriod(run.polls, pages, page_time_) : std::nullopt;
   if (!period_) return;
   if (now < began_ + Gap(*period_)) return plan_.FireAt(began_ + Gap(*period_));
@@ -83,27 +97,27 @@ void Survey::Plan() {
   AskForPage();
 }
 
-void Survey::AskForPage() {
-  run_->place = budget_.Enter(budget_.TurnFor(Priority::kSurvey, 0), [this] {
-    const std::shared_ptr<Lane> lister = run_->lister.lock();
+void ListScan::AskForPage() {
+  run_->permit = vault_.budget.Enter(vault_.budget.TurnFor(Priority::kScan, 0), [this] {
+    const std::shared_ptr<Poller> lister = run_->lister.lock();
     const std::optional<SecretBytes> token = lister ? lister->Token() : std::nullopt;
     if (!token) return Finish(loop_.Now());
-    run_->request =
-        client_.ListPage(*run_->source, *token, {type_}, run_->link,
-                         [this, sent = loop_.Now()](const Result<azure::Page>& page) { OnPage(page, sent); });
+    run_->request = vault_.client.ListPage(
+        *run_->source, *token, {type_}, run_->link,
+        [this, sent = loop_.Now()](const Result<azure::Page>& page) { OnPage(page, sent); });
   });
 }
 
-void Survey::OnPage(const Result<azure::Page>& page, TimePoint sent) {
+void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
   if (!page) return OnFailure(page.error());
-  budget_.OnAnswer();
+  vault_.budget.OnAnswer();
   Run& run = *run_;
   for (const azure::ListItem& item : page->items) {
     const uint32_t hash = HashOf(item.name);
     for (auto it = std::lower_bound(run.holders.begin(), run.holders.end(), std::pair(hash, 0U));
          it != run.holders.end() && it->first == hash; ++it) {
-      if (const auto lane = run.lanes[it->second].lock())
-        lane->OnListed({type_, item.name}, item.stamp, sent);
+      if (const auto poller = run.pollers[it->second].lock())
+        poller->OnListed({type_, item.name}, item.stamp, sent);
     }
   }
 
@@ -121,16 +135,16 @@ void Survey::OnPage(const Result<azure::Page>& page, TimePoint sent) {
   Finish(loop_.Now());
 }
 
-void Survey::OnFailure(const Error& error) {
-  if (error.reason == Reason::kThrottled) budget_.OnThrottled(std::make_shared<Error>(error));
+void ListScan::OnFailure(const Error& error) {
+  if (error.reason == Reason::kThrottled) vault_.budget.OnThrottled(std::make_shared<Error>(error));
   if (error.next == Next::kRetry && ++run_->failures < kPageAttempts && error.retry_after < *period_) {
-    run_->place = loop_.After(std::max(error.retry_after, Backoff(run_->failures, 500ms, kQuietPause)),
-                              [this] { AskForPage(); });
+    run_->permit = loop_.After(std::max(error.retry_after, Backoff(run_->failures, 500ms, kQuietPause)),
+                               [this] { AskForPage(); });
     return;
   }
   Log(LogLevel::kDebug, "list failed; polling instead",
       {{"vault", run_->source->host}, {"cause", error.message()}});
-  const std::shared_ptr<Lane> lister = run_->lister.lock();
+  const std::shared_ptr<Poller> lister = run_->lister.lock();
   if (lister && error.next != Next::kRetry) {
     // Another identity may be allowed to.
     lister->OnListRefused(type_);
@@ -139,7 +153,7 @@ void Survey::OnFailure(const Error& error) {
   Finish(loop_.Now() + 1s);
 }
 
-void Survey::Finish(TimePoint next) {
+void ListScan::Finish(TimePoint next) {
   run_.reset();
   plan_.FireAt(next);
 }

@@ -1,4 +1,4 @@
-#include "fetch/lane.h"
+#include "fetch/poller.h"
 
 #include <algorithm>
 
@@ -21,34 +21,23 @@ constexpr Duration kLongWait = 5s;
 constexpr int kPageFailuresToShow = 3;
 constexpr int kPageFailuresToRestart = 6;
 
-bool AnyoneWaits(const Slot& slot) {
-  return std::any_of(slot.readers.begin(), slot.readers.end(),
-                     [](const Reader* reader) { return reader->waiting; });
-}
-
-bool AllRest(const Slot& slot) {
-  return std::all_of(slot.readers.begin(), slot.readers.end(),
-                     [](const Reader* reader) { return reader->resting; });
-}
+bool AnyoneWaits(const Slot& slot) { return std::ranges::any_of(slot.readers, &Reader::waiting); }
 
 }  // namespace
 
-Lane::Lane(Loop& loop, azure::VaultClient& client, std::shared_ptr<const api::Source> source,
-           std::shared_ptr<identity::Session> session, std::shared_ptr<Vault> vault,
-           std::shared_ptr<Health> health, size_t max_in_flight)
-    : loop_(loop),
-      client_(client),
+Poller::Poller(std::shared_ptr<Vault> vault, std::shared_ptr<const api::Source> source,
+               std::shared_ptr<identity::Session> session, std::shared_ptr<Health> health)
+    : loop_(vault->loop),
       source_(std::move(source)),
       session_(std::move(session)),
       vault_(std::move(vault)),
       health_(std::move(health)),
-      max_in_flight_(max_in_flight),
-      pump_(loop, [this] { Pump(); }),
+      dispatch_(loop_, [this] { Dispatch(); }),
       token_listener_(session_->OnOutcome([this] { OnToken(); })) {
   health_->Watch(&slots_);
 }
 
-Slot& Lane::Join(const azure::ObjectId& id, Reader& reader) {
+Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
   const auto [entry, added] = slots_.try_emplace(id);
   Slot& slot = entry->second;
   if (added) {
@@ -57,140 +46,141 @@ Slot& Lane::Join(const azure::ObjectId& id, Reader& reader) {
   }
   slot.readers.push_back(&reader);
   const bool polls = reader.interval > Duration::zero() && id.version.empty();
-  const bool answered = slot.HasValue() || (slot.error && slot.error->reason == Reason::kObjectNotFound);
-  if (polls && answered) Hasten(slot, std::max(slot.started, slot.vouched) + reader.interval);
-  // Retries stopped while all its readers rested.
-  if (slot.error && slot.due == TimePoint::max()) Hasten(slot, loop_.Now());
+  if (polls && (slot.HasValue() || slot.IsMissing()))
+    ScheduleBy(slot, std::max(slot.started, slot.hinted) + reader.interval);
+  // Retries stopped while all its readers were paused.
+  if (slot.error && slot.due == TimePoint::max()) ScheduleBy(slot, loop_.Now());
   return slot;
 }
 
-void Lane::Leave(Slot& slot, Reader& reader) {
+void Poller::Leave(Slot& slot, Reader& reader) {
   slot.readers.erase(std::find(slot.readers.begin(), slot.readers.end(), &reader));
   if (!slot.readers.empty()) return;
-  Park(slot);
+  Unschedule(slot);
   slots_.erase(slots_.find(slot.id()));
 }
 
-void Lane::Request(Slot& slot, TimePoint not_before, Priority priority, Tenant tenant) {
+void Poller::Request(Slot& slot, TimePoint not_before, Priority priority, Tenant tenant) {
   if (not_before > loop_.Now()) {
-    Hasten(slot, not_before);
+    ScheduleBy(slot, not_before);
   } else if (slot.state == State::kReading) {
     slot.read_again |= slot.flight->sent < not_before;
   } else if (slot.state == State::kIdle && slot.doubts() && !slot.error) {
-    Hasten(slot, loop_.Now() + kDoubtDelay);
+    ScheduleBy(slot, loop_.Now() + kDoubtDelay);
   } else if (slot.state == State::kIdle || slot.turn.priority > priority) {
     Enqueue(slot, priority, tenant);
   }
 }
 
-void Lane::Park(Slot& slot) {
+void Poller::Unschedule(Slot& slot) {
   if (slot.state == State::kIdle) schedule_.erase({slot.due, &slot});
   if (slot.state == State::kQueued) queue_.erase({slot.turn, &slot});
   if (slot.state == State::kReading) {
     slot.flight.reset();
     --in_flight_;
-    pump_.Fire();
+    dispatch_.Fire();
   }
   slot.state = State::kIdle;
   slot.due = TimePoint::max();
 }
 
-void Lane::Enqueue(Slot& slot, Priority priority, Tenant tenant) {
+void Poller::Enqueue(Slot& slot, Priority priority, Tenant tenant) {
   Enqueue(slot, vault_->budget.TurnFor(priority, tenant));
 }
 
-void Lane::Enqueue(Slot& slot, Turn turn) {
-  Park(slot);
+void Poller::Enqueue(Slot& slot, Turn turn) {
+  Unschedule(slot);
   slot.state = State::kQueued;
   slot.read_again = false;
   slot.turn = turn;
   queue_.emplace(slot.turn, &slot);
-  pump_.Fire();
+  dispatch_.Fire();
 }
 
-void Lane::Schedule(Slot& slot, TimePoint due) {
-  Park(slot);
+void Poller::Schedule(Slot& slot, TimePoint due) {
+  Unschedule(slot);
   slot.due = due;
   schedule_.emplace(due, &slot);
-  pump_.FireAt(due);
+  dispatch_.FireAt(due);
 }
 
-void Lane::Hasten(Slot& slot, TimePoint due) {
+void Poller::ScheduleBy(Slot& slot, TimePoint due) {
   if (slot.state == State::kIdle && due < slot.due) Schedule(slot, due);
 }
 
-void Lane::Pump() {
+void Poller::Dispatch() {
   const TimePoint now = loop_.Now();
   while (!schedule_.empty() && schedule_.begin()->first <= now) {
     Slot& slot = *schedule_.begin()->second;
-    const bool pressing = slot.chases() || slot.doubts() || AnyoneWaits(slot);
+    const bool pressing = slot.awaits_version() || slot.doubts() || AnyoneWaits(slot);
+    const bool unwanted = std::ranges::all_of(slot.readers, &Reader::paused);
     // Its first pages would be out of date by the time that someone wants the rest.
-    if (slot.extras().paging && AllRest(slot)) slot.rare->paging.reset();
-    AllRest(slot) ? Park(slot) : Enqueue(slot, pressing ? Priority::kChange : Priority::kPoll);
+    if (slot.extras().paging && unwanted) slot.rare->paging.reset();
+    unwanted ? Unschedule(slot) : Enqueue(slot, pressing ? Priority::kChange : Priority::kPoll);
   }
-  if (!schedule_.empty()) pump_.FireAt(schedule_.begin()->first);
+  if (!schedule_.empty()) dispatch_.FireAt(schedule_.begin()->first);
 
   if (queue_.empty() && in_flight_ == 0) throttled_since_ = TimePoint::max();
 
-  if (!MaySend() || (in_flight_ > 0 && vault_->budget.crowded())) return place_.Cancel();
-  if (place_ && place_turn_ <= queue_.begin()->first) return;
-  place_turn_ = queue_.begin()->first;
-  place_ = vault_->budget.Enter(place_turn_, [this] {
-    Handle place = std::move(place_);
-    if (MaySend()) Send(*queue_.begin()->second, std::move(place));
-    Pump();
+  if (!MaySend() || (in_flight_ > 0 && vault_->budget.crowded())) return permit_.Cancel();
+  if (permit_ && permit_turn_ <= queue_.begin()->first) return;
+  permit_turn_ = queue_.begin()->first;
+  permit_ = vault_->budget.Enter(permit_turn_, [this] {
+    Handle permit = std::move(permit_);
+    if (MaySend()) Send(*queue_.begin()->second, std::move(permit));
+    Dispatch();
   });
 }
 
-bool Lane::MaySend() {
+bool Poller::MaySend() {
   if (queue_.empty()) return false;
   if (const auto throttled = vault_->budget.LongPause()) {
     FailQueued(throttled);
   } else if (const auto token = session_->Current(); token && !*token) {
     FailQueued(std::make_shared<Error>(token->error()), true);
   }
-  return !queue_.empty() && in_flight_ < max_in_flight_ && SignedIn();
+  return !queue_.empty() && in_flight_ < vault_->budget.width() && SignedIn();
 }
 
-std::optional<SecretBytes> Lane::Token() const {
+std::optional<SecretBytes> Poller::Token() const {
   const std::optional<Result<SecretBytes>> token = session_->Current();
   // Other vaults go on with a token that this one refused, while its replacement is fetched.
   if (!token || !*token || (!session_->outcome() && **token == refused_)) return std::nullopt;
   return **token;
 }
 
-void Lane::OnToken() {
+void Poller::OnToken() {
   if (session_->outcome()->has_value()) {
     for (auto& [id, slot] : slots_) {
       if (slot.blamed_on_token && slot.state == State::kIdle) Enqueue(slot, slot.turn.priority);
     }
   }
-  pump_.Fire();
+  dispatch_.Fire();
 }
 
-void Lane::Send(Slot& slot, Handle place) {
+void Poller::Send(Slot& slot, Handle permit) {
   const std::optional<SecretBytes> current = Token();
   if (!current) return;
   const SecretBytes& token = *current;
-  Park(slot);
+  Unschedule(slot);
   slot.state = State::kReading;
-  slot.flight = std::make_unique<Slot::Flight>(Slot::Flight{loop_.Now(), std::move(place)});
+  slot.flight = std::make_unique<Slot::InFlight>(Slot::InFlight{loop_.Now(), std::move(permit)});
   ++in_flight_;
   if (!slot.IsList()) {
     slot.flight->request =
-        client_.Get(*source_, token, slot.id(), [this, &slot, token](Result<azure::Read> read) {
+        vault_->client.Get(*source_, token, slot.id(), [this, &slot, token](Result<azure::Read> read) {
           read ? OnRead(slot, std::move(*read)) : OnFailure(slot, token, read.error());
         });
     return;
   }
   const Slot::Paging* paging = slot.extras().paging.get();
-  slot.flight->request = client_.ListPage(
+  slot.flight->request = vault_->client.ListPage(
       *source_, token, slot.id(), paging != nullptr ? paging->list.next() : "",
       [this, &slot, token](Result<azure::Page> page) { OnPage(slot, token, std::move(page)); });
 }
 
 // Each page goes through the queue, so it meets the same pauses and gets the same fresh token as any read.
-void Lane::OnPage(Slot& slot, const SecretBytes& token, Result<azure::Page> page) {
+void Poller::OnPage(Slot& slot, const SecretBytes& token, Result<azure::Page> page) {
   if (!page) {
     if (!RetryPage(slot, page.error())) OnFailure(slot, token, page.error());
     return;
@@ -213,7 +203,7 @@ void Lane::OnPage(Slot& slot, const SecretBytes& token, Result<azure::Page> page
   OnSuccess(slot, changed);
 }
 
-bool Lane::RetryPage(Slot& slot, const Error& error) {
+bool Poller::RetryPage(Slot& slot, const Error& error) {
   std::unique_ptr<Slot::Paging>& paging = slot.MutableExtras().paging;
   if (!paging || error.reason != Reason::kVaultUnreachable) return false;
   const int failures = ++paging->failures;
@@ -223,7 +213,7 @@ bool Lane::RetryPage(Slot& slot, const Error& error) {
   return true;
 }
 
-void Lane::OnRead(Slot& slot, azure::Read read) {
+void Poller::OnRead(Slot& slot, azure::Read read) {
   const TimePoint now = loop_.Now();
   const api::ObjectPtr before = slot.object;
   const bool new_tags = read.tags != slot.tags();
@@ -234,20 +224,20 @@ void Lane::OnRead(Slot& slot, azure::Read read) {
   const auto age = [vault_now](UnixSeconds time) {
     return std::chrono::seconds(std::clamp<UnixSeconds>(vault_now - time, 0, 1 << 30));
   };
-  if (slot.arrived == now) slot.born = std::min(now, now - age(slot.object->created) + 1s);
+  if (slot.arrived == now) slot.created_by = std::min(now, now - age(slot.object->created) + 1s);
   // With no time of its last change, a list cannot show the next.
   slot.settles = std::max(slot.settles, now + kSettlingTime - (updated == 0 ? 0s : age(updated)));
   OnSuccess(slot, slot.object != before || new_tags);
 }
 
-void Lane::NoteAnswer() {
+void Poller::NoteAnswer() {
   last_answer_ = loop_.Now();
   vault_->budget.OnAnswer();
 }
 
-void Lane::OnSuccess(Slot& slot, bool changed) {
+void Poller::OnSuccess(Slot& slot, bool changed) {
   NoteAnswer();
-  proven_ = true;
+  has_read_ = true;
   changed |= slot.error != nullptr;
   slot.error.reset();
   slot.failures = 0;
@@ -255,10 +245,10 @@ void Lane::OnSuccess(Slot& slot, bool changed) {
   slot.confirmed = slot.started = slot.flight->sent;
   health_->OnSuccess(slot);
   SchedulePoll(slot);
-  Settle(slot, slot.started, changed);
+  EndAttempt(slot, slot.started, changed);
 }
 
-void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
+void Poller::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
   Log(LogLevel::kDebug, "vault read failed", {{"vault", source_->host}, {"cause", error.message()}});
   const TimePoint now = loop_.Now();
   const TimePoint sent = slot.flight->sent;
@@ -286,7 +276,7 @@ void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
       Fail(slot, shared);
       // If nothing got through while this request ran out its time, the queue would only wait its turn to do
       // the same, and its owners should hear the cause now.
-      if (last_answer_ < sent && now - sent >= client_.request_timeout()) FailQueued(shared);
+      if (last_answer_ < sent && now - sent >= vault_->client.request_timeout()) FailQueued(shared);
       return;
     default:
       NoteAnswer();
@@ -302,7 +292,7 @@ void Lane::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
   }
 }
 
-void Lane::OnThrottled(Slot& slot, const std::shared_ptr<const Error>& error) {
+void Poller::OnThrottled(Slot& slot, const std::shared_ptr<const Error>& error) {
   vault_->budget.OnThrottled(error);
   throttled_since_ = std::min(throttled_since_, loop_.Now());
   const Slot::Paging* paging = slot.extras().paging.get();
@@ -311,7 +301,7 @@ void Lane::OnThrottled(Slot& slot, const std::shared_ptr<const Error>& error) {
   Enqueue(slot, slot.turn.priority);
 }
 
-void Lane::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
+void Poller::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   const TimePoint now = loop_.Now();
   const TimePoint started = slot.state == State::kReading ? slot.flight->sent : now;
   const Duration interval = slot.PollInterval();
@@ -335,10 +325,10 @@ void Lane::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   if (error->next != Next::kRetry) slot.Evict();
   const bool changed = !slot.error || *slot.error != *error;
   slot.error = error;
-  Settle(slot, started, changed);
+  EndAttempt(slot, started, changed);
 }
 
-void Lane::FailQueued(const std::shared_ptr<const Error>& error, bool blamed_on_token) {
+void Poller::FailQueued(const std::shared_ptr<const Error>& error, bool blamed_on_token) {
   while (!queue_.empty()) {
     Slot& slot = *queue_.begin()->second;
     Fail(slot, error);
@@ -346,10 +336,10 @@ void Lane::FailQueued(const std::shared_ptr<const Error>& error, bool blamed_on_
   }
 }
 
-void Lane::Settle(Slot& slot, TimePoint started, bool changed) {
+void Poller::EndAttempt(Slot& slot, TimePoint started, bool changed) {
   slot.started = started;
   slot.finished = loop_.Now();
-  ContinueChase(slot);
+  RetryAnnounced(slot);
   if (slot.read_again) Enqueue(slot, std::min(slot.turn.priority, Priority::kChange));
   slot.Notify(changed);
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "pki/chain.h"
+#include "pki/pem.h"
+
+namespace kvsync::pki {
+
+bool IsPfx(std::string_view der);
+
+// Gives a block for every bag of a PKCS#12 file, however they are laid out. An empty password stands
+// for both the empty and the null one.
+Result<Blocks> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit);
+
+// Writes a PFX with an empty password, in the same bytes each time. The chain must have its key.
+Result<SecretBytes> WritePfx(const Chain& chain);
+
+}  // namespace kvsync::pki
