@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "kube/connect.h"
+#include "kube/list.h"
 
 namespace kvsync::cli {
 namespace {
@@ -20,37 +21,20 @@ bool Mounts(const Value& pod, const std::vector<std::string>& drivers) {
   return false;
 }
 
-Result<Value> ReadPage(Engine& engine, kube::Client& client, const std::string& position) {
-  kube::Request request = kube::Request::Get(kube::PathOf({"v1", "Pod", "pods"}));
-  // Pods that have no node yet, or have ended, hold no mount.
-  request.query = {{"fieldSelector", "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
-                   {"limit", "100"},
-                   {"continue", position}};
-  Result<kube::Reply> reply;
-  const Handle call = client.Call(std::move(request), [&](Result<kube::Reply> answer) {
-    reply = std::move(answer);
-    engine.Stop();
-  });
-  engine.Run();
-  KVSYNC_TRY(reply);
-  if (!reply->ok()) return Fail(Reason::kTargetRejected, Next::kRetry, "{}", reply->Describe());
-  return std::move(reply->body);
-}
-
 Result<std::vector<std::string>> PodsThatMount(const std::vector<std::string>& drivers) {
   const std::unique_ptr<Engine> engine = Engine::Create();
   const Result<kube::Connection> cluster = kube::ConnectAttended(*engine);
   KVSYNC_TRY(cluster);
   std::vector<std::string> pods;
-  std::string position;
-  do {
-    const Result<Value> page = ReadPage(*engine, *cluster->client, position);
-    KVSYNC_TRY(page);
-    for (const Value& pod : (*page)["items"].children()) {
-      if (Mounts(pod, drivers)) pods.push_back(kube::Name::Of(pod).ToString());
-    }
-    position = (*page)["metadata"]["continue"].text();
-  } while (!position.empty());
+  // Pods that have no node yet, or have ended, hold no mount.
+  const kube::Request request = kube::FirstPage(
+      kube::kPod, "", {{"fieldSelector", "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}});
+  const auto on_pod = [&](const Value& pod) {
+    if (Mounts(pod, drivers)) pods.push_back(kube::Name::Of(pod).ToString());
+  };
+  const Result<kube::Reply> reply = kube::Await(
+      *engine, [&](const auto& done) { return kube::List(*cluster->client, request, on_pod, done); });
+  if (!kube::IsOk(reply)) return Fail(Reason::kTargetRejected, Next::kRetry, "{}", kube::Describe(reply));
   return pods;
 }
 

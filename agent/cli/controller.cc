@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "cli/runtime.h"
 #include "inputs/volume/volume.h"
-#include "kube/api_client.h"
-#include "kube/candidate.h"
+#include "kube/connect.h"
 #include "kube/election.h"
+#include "kube/holder_identity.h"
 #include "restart/restarter.h"
 
 namespace kvsync::cli {
@@ -63,7 +63,7 @@ class Term {
 
  private:
   const config::Settings& settings_;
-  const kube::Scope scope_;
+  const kube::ControllerScope scope_;
   Vaults vaults_;
   kube::Events events_;
   kube::Tracker secrets_;
@@ -80,23 +80,21 @@ Result<> Serve(const ServerFlags& flags, const std::string& version) {
   const config::Settings& settings = runtime.settings;
   Engine& engine = *runtime.engine;
 
-  const Result<kube::ClusterConfig> cluster = kube::LoadClusterConfig(kube::ConfigSources::FromEnvironment());
+  const Result<kube::Connection> cluster = kube::Connect(engine, settings.kubernetes_max_in_flight);
   KVSYNC_TRY(cluster);
-  const auto connected = kube::MakeClient(engine, *cluster, settings.kubernetes_max_in_flight);
-  KVSYNC_TRY(connected);
-  kube::ApiClient& client = **connected;
+  kube::ApiClient& client = *cluster->client;
   const plan::Policy policy = runtime.PolicyIn(cluster->ns);
 
-  const kube::Candidate candidate(kube::HostName());
+  const kube::HolderIdentity identity(kube::HostName());
   std::optional<Term> term;
   kube::Election election(
-      engine, client.direct(),
+      engine, client,
       {.lease = {cluster->in_pod ? cluster->ns : OrUsual(policy.own_namespace), LeaseName(settings)},
-       .identity = candidate.name(),
+       .identity = identity.name(),
        .duration = settings.lease_duration,
        // A pod is likely to have replicas; somebody's kubeconfig may just lack the right.
        .may_lead_alone = !cluster->in_pod,
-       .has_ended = [&](const std::string& holder) { return candidate.HasEnded(holder); },
+       .has_ended = [&](const std::string& holder) { return identity.HasEnded(holder); },
        .on_begin = [&] { term.emplace(runtime, client, policy); },
        .on_end =
            [&] {

@@ -4,6 +4,7 @@
 #include "cli/program.h"
 #include "cli/runtime.h"
 #include "inputs/volume/volume.h"
+#include "kube/connect.h"
 #include "mount/cluster_objects.h"
 #include "mount/pod_resolver.h"
 #include "mount/taint.h"

@@ -3,42 +3,33 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/list.h"
 
 namespace kvsync::explain {
+namespace {
 
-Result<Value> Cluster::Call(kube::Request request, const std::string& what) {
-  Result<kube::Reply> reply;
-  const Handle call = client_.Call(std::move(request), [&](Result<kube::Reply> answer) {
-    reply = std::move(answer);
-    engine_.Stop();
-  });
-  engine_.Run();
-  if (reply && reply->ok()) return std::move(reply->body);
-  if (reply && reply->status == 404) return Value();
-  return Fail(Reason::kTargetRejected, Next::kRetry, "cannot read {}: {}", what,
-              reply ? reply->Describe() : reply.error().message());
+Result<Value> BodyOf(const Result<kube::Reply>& reply, std::string_view what) {
+  if (std::optional<Value> body = kube::ObjectOrNull(reply)) return std::move(*body);
+  return Fail(Reason::kTargetRejected, Next::kRetry, "cannot read {}: {}", what, kube::Describe(reply));
 }
+
+}  // namespace
 
 Result<Value> Cluster::Get(const kube::Type& type, const kube::Name& name) {
   kube::Request request = kube::Request::Get(kube::PathOf(type, name));
   if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadata;
-  return Call(std::move(request), fmt::format("{} {}", type.kind, name.ToString()));
+  const auto get = [&](const auto& done) { return client_.Call(request, done); };
+  return BodyOf(kube::Await(engine_, get), fmt::format("{} {}", type.kind, name.ToString()));
 }
 
 Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::string& ns,
                                          const std::string& field_selector) {
   std::vector<Value> items;
-  std::string position;
-  do {
-    kube::Request request = kube::Request::Get(kube::PathOf(type, {.ns = ns}));
-    request.query = {{"fieldSelector", field_selector}, {"limit", "200"}, {"continue", position}};
-    if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadataList;
-    const Result<Value> page = Call(std::move(request), std::string(type.plural));
-    KVSYNC_TRY(page);
-    const std::vector<Value>& listed = (*page)["items"].children();
-    items.insert(items.end(), listed.begin(), listed.end());
-    position = (*page)["metadata"]["continue"].text();
-  } while (!position.empty());
+  kube::Request request = kube::FirstPage(type, ns, {{"fieldSelector", field_selector}, {"limit", "200"}});
+  if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadataList;
+  const auto keep = [&items](const Value& item) { items.push_back(item); };
+  const auto list = [&](const auto& done) { return kube::List(client_, request, keep, done); };
+  KVSYNC_TRY(BodyOf(kube::Await(engine_, list), type.plural));
   return items;
 }
 

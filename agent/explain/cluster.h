@@ -28,8 +28,6 @@ class Cluster {
   void Wait(Duration duration);
 
  private:
-  Result<Value> Call(kube::Request request, const std::string& what);
-
   Engine& engine_;
   kube::Client& client_;
 };

@@ -32,11 +32,11 @@ ConnectionPool::Tally ConnectionPool::Count() {
   for (auto& [key, origin] : origins_) {
     origin.doubtful = 0;
     tally.counted += origin.idle.size();
-    for (const Place* place : origin.busy) {
-      const bool late = place->since_ + kPromptReply <= clock_;
+    for (const Reservation* reservation : origin.busy) {
+      const bool late = reservation->since_ + kPromptReply <= clock_;
       if (!late) ++tally.counted;
-      if (late || place->dialed_ || origin.slow) ++origin.doubtful;
-      if (place->dialed_ && place->since_ + kPromptHandshake > clock_) ++tally.handshakes;
+      if (late || reservation->dialed_ || origin.slow) ++origin.doubtful;
+      if (reservation->dialed_ && reservation->since_ + kPromptHandshake > clock_) ++tally.handshakes;
     }
     tally.doubtful += origin.doubtful;
   }
@@ -86,12 +86,12 @@ bool ConnectionPool::CanReuse(const Origin& origin) const {
 }
 
 void ConnectionPool::Grant(Origin& origin, bool reuse) {
-  Place& place = *origin.waiting.front();
-  place.waiting_ = false;
-  place.dialed_ = !reuse;
-  place.since_ = loop_.Now();
-  if (origin.busy.empty()) origin.quiet_since = place.since_;
-  origin.busy.splice(origin.busy.end(), origin.waiting, place.position_);
+  Reservation& reservation = *origin.waiting.front();
+  reservation.waiting_ = false;
+  reservation.dialed_ = !reuse;
+  reservation.since_ = loop_.Now();
+  if (origin.busy.empty()) origin.quiet_since = reservation.since_;
+  origin.busy.splice(origin.busy.end(), origin.waiting, reservation.position_);
   --waiting_;
   std::unique_ptr<Connection> connection;
   if (reuse) {
@@ -101,7 +101,7 @@ void ConnectionPool::Grant(Origin& origin, bool reuse) {
   } else {
     ++open_;
   }
-  place.on_turn_(place, std::move(connection));
+  reservation.on_turn_(reservation, std::move(connection));
 }
 
 bool ConnectionPool::Evict(const Origin* wanting) {
@@ -139,7 +139,8 @@ void ConnectionPool::AdvanceClock() {
   });
 }
 
-ConnectionPool::Place::Place(ConnectionPool& pool, const Route& route, Duration max_idle, OnTurn on_turn)
+ConnectionPool::Reservation::Reservation(ConnectionPool& pool, const Route& route, Duration max_idle,
+                                         OnTurn on_turn)
     : pool_(pool),
       origin_(pool.origins_[KeyOf(route)]),
       max_idle_(max_idle),
@@ -155,18 +156,18 @@ ConnectionPool::Place::Place(ConnectionPool& pool, const Route& route, Duration 
   }
 }
 
-ConnectionPool::Place::~Place() {
+ConnectionPool::Reservation::~Reservation() {
   (waiting_ ? origin_.waiting : origin_.busy).erase(position_);
   --(waiting_ ? pool_.waiting_ : pool_.open_);
   pool_.ForgetIfUnused(origin_);
   if (pool_.waiting_ > 0 || pool_.open_ > pool_.limits_.connections) pool_.admit_.Fire();
 }
 
-TimePoint ConnectionPool::Place::quiet_since() const {
+TimePoint ConnectionPool::Reservation::quiet_since() const {
   return origin_.busy.empty() ? pool_.loop_.Now() : origin_.quiet_since;
 }
 
-void ConnectionPool::Place::OnReply(std::unique_ptr<Connection> reusable) {
+void ConnectionPool::Reservation::OnReply(std::unique_ptr<Connection> reusable) {
   const TimePoint now = pool_.loop_.Now();
   origin_.quiet_since = now;
   origin_.slow = now - since_ >= kPromptReply;
@@ -177,7 +178,7 @@ void ConnectionPool::Place::OnReply(std::unique_ptr<Connection> reusable) {
       pool_.loop_.After(kIdleTime, [&pool = pool_, &origin = origin_, idle] { pool.Close(origin, idle); });
 }
 
-void ConnectionPool::Place::OnTimeout() {
+void ConnectionPool::Reservation::OnTimeout() {
   pool_.open_ -= origin_.idle.size();
   origin_.idle.clear();
 }

@@ -19,7 +19,7 @@ namespace kvsync::http {
 // have one, and more only while it has fewer than are left of a second allowance of the same size.
 class ConnectionPool {
  public:
-  class Place;
+  class Reservation;
 
   // Calls back once the HTTP library's thread has done the work that it has now.
   using NetworkTurn = std::function<Handle(Task)>;
@@ -37,8 +37,8 @@ class ConnectionPool {
     size_t size() const { return busy.size() + idle.size(); }
 
     std::string key;
-    std::list<Place*> waiting;
-    std::list<Place*> busy;
+    std::list<Reservation*> waiting;
+    std::list<Reservation*> busy;
     std::list<Idle> idle;  // oldest first
     Addresses addresses;
     TimePoint quiet_since;
@@ -78,16 +78,16 @@ class ConnectionPool {
 };
 
 // One request's claim on a connection. Destroying it ends the wait, or says that the connection is closed.
-class ConnectionPool::Place {
+class ConnectionPool::Reservation {
  public:
   // Gets an idle connection, or null as leave to dial. It may run in the constructor, and must not destroy
-  // any Place.
-  using OnTurn = std::function<void(Place&, std::unique_ptr<Connection>)>;
+  // any Reservation.
+  using OnTurn = std::function<void(Reservation&, std::unique_ptr<Connection>)>;
 
-  Place(ConnectionPool& pool, const Route& route, Duration max_idle, OnTurn on_turn);
-  Place(const Place&) = delete;
-  Place& operator=(const Place&) = delete;
-  ~Place();
+  Reservation(ConnectionPool& pool, const Route& route, Duration max_idle, OnTurn on_turn);
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation();
 
   bool waiting() const { return waiting_; }
   // Since when the origin has had requests and answered none.
@@ -108,7 +108,7 @@ class ConnectionPool::Place {
   const Duration max_idle_;
   const uint64_t ticket_;
   const OnTurn on_turn_;
-  std::list<Place*>::iterator position_;
+  std::list<Reservation*>::iterator position_;
   TimePoint since_;
   bool waiting_ = true;
   bool dialed_ = false;

@@ -107,17 +107,16 @@ http_request ToLibraryRequest(const Request& request, const Url& url) {
   return message;
 }
 
-// A connection's state on the library's thread. The library's callbacks keep it alive, so Close must be
-// called to let the client go.
-class Wire : public std::enable_shared_from_this<Wire> {
+// The library's callbacks keep the connection alive until Close lets the client go.
+class CpprestConnection final : public Connection, public std::enable_shared_from_this<CpprestConnection> {
  public:
-  Wire(TlsSettings tls, Route route, std::string address, std::shared_ptr<void> lease)
+  CpprestConnection(TlsSettings tls, Route route, std::string address, std::shared_ptr<void> lease)
       : lease_(std::move(lease)),
         route_(std::move(route)),
         address_(std::move(address)),
         tls_(std::move(tls), route_.url.server.host, [this](size_t size) { OnRecord(size); }) {}
 
-  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) {
+  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
     transfer_ = {.exchange = std::move(exchange), .first = !client_};
     try {
       if (!client_) client_.emplace(BaseUri(), Config());
@@ -135,7 +134,7 @@ class Wire : public std::enable_shared_from_this<Wire> {
     }
   }
 
-  void Close() {
+  void Close() override {
     transfer_.cancellation.cancel();
     CloseTunnel();
     client_.reset();
@@ -260,33 +259,8 @@ class Wire : public std::enable_shared_from_this<Wire> {
   Transfer transfer_;
 };
 
-class CpprestConnection final : public Connection {
- public:
-  explicit CpprestConnection(std::shared_ptr<Wire> wire) : wire_(std::move(wire)) {}
-  ~CpprestConnection() override {
-    asio::post(Pool(), [wire = std::move(wire_)] { wire->Close(); });
-  }
-
-  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
-    // Without on_data, whose captures belong to the engine thread.
-    Request message{.method = request.method,
-                    .headers = request.headers,
-                    .bearer_token = request.bearer_token,
-                    .content_type = request.content_type,
-                    .body = request.body};
-    asio::post(Pool(), [wire = wire_, message = std::move(message), url, exchange = std::move(exchange)] {
-      wire->Send(message, url, exchange);
-    });
-  }
-
- private:
-  std::shared_ptr<Wire> wire_;
-};
-
 class CpprestDialer final : public Dialer {
  public:
-  explicit CpprestDialer(TlsSettings tls) : tls_(std::move(tls)) {}
-
   // Otherwise the process might exit, and tear OpenSSL down, while the library's thread is still using it.
   ~CpprestDialer() override {
     const std::future<void> released = lease_->get_future();
@@ -294,15 +268,15 @@ class CpprestDialer final : public Dialer {
     released.wait_for(std::chrono::seconds(5));
   }
 
-  std::unique_ptr<Connection> Dial(const Route& route, const std::string& address) override {
-    return std::make_unique<CpprestConnection>(std::make_shared<Wire>(tls_, route, address, lease_));
+  std::shared_ptr<Connection> Dial(const TlsSettings& tls, const Route& route,
+                                   const std::string& address) override {
+    return std::make_shared<CpprestConnection>(tls, route, address, lease_);
   }
 
   void Post(Task task) override { asio::post(Pool(), std::move(task)); }
 
  private:
-  TlsSettings tls_;
-  // Every Wire shares it. A promise that is destroyed wakes its future.
+  // Every connection shares it. A promise that is destroyed wakes its future.
   std::shared_ptr<std::promise<void>> lease_ = std::make_shared<std::promise<void>>();
 };
 
@@ -317,9 +291,9 @@ void InitializeTransports() {
   });
 }
 
-std::unique_ptr<Dialer> Dialer::Create(TlsSettings tls) {
+std::unique_ptr<Dialer> Dialer::Create() {
   InitializeTransports();
-  return std::make_unique<CpprestDialer>(std::move(tls));
+  return std::make_unique<CpprestDialer>();
 }
 
 }  // namespace kvsync::http

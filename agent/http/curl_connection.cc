@@ -28,18 +28,17 @@ bool LibraryIsUsable() {
   return kUsable;
 }
 
-// A connection's state, which belongs to the library's thread.
-class Wire {
+class CurlConnection final : public Connection {
  public:
-  Wire(CurlThread& thread, TlsSettings tls, Route route, std::string address)
+  CurlConnection(CurlThread& thread, TlsSettings tls, Route route, std::string address)
       : thread_(thread),
         route_(std::move(route)),
         address_(std::move(address)),
         tls_(std::move(tls), route_.url.server.host, [this](size_t) { MarkReached(); }) {}
 
-  ~Wire() { thread_.Abandon(handle_.get()); }
+  void Close() override { thread_.Abandon(handle_.get()); }
 
-  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) {
+  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
     transfer_ = {.exchange = std::move(exchange),
                  .headers = HeaderList::ForServer(request, url),
                  .body = request.body};
@@ -141,45 +140,45 @@ class Wire {
     if (transfer_.exchange) transfer_.exchange->MarkReached();
   }
 
-  static curl_socket_t OpenSocket(Wire* wire, curlsocktype, const curl_sockaddr* address) {
+  static curl_socket_t OpenSocket(CurlConnection* self, curlsocktype, const curl_sockaddr* address) {
     // The library is about to repeat the request by itself. Whether to is the caller's decision.
-    if (std::exchange(wire->dialed_, true)) {
-      wire->transfer_.socket_fault = Fault{Cause::kReset};
+    if (std::exchange(self->dialed_, true)) {
+      self->transfer_.socket_fault = Fault{Cause::kReset};
       return CURL_SOCKET_BAD;
     }
     const int number = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-    if (number < 0) wire->transfer_.socket_fault = ConnectFault(errno);
+    if (number < 0) self->transfer_.socket_fault = ConnectFault(errno);
     return number;
   }
 
-  static int CloseSocket(Wire* wire, curl_socket_t number) {
-    wire->closed_ = true;
+  static int CloseSocket(CurlConnection* self, curl_socket_t number) {
+    self->closed_ = true;
     return close(number);
   }
 
-  static CURLcode ConfigureTls(CURL*, SSL_CTX* context, Wire* wire) {
+  static CURLcode ConfigureTls(CURL*, SSL_CTX* context, CurlConnection* self) {
     // The library would write the session's keys to the file that SSLKEYLOGFILE names.
     SSL_CTX_set_keylog_callback(context, nullptr);
-    return wire->tls_.Configure(context) ? CURLE_OK : CURLE_FAILED_INIT;
+    return self->tls_.Configure(context) ? CURLE_OK : CURLE_FAILED_INIT;
   }
 
-  static int OnConnected(Wire* wire, char*, char*, int, int) {
-    wire->transfer_.connected = true;
-    wire->MarkReached();
+  static int OnConnected(CurlConnection* self, char*, char*, int, int) {
+    self->transfer_.connected = true;
+    self->MarkReached();
     return CURL_PREREQFUNC_OK;
   }
 
-  static size_t OnHeader(const char* line, size_t, size_t size, Wire* wire) {
-    Transfer& transfer = wire->transfer_;
+  static size_t OnHeader(const char* line, size_t, size_t size, CurlConnection* self) {
+    Transfer& transfer = self->transfer_;
     if ((transfer.header_bytes += size) > kMaxHeaderBytes) return CURL_WRITEFUNC_ERROR;
     if (!transfer.connected || transfer.has_head || !transfer.reply.Read({line, size})) return size;
     transfer.has_head = true;
-    const int status = static_cast<int>(wire->Info(CURLINFO_RESPONSE_CODE));
+    const int status = static_cast<int>(self->Info(CURLINFO_RESPONSE_CODE));
     return transfer.exchange->SetHead(status, transfer.reply.Take()) ? size : CURL_WRITEFUNC_ERROR;
   }
 
-  static size_t OnBody(const char* data, size_t, size_t size, Wire* wire) {
-    const Transfer& transfer = wire->transfer_;
+  static size_t OnBody(const char* data, size_t, size_t size, CurlConnection* self) {
+    const Transfer& transfer = self->transfer_;
     return transfer.has_head && transfer.exchange->Append(data, size) ? size : CURL_WRITEFUNC_ERROR;
   }
 
@@ -250,42 +249,16 @@ class Wire {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{nullptr, curl_easy_cleanup};
 };
 
-class CurlConnection final : public Connection {
- public:
-  CurlConnection(CurlThread& thread, std::shared_ptr<Wire> wire) : thread_(thread), wire_(std::move(wire)) {}
-  ~CurlConnection() override {
-    thread_.Post([wire = std::move(wire_)]() mutable { wire.reset(); });
-  }
-
-  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
-    // Without on_data, whose captures belong to the engine thread.
-    Request message{.method = request.method,
-                    .headers = request.headers,
-                    .bearer_token = request.bearer_token,
-                    .content_type = request.content_type,
-                    .body = request.body};
-    thread_.Post([&wire = *wire_, message = std::move(message), url, exchange = std::move(exchange)] {
-      wire.Send(message, url, exchange);
-    });
-  }
-
- private:
-  CurlThread& thread_;
-  std::shared_ptr<Wire> wire_;  // shared only because a Task must be copyable
-};
-
 class CurlDialer final : public Dialer {
  public:
-  explicit CurlDialer(TlsSettings tls) : tls_(std::move(tls)) {}
-
-  std::unique_ptr<Connection> Dial(const Route& route, const std::string& address) override {
-    return std::make_unique<CurlConnection>(thread_, std::make_shared<Wire>(thread_, tls_, route, address));
+  std::shared_ptr<Connection> Dial(const TlsSettings& tls, const Route& route,
+                                   const std::string& address) override {
+    return std::make_shared<CurlConnection>(thread_, tls, route, address);
   }
 
   void Post(Task task) override { thread_.Post(std::move(task)); }
 
  private:
-  TlsSettings tls_;
   CurlThread thread_;
 };
 
@@ -293,9 +266,9 @@ class CurlDialer final : public Dialer {
 
 void InitializeTransports() { LibraryIsUsable(); }
 
-std::unique_ptr<Dialer> Dialer::Create(TlsSettings tls) {
+std::unique_ptr<Dialer> Dialer::Create() {
   InitializeTransports();
-  return std::make_unique<CurlDialer>(std::move(tls));
+  return std::make_unique<CurlDialer>();
 }
 
 }  // namespace kvsync::http

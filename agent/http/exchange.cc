@@ -4,30 +4,30 @@
 
 namespace kvsync::http {
 
-Exchange::Exchange(Loop& loop, size_t max_body_bytes, bool streams, std::function<void(News)> on_news)
-    : max_body_bytes_(max_body_bytes), streams_(streams), on_news_(std::move(on_news)), loop_(&loop) {}
+Exchange::Exchange(Loop& loop, size_t max_body_bytes, bool streams, std::function<void(Update)> on_update)
+    : max_body_bytes_(max_body_bytes), streams_(streams), on_update_(std::move(on_update)), loop_(&loop) {}
 
 void Exchange::Detach() {
-  on_news_ = nullptr;
+  on_update_ = nullptr;
   const std::lock_guard lock(mutex_);
   loop_ = nullptr;
 }
 
 bool Exchange::SetHead(int status, StringMap headers) {
   const std::lock_guard lock(mutex_);
-  if (news_.ended) return false;
+  if (update_.ended) return false;
   const auto length = headers.find("content-length");
   const bool bad_length = length != headers.end() && !Value(length->second).AsInt().has_value();
   // An interim reply was never asked for, and the real one would be taken for the next request's.
   if (status < 200 || status > 599 || bad_length) End(Fault{Cause::kMalformed});
-  news_.response = {status, std::move(headers)};
+  update_.response = {status, std::move(headers)};
   if (Streaming()) WakeEngine();
-  return !news_.ended;
+  return !update_.ended;
 }
 
 bool Exchange::Append(const char* data, size_t size) {
   const std::lock_guard lock(mutex_);
-  if (news_.ended) return false;
+  if (update_.ended) return false;
   if (size > max_body_bytes_ - body_.size()) {
     End(Streaming() && size <= max_body_bytes_ ? Fault{Cause::kOverflow} : TooLarge());
     return false;
@@ -46,7 +46,7 @@ bool Exchange::Append(const char* data, size_t size) {
 
 void Exchange::Succeed(bool reusable) {
   const std::lock_guard lock(mutex_);
-  if (!news_.ended) news_.reusable = reusable;
+  if (!update_.ended) update_.reusable = reusable;
   End(std::nullopt);
 }
 
@@ -62,8 +62,8 @@ Fault Exchange::TooLarge() const {
 }
 
 void Exchange::End(std::optional<Fault> fault) {
-  if (std::exchange(news_.ended, true)) return;
-  news_.fault = std::move(fault);
+  if (std::exchange(update_.ended, true)) return;
+  update_.fault = std::move(fault);
   WakeEngine();
 }
 
@@ -73,16 +73,16 @@ void Exchange::WakeEngine() {
 }
 
 void Exchange::Deliver() {
-  News news;
+  Update update;
   {
     const std::lock_guard lock(mutex_);
     wake_posted_ = false;
-    if (news_.ended) news = news_;
-    news.streaming = Streaming();
-    (Streaming() ? news.streamed : news.response.body) = SecretBytes(std::exchange(body_, {}));
+    if (update_.ended) update = update_;
+    update.streaming = Streaming();
+    (Streaming() ? update.streamed : update.response.body) = SecretBytes(std::exchange(body_, {}));
   }
   // A copy, since the listener may detach itself.
-  if (const auto listener = on_news_) listener(std::move(news));
+  if (const auto listener = on_update_) listener(std::move(update));
 }
 
 }  // namespace kvsync::http

@@ -13,11 +13,12 @@
 
 namespace kvsync::http {
 
-// One try at a request: carries the reply from the network thread to the engine, within the request's limit.
+// One try at a request. It carries the reply from the network thread to the engine, within the request's
+// limit.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   // What has happened since the engine last looked.
-  struct News {
+  struct Update {
     SecretBytes streamed;
     bool streaming = false;
     bool ended = false;
@@ -26,8 +27,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     bool reusable = false;
   };
 
-  // `on_news` runs on the engine, until Detach.
-  Exchange(Loop& loop, size_t max_body_bytes, bool streams, std::function<void(News)> on_news);
+  // `on_update` runs on the engine, until Detach.
+  Exchange(Loop& loop, size_t max_body_bytes, bool streams, std::function<void(Update)> on_update);
   ~Exchange() { Wipe(body_); }
 
   // For the engine thread. After Detach, the loop is never touched again.
@@ -47,7 +48,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
  private:
   // These need the mutex held.
-  bool Streaming() const { return streams_ && news_.response.status == 200; }
+  bool Streaming() const { return streams_ && update_.response.status == 200; }
   void End(std::optional<Fault> fault);
   void WakeEngine();
 
@@ -56,13 +57,13 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   const size_t max_body_bytes_;
   const bool streams_;
-  std::function<void(News)> on_news_;  // the engine's alone
+  std::function<void(Update)> on_update_;  // the engine's alone
   std::atomic<bool> reached_ = false;
 
   std::mutex mutex_;
   Loop* loop_;
   bool wake_posted_ = false;
-  News news_;
+  Update update_;
   std::string body_;
 };
 

@@ -1,9 +1,8 @@
-#include "http/pooled_transport.h"
-
 #include "http/connection.h"
 #include "http/connection_pool.h"
 #include "http/proxy.h"
 #include "http/request_check.h"
+#include "http/transport.h"
 
 namespace kvsync::http {
 namespace {
@@ -11,15 +10,43 @@ namespace {
 // What a transport's requests share.
 struct Network {
   Loop& loop;
+  TlsSettings tls;
   std::unique_ptr<Dialer> dialer;
   Resolver resolver;
   ConnectionPool pool;
 };
 
+// The engine thread's proxy for a library's connection. Destroying it closes the connection, in whatever
+// state.
+class PostedConnection final : public Connection {
+ public:
+  PostedConnection(Network& network, const Route& route, const std::string& address)
+      : dialer_(*network.dialer), real_(dialer_.Dial(network.tls, route, address)) {}
+  ~PostedConnection() override {
+    dialer_.Post([real = std::move(real_)]() mutable { std::exchange(real, nullptr)->Close(); });
+  }
+
+  void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
+    // Without on_data, whose captures belong to the engine thread.
+    Request message{.method = request.method,
+                    .headers = request.headers,
+                    .bearer_token = request.bearer_token,
+                    .content_type = request.content_type,
+                    .body = request.body};
+    dialer_.Post([real = real_.get(), message = std::move(message), url, exchange = std::move(exchange)] {
+      real->Send(message, url, exchange);
+    });
+  }
+
+ private:
+  Dialer& dialer_;
+  std::shared_ptr<Connection> real_;
+};
+
 // An empty exchange makes the trip, since it may outlive the loop.
 Handle AfterNetworkTurn(Loop& loop, Dialer& dialer, Task done) {
-  const auto trip =
-      std::make_shared<Exchange>(loop, 0, false, [done = std::move(done)](const Exchange::News&) { done(); });
+  const auto trip = std::make_shared<Exchange>(loop, 0, false,
+                                               [done = std::move(done)](const Exchange::Update&) { done(); });
   dialer.Post([trip] { trip->Succeed(false); });
   return Handle([trip] { trip->Detach(); });
 }
@@ -32,21 +59,22 @@ class Call : public std::enable_shared_from_this<Call> {
       : network_(network), request_(std::move(request)), route_(std::move(route)), done_(std::move(done)) {}
 
   void Start() {
-    place_.emplace(network_.pool, route_, request_.max_idle,
-                   [this](ConnectionPool::Place& place, std::unique_ptr<Connection> pooled) {
-                     SetDeadline(request_.timeout);
-                     if (!pooled) return Resolve();
-                     reused_ = true;
-                     route_.addresses = place.addresses();
-                     SendOn(std::move(pooled));
-                   });
-    if (place_->waiting()) SetDeadline(request_.timeout);
+    reservation_.emplace(
+        network_.pool, route_, request_.max_idle,
+        [this](ConnectionPool::Reservation& reservation, std::unique_ptr<Connection> pooled) {
+          SetDeadline(request_.timeout);
+          if (!pooled) return Resolve();
+          reused_ = true;
+          route_.addresses = reservation.addresses();
+          SendOn(std::move(pooled));
+        });
+    if (reservation_->waiting()) SetDeadline(request_.timeout);
   }
 
   void Stop() {
     deadline_.Cancel();
     EndAttempt();
-    place_.reset();
+    reservation_.reset();
   }
 
  private:
@@ -55,13 +83,13 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   void OnDeadline() {
-    if (place_->waiting()) {
+    if (reservation_->waiting()) {
       // Waiting for our own limits is no fault of the server's.
-      const Duration left = place_->quiet_since() + request_.timeout - network_.loop.Now();
+      const Duration left = reservation_->quiet_since() + request_.timeout - network_.loop.Now();
       if (left > Duration::zero()) return SetDeadline(left);
-      route_.addresses = place_->addresses();
+      route_.addresses = reservation_->addresses();
     } else {
-      place_->OnTimeout();
+      reservation_->OnTimeout();
     }
     Fail({route_.addresses.empty() ? Cause::kLookupTimedOut : Cause::kTimedOut});
   }
@@ -70,7 +98,7 @@ class Call : public std::enable_shared_from_this<Call> {
     EndAttempt();
     reused_ = false;
     step_ = network_.resolver.Resolve(route_.FirstHop().host, [this](const Addresses& addresses) {
-      route_.addresses = place_->addresses() = addresses;
+      route_.addresses = reservation_->addresses() = addresses;
       if (addresses.empty()) return Fail({Cause::kUnresolvable, route_.FirstHop().host});
       DialNext();
     });
@@ -80,7 +108,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   void DialNext() {
     EndAttempt();
-    SendOn(network_.dialer->Dial(route_, route_.addresses[next_address_++]));
+    SendOn(std::make_unique<PostedConnection>(network_, route_, route_.addresses[next_address_++]));
     if (!HasNextAddress()) return;
     // An address that drops packets gets a part of the time, not all of it.
     step_ = network_.loop.After(std::min<Duration>(request_.timeout / 4, std::chrono::seconds(5)), [this] {
@@ -92,7 +120,7 @@ class Call : public std::enable_shared_from_this<Call> {
     connection_ = std::move(connection);
     exchange_ =
         std::make_shared<Exchange>(network_.loop, request_.max_body_bytes, request_.on_data != nullptr,
-                                   [this](Exchange::News news) { OnNews(std::move(news)); });
+                                   [this](Exchange::Update update) { OnUpdate(std::move(update)); });
     connection_->Send(request_, route_.url, exchange_);
   }
 
@@ -102,14 +130,14 @@ class Call : public std::enable_shared_from_this<Call> {
     connection_.reset();
   }
 
-  void OnNews(Exchange::News news) {
+  void OnUpdate(Exchange::Update update) {
     const auto self = shared_from_this();  // on_data may drop the Handle
-    if (news.streaming && request_.on_open) std::exchange(request_.on_open, nullptr)();
-    if (!news.streamed.empty()) request_.on_data(news.streamed.Reveal());
-    if (!exchange_ || !news.ended) return;
-    if (news.fault) return Recover(*news.fault);
-    place_->OnReply(news.reusable ? std::move(connection_) : nullptr);
-    Finish(std::move(news.response));
+    if (update.streaming && request_.on_open) std::exchange(request_.on_open, nullptr)();
+    if (!update.streamed.empty()) request_.on_data(update.streamed.Reveal());
+    if (!exchange_ || !update.ended) return;
+    if (update.fault) return Recover(*update.fault);
+    reservation_->OnReply(update.reusable ? std::move(connection_) : nullptr);
+    Finish(std::move(update.response));
   }
 
   void Recover(const Fault& fault) {
@@ -134,7 +162,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Callback<Response> done_;
   bool reused_ = false;
   size_t next_address_ = 0;
-  std::optional<ConnectionPool::Place> place_;
+  std::optional<ConnectionPool::Reservation> reservation_;
   std::unique_ptr<Connection> connection_;
   std::shared_ptr<Exchange> exchange_;
   Handle step_;
@@ -145,7 +173,7 @@ class PooledTransport final : public Transport {
  public:
   PooledTransport(Loop& loop, TlsSettings tls, ProxyRules proxies, Lookup lookup, ConnectionLimits limits)
       : proxies_(std::move(proxies)),
-        network_{loop, Dialer::Create(std::move(tls)), Resolver(loop, std::move(lookup)),
+        network_{loop, std::move(tls), Dialer::Create(), Resolver(loop, std::move(lookup)),
                  ConnectionPool(loop, limits, [this](Task done) {
                    return AfterNetworkTurn(network_.loop, *network_.dialer, std::move(done));
                  })} {}
@@ -167,18 +195,13 @@ class PooledTransport final : public Transport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
-                                                 Lookup lookup, ConnectionLimits limits) {
+                                                 ConnectionLimits limits, Lookup lookup) {
   Result<TlsSettings> settings = TlsSettings::Load(tls);
   KVSYNC_TRY(settings);
   Result<ProxyRules> proxies = ProxyRules::Parse(proxy);
   KVSYNC_TRY(proxies);
   return std::make_unique<PooledTransport>(loop, std::move(*settings), std::move(*proxies), std::move(lookup),
                                            limits);
-}
-
-Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
-                                                 ConnectionLimits limits) {
-  return MakeTransport(loop, tls, proxy, SystemLookup, limits);
 }
 
 }  // namespace kvsync::http

@@ -7,16 +7,9 @@
 #include <vector>
 
 #include "base/listeners.h"
-#include "base/loop.h"
+#include "http/transport.h"
 
 namespace kvsync::http {
-
-using Addresses = std::vector<std::string>;
-
-// Returns a name's IP addresses, or none. It may block for long, and may outlive the Resolver.
-using Lookup = std::function<Addresses(const std::string& host)>;
-
-Addresses SystemLookup(const std::string& host);
 
 // Looks each name up on a thread of its own, which nothing waits for: getaddrinfo cannot be interrupted, and
 // one that hangs must not hold up other names, the workers or the process's exit. Those who ask for the same

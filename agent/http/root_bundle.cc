@@ -80,16 +80,14 @@ void RootBundle::AddCandidates(const X509& certificate, Certificates& candidates
 
 void RootBundle::Index() {
   const Result<SecretBytes> text = ReadFile(path_);
-  if (!text) return WarnOfDamage();
-  const std::shared_ptr<BIO> pem(BIO_new_mem_buf(text->Reveal().data(), static_cast<int>(text->size())),
-                                 BIO_free);
+  const std::shared_ptr<BIO> pem = text ? OpenPem(text->Reveal()) : nullptr;
   if (!pem) return WarnOfDamage();
   while (std::optional<std::string> der = NextCertificate(pem.get())) {
     const std::optional<uint64_t> subject = SubjectHash(*der);
     if (!subject) return WarnOfDamage();
     by_subject_.emplace(*subject, Root{std::move(*der)});
   }
-  if (by_subject_.empty() || ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) WarnOfDamage();
+  if (by_subject_.empty() || !PemEndedCleanly()) WarnOfDamage();
 }
 
 void RootBundle::WarnOfDamage() const {

@@ -19,12 +19,12 @@ class RootBundle {
   explicit RootBundle(std::string path) : path_(std::move(path)) {}
 
   // Adds the roots that may have the subject or the issuer of `certificate` as their subject.
-  void AddCandidates(const x509_st& certificate, Certificates& candidates);
+  void AddCandidates(const X509& certificate, Certificates& candidates);
 
  private:
   struct Root {
     std::string der;
-    std::shared_ptr<x509_st> decoded;
+    std::shared_ptr<X509> decoded;
   };
 
   void Index();

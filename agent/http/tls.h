@@ -10,11 +10,6 @@
 #include "http/transport.h"
 #include "http/trust_store.h"
 
-// NOLINTBEGIN(readability-identifier-naming): OpenSSL's names
-struct evp_pkey_st;
-struct ssl_ctx_st;
-// NOLINTEND(readability-identifier-naming)
-
 namespace kvsync::http {
 
 // TlsOptions, parsed and checked. Copies share the certificates and the key.
@@ -23,7 +18,7 @@ struct TlsSettings {
 
   std::shared_ptr<TrustStore> trust;  // null if verification is skipped
   Certificates client_chain;
-  std::shared_ptr<evp_pkey_st> client_key;
+  std::shared_ptr<EVP_PKEY> client_key;
   std::string server_name;
 };
 
@@ -38,7 +33,7 @@ class TlsSession {
 
   // Sets up a context that serves this connection only, and which the session must outlive. The library must
   // send no server name of its own, and must ask for the peer to be verified if verifies() says so.
-  [[nodiscard]] bool Configure(ssl_ctx_st* context);
+  [[nodiscard]] bool Configure(SSL_CTX* context);
 
   bool verifies() const { return settings_.trust != nullptr; }
   const std::optional<Fault>& fault() const { return fault_; }

@@ -78,12 +78,17 @@ struct ConnectionLimits {
   size_t handshakes = SIZE_MAX;
 };
 
+using Addresses = std::vector<std::string>;
+// Returns a name's IP addresses, or none. It may block for long, and may outlive the transport.
+using Lookup = std::function<Addresses(const std::string& host)>;
+Addresses SystemLookup(const std::string& host);
+
 // Call once at the top of main, before any thread starts.
 void InitializeTransports();
 
 // Fails if a certificate, key or proxy address cannot be read. Drop every Handle before the transport, and
 // the transport before the loop.
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
-                                                 ConnectionLimits limits = {});
+                                                 ConnectionLimits limits = {}, Lookup lookup = SystemLookup);
 
 }  // namespace kvsync::http

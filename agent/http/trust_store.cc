@@ -15,28 +15,32 @@ constexpr const char* kSystemBundle = "/etc/ssl/certs/ca-certificates.crt";
 
 }  // namespace
 
-ParsedCertificates ParseCertificates(std::string_view pem) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  ParsedCertificates parsed;
-  if (!input) return parsed;
+std::shared_ptr<BIO> OpenPem(std::string_view pem) {
+  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
+}
+
+bool PemEndedCleanly() { return ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE; }
+
+Certificates ParseCertificates(std::string_view pem) {
+  const std::shared_ptr<BIO> input = OpenPem(pem);
+  if (!input) return {};
+  Certificates certificates;
   while (X509* certificate = PEM_read_bio_X509_AUX(input.get(), nullptr, nullptr, nullptr)) {
-    parsed.certificates.emplace_back(certificate, X509_free);
+    certificates.emplace_back(certificate, X509_free);
   }
-  parsed.complete = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  if (!PemEndedCleanly()) certificates.clear();
   ERR_clear_error();
-  return parsed;
+  return certificates;
 }
 
 Result<std::shared_ptr<TrustStore>> TrustStore::Load(const TlsOptions& options) {
   auto trust = std::make_shared<TrustStore>();
   if (!options.roots_pem.empty()) {
-    ParsedCertificates roots = ParseCertificates(options.roots_pem);
-    if (!roots.complete || roots.certificates.empty()) {
+    trust->extra_ = ParseCertificates(options.roots_pem);
+    if (trust->extra_.empty()) {
       return InvalidSpec("the CA certificates are damaged or not PEM: each must start a line with {}",
                          "-----BEGIN CERTIFICATE-----");
     }
-    trust->extra_ = std::move(roots.certificates);
   }
   if (options.system_roots) {
     const std::string chosen = Env("SSL_CERT_FILE");

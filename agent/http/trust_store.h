@@ -1,5 +1,7 @@
 #pragma once
 
+#include <openssl/types.h>
+
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -7,21 +9,16 @@
 #include "base/result.h"
 #include "http/transport.h"
 
-// NOLINTBEGIN(readability-identifier-naming): OpenSSL's names
-struct x509_st;
-struct x509_store_ctx_st;
-// NOLINTEND(readability-identifier-naming)
-
 namespace kvsync::http {
 
-using Certificates = std::vector<std::shared_ptr<x509_st>>;
+using Certificates = std::vector<std::shared_ptr<X509>>;
 
-// The certificates of PEM text, up to the first damaged one. `complete` says that none was damaged.
-struct ParsedCertificates {
-  Certificates certificates;
-  bool complete = false;
-};
-ParsedCertificates ParseCertificates(std::string_view pem);
+// OpenSSL's reader of the text, which must outlive it.
+std::shared_ptr<BIO> OpenPem(std::string_view pem);
+// Whether the last PEM read failed only because the text had ended.
+bool PemEndedCleanly();
+// The certificates of PEM text. If any is damaged, there are none.
+Certificates ParseCertificates(std::string_view pem);
 
 class RootBundle;
 
@@ -32,7 +29,7 @@ class TrustStore {
 
   // Whether the chain in `check` leads to one of these roots and meets its rules; if not, it holds the cause.
   // Callable from any thread.
-  bool Verify(x509_store_ctx_st* check) const;
+  bool Verify(X509_STORE_CTX* check) const;
 
  private:
   std::shared_ptr<RootBundle> system_;

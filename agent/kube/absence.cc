@@ -1,39 +1,17 @@
 #include "kube/absence.h"
 
-#include "base/backoff.h"
+#include "kube/retry.h"
 
 namespace kvsync::kube {
-namespace {
 
-struct AbsenceCheck {
-  void Ask() {
-    step = client.Call(request, [this](const Result<Reply>& reply) {
-      const bool refused = reply && reply->status / 100 == 4 && reply->status != 429;
-      if (refused || (reply && !reply->body["metadata"]["deletionTimestamp"].IsNull()))
-        return std::exchange(on_absent, nullptr)();
-      step =
-          loop.After(Backoff(++asked, std::chrono::seconds(1), std::chrono::seconds(10)), [this] { Ask(); });
-    });
-  }
-
-  Loop& loop;
-  Client& client;
-  Request request;
-  Task on_absent;
-  int asked = 0;
-  Handle step;
-};
-
-}  // namespace
-
-Handle ConfirmAbsence(Loop& loop, Client& client, const Type& type, const Name& name, Task on_absent) {
-  const auto check = std::make_shared<AbsenceCheck>(
-      AbsenceCheck{loop,
-                   client,
-                   {.path = PathOf(type, name), .accept = std::string(kAcceptMetadata)},
-                   std::move(on_absent)});
-  check->Ask();
-  return Handle([check] { check->step.Cancel(); });
+Handle ConfirmAbsence(Loop& loop, Client& client, const Type& type, const Name& name, const Task& on_absent) {
+  const Request request{.path = PathOf(type, name), .accept = std::string(kAcceptMetadata)};
+  return WithRetries(loop, std::chrono::seconds(1), std::chrono::seconds(10),
+                     [=, &client](const Task& retry) {
+                       return client.Call(request, [on_absent, retry](const Result<Reply>& reply) {
+                         IsRefusal(reply) || (reply && IsBeingDeleted(reply->body)) ? on_absent() : retry();
+                       });
+                     });
 }
 
 }  // namespace kvsync::kube

@@ -4,9 +4,9 @@
 
 namespace kvsync::kube {
 
-// For an object that a watch has not shown. One watch can trail another by seconds, as after an outage, so
-// this asks the API server, and keeps asking while the object exists or there is no answer. It calls back
+// Confirms that an object which a watch has not shown does not exist. One watch can trail another by seconds,
+// so this asks the API server, and keeps asking while the object exists or there is no answer. It calls back
 // once the object is absent, being deleted, or not ours to read. Drop the Handle when the watch shows it.
-Handle ConfirmAbsence(Loop& loop, Client& client, const Type& type, const Name& name, Task on_absent);
+Handle ConfirmAbsence(Loop& loop, Client& client, const Type& type, const Name& name, const Task& on_absent);
 
 }  // namespace kvsync::kube

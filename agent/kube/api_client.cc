@@ -4,7 +4,6 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
-#include "base/window.h"
 #include "kube/parse.h"
 
 namespace kvsync::kube {
@@ -16,15 +15,6 @@ constexpr Duration kMaxRetryAfter = std::chrono::seconds(30);
 // the time until that is noticed under 45 seconds.
 constexpr Duration kMaxIdleForCall = std::chrono::seconds(14);
 constexpr Duration kMaxIdleForStream = std::chrono::seconds(3);
-
-using LineSink = std::function<void(std::string_view)>;
-using Guard = std::function<bool()>;
-
-// What a client's requests know of its last Reconnect.
-struct Reconnects {
-  std::optional<TimePoint> last;
-  Listeners<> streams;
-};
 
 Failure NoReply(std::string_view cause) {
   return Fail(Reason::kTargetRejected, Next::kRetry, "Kubernetes API: {}", cause);
@@ -46,54 +36,51 @@ http::Request ToHttp(const std::string& server, Request request) {
           .on_open = std::move(request.on_open)};
 }
 
+}  // namespace
+
 // One request, from its wait for the window to its last retry. Its callbacks may cancel it, so it holds on
 // to itself while they run.
-class Exchange : public std::enable_shared_from_this<Exchange> {
+class ApiClient::Operation : public std::enable_shared_from_this<Operation> {
  public:
-  Exchange(Loop& loop, SignIn& sign_in, Reconnects& reconnects, http::Request request, LineSink on_line,
-           Callback<Reply> done)
-      : loop_(loop),
-        sign_in_(sign_in),
-        reconnects_(reconnects),
-        request_(std::move(request)),
-        on_line_(std::move(on_line)),
-        done_(std::move(done)) {}
+  Operation(ApiClient& client, http::Request request, LineSink on_line, Callback<Reply> done)
+      : client_(client), request_(std::move(request)), on_line_(std::move(on_line)), done_(std::move(done)) {}
 
-  // Without a window, it starts at once.
-  Handle Start(Window* window = nullptr, bool urgent = false, const Guard* may_write = nullptr) {
-    may_write_ = may_write;
-    if (window == nullptr) {
-      Attempt();
-    } else {
-      place_ = window->Enter([this] { Attempt(); }, urgent ? 1 : 0);
-    }
+  Handle StartAtOnce() {
+    Attempt();
+    return Handle([self = shared_from_this()] { self->Stop(); });
+  }
+
+  Handle StartInWindow(bool urgent) {
+    guarded_ = request_.method != "GET";
+    place_ = client_.window_.Enter([this] { Attempt(); }, urgent ? 1 : 0);
     return Handle([self = shared_from_this()] { self->Stop(); });
   }
 
  private:
   void Attempt() {
-    step_ = sign_in_.Get([this](const Result<Session>& session) {
-      if (!session) return Finish(NoReply("cannot sign in: " + session.error().message()));
-      Send(*session);
+    step_ = client_.sign_in_.Get([this](const Result<RequestAuth>& auth) {
+      if (!auth) return Finish(NoReply("cannot sign in: " + auth.error().message()));
+      Send(*auth);
     });
   }
 
-  void Send(const Session& session) {
-    if (may_write_ != nullptr && request_.method != "GET" && !(*may_write_)()) {
+  void Send(const RequestAuth& auth) {
+    if (guarded_ && !client_.may_write_()) {
       return Finish(NoReply("this controller no longer holds the Lease"));
     }
-    transport_ = session.transport;
+    transport_ = auth.transport;
     http::Request request = request_;
-    request.bearer_token = session.token;
+    request.bearer_token = auth.token;
     request.max_idle = on_line_ ? kMaxIdleForStream : kMaxIdleForCall;
-    if (reconnects_.last) request.max_idle = std::min(request.max_idle, loop_.Now() - *reconnects_.last);
+    if (const auto& at = client_.reconnected_)
+      request.max_idle = std::min(request.max_idle, client_.loop_.Now() - *at);
     if (on_line_) {
       request.on_data = [this](std::string_view data) { OnData(data); };
       on_reconnect_ =
-          reconnects_.streams.Add([this] { Finish(NoReply("another connection to it has gone silent")); });
+          client_.on_reconnect_.Add([this] { Finish(NoReply("another connection to it has gone silent")); });
     }
     step_ =
-        transport_->Send(std::move(request), [this, id = session.id](const Result<http::Response>& response) {
+        transport_->Send(std::move(request), [this, id = auth.id](const Result<http::Response>& response) {
           if (!response) return Finish(NoReply(response.error().message()));
           OnResponse(*response, id);
         });
@@ -115,16 +102,16 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     }
   }
 
-  void OnResponse(const http::Response& response, uint64_t session_id) {
+  void OnResponse(const http::Response& response, uint64_t auth_id) {
     const int status = response.status;
     if (status == 401) {
-      sign_in_.Reject(session_id);
+      client_.sign_in_.Reject(auth_id);
       if (!std::exchange(renewed_, true)) return Attempt();
     }
     // The wait keeps its place in the window, so that an overloaded server gets less from us.
     if (const Duration wait = response.RetryAfter();
         (status == 429 || status >= 500) && wait > Duration::zero() && ++retries_ <= kMaxRetries) {
-      step_ = loop_.After(std::min(wait, kMaxRetryAfter), [this] { Attempt(); });
+      step_ = client_.loop_.After(std::min(wait, kMaxRetryAfter), [this] { Attempt(); });
       return;
     }
     Reply reply{.status = status};
@@ -154,14 +141,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     Wipe(line_);
   }
 
-  Loop& loop_;
-  SignIn& sign_in_;
-  Reconnects& reconnects_;
+  ApiClient& client_;
   http::Request request_;
   const LineSink on_line_;
   Callback<Reply> done_;
 
-  const Guard* may_write_ = nullptr;
+  bool guarded_ = false;
   std::string line_;
   int retries_ = 0;
   bool renewed_ = false;
@@ -172,77 +157,31 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Handle on_reconnect_;
 };
 
-class DirectClient final : public Client {
- public:
-  DirectClient(Loop& loop, ClusterConfig config, std::unique_ptr<http::Transport> transport,
-               TransportFactory make_transport)
-      : loop_(loop),
-        server_(config.server),
-        sign_in_(loop, std::move(config), std::move(transport), std::move(make_transport)) {}
+ApiClient::ApiClient(Loop& loop, const ClusterConfig& config, std::unique_ptr<http::Transport> transport,
+                     TransportFactory make_transport, size_t max_in_flight)
+    : loop_(loop),
+      server_(config.server),
+      sign_in_(loop, config, std::move(transport), std::move(make_transport)),
+      window_(loop, max_in_flight) {}
 
-  std::shared_ptr<Exchange> Prepare(Request request, Callback<Reply> done) {
-    return std::make_shared<Exchange>(loop_, sign_in_, reconnects_, ToHttp(server_, std::move(request)),
-                                      nullptr, std::move(done));
-  }
+Handle ApiClient::Call(Request request, Callback<Reply> done) {
+  const bool urgent = request.urgent;
+  const bool for_election = request.for_election;
+  const auto call =
+      std::make_shared<Operation>(*this, ToHttp(server_, std::move(request)), nullptr, std::move(done));
+  return for_election ? call->StartAtOnce() : call->StartInWindow(urgent);
+}
 
-  Handle Call(Request request, Callback<Reply> done) override {
-    return Prepare(std::move(request), std::move(done))->Start();
-  }
+Handle ApiClient::Stream(Request request, Duration timeout, LineSink on_line, Callback<Reply> done) {
+  http::Request stream = ToHttp(server_, std::move(request));
+  stream.timeout = timeout;
+  return std::make_shared<Operation>(*this, std::move(stream), std::move(on_line), std::move(done))
+      ->StartAtOnce();
+}
 
-  Handle Stream(Request request, Duration timeout, LineSink on_line, Callback<Reply> done) override {
-    http::Request stream = ToHttp(server_, std::move(request));
-    stream.timeout = timeout;
-    return std::make_shared<Exchange>(loop_, sign_in_, reconnects_, std::move(stream), std::move(on_line),
-                                      std::move(done))
-        ->Start();
-  }
-
-  void Reconnect() {
-    reconnects_.last = loop_.Now();
-    reconnects_.streams.Notify();
-  }
-
- private:
-  Loop& loop_;
-  const std::string server_;
-  SignIn sign_in_;
-  Reconnects reconnects_;
-};
-
-class WindowedClient final : public ApiClient {
- public:
-  WindowedClient(Loop& loop, ClusterConfig config, std::unique_ptr<http::Transport> transport,
-                 TransportFactory make_transport, size_t max_in_flight)
-      : direct_(loop, std::move(config), std::move(transport), std::move(make_transport)),
-        window_(loop, max_in_flight) {}
-
-  Handle Call(Request request, Callback<Reply> done) override {
-    const bool urgent = request.urgent;
-    return direct_.Prepare(std::move(request), std::move(done))->Start(&window_, urgent, &may_write_);
-  }
-
-  Handle Stream(Request request, Duration timeout, LineSink on_line, Callback<Reply> done) override {
-    return direct_.Stream(std::move(request), timeout, std::move(on_line), std::move(done));
-  }
-
-  void GuardWrites(Guard may_write) override { may_write_ = std::move(may_write); }
-  void Reconnect() override { direct_.Reconnect(); }
-  Client& direct() override { return direct_; }
-
- private:
-  DirectClient direct_;
-  Window window_;
-  Guard may_write_ = [] { return true; };
-};
-
-}  // namespace
-
-Result<std::unique_ptr<ApiClient>> MakeClient(Loop& loop, ClusterConfig config,
-                                              TransportFactory make_transport, size_t max_in_flight) {
-  Result<std::unique_ptr<http::Transport>> transport = make_transport(config.tls);
-  if (!transport) return Failure(transport.error().Within("the settings for " + config.server));
-  return std::make_unique<WindowedClient>(loop, std::move(config), std::move(*transport),
-                                          std::move(make_transport), max_in_flight);
+void ApiClient::Reconnect() {
+  reconnected_ = loop_.Now();
+  on_reconnect_.Notify();
 }
 
 }  // namespace kvsync::kube

@@ -49,6 +49,13 @@ Request Request::Create(std::string path, Value body) {
       .method = "POST", .path = std::move(path), .content_type = "application/json", .body = std::move(body)};
 }
 
+Request Request::CreateObject(const Type& type, const Name& name, const Value& content) {
+  Value object = Value::Object({{"apiVersion", type.api_version}, {"kind", type.kind}});
+  object.Add("metadata", Value::Object({{"name", name.name}}));
+  for (const Value& member : content.children()) object.Add(member.name(), member);
+  return Create(PathOf(type, {.ns = name.ns}), std::move(object));
+}
+
 Request Request::Apply(std::string path, std::string_view manager, Value body) {
   Request request = Patch(std::move(path), manager, "application/apply-patch+yaml", std::move(body));
   request.query.emplace("force", "true");
@@ -75,6 +82,25 @@ std::string Reply::Describe() const {
     text += ": " + Abbreviate(message, kMaxMessageBytes);
   }
   return text;
+}
+
+std::string Describe(const Result<Reply>& reply) {
+  return reply ? reply->Describe() : reply.error().message();
+}
+
+std::optional<Value> ObjectOrNull(const Result<Reply>& reply) {
+  if (IsOk(reply)) return reply->body;
+  return StatusOf(reply) == 404 ? std::optional(Value()) : std::nullopt;
+}
+
+Result<Reply> Await(Engine& engine, const std::function<Handle(const Callback<Reply>&)>& start) {
+  Result<Reply> reply;
+  const Handle operation = start([&](Result<Reply> answer) {
+    reply = std::move(answer);
+    engine.Stop();
+  });
+  engine.Run();
+  return reply;
 }
 
 }  // namespace kvsync::kube

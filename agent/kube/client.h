@@ -42,12 +42,22 @@ struct Name {
   std::string name;
 };
 
+inline const std::string& VersionOf(const Value& object) {
+  return object["metadata"]["resourceVersion"].text();
+}
+inline bool IsBeingDeleted(const Value& object) { return !object["metadata"]["deletionTimestamp"].IsNull(); }
+inline UnixSeconds CreationTime(const Value& object) {
+  return ParseTimestamp(object["metadata"]["creationTimestamp"].text()).value_or(0);
+}
+
 // The object's path; with an empty name the collection's, and with no namespace either, the cluster's.
 std::string PathOf(const Type& type, const Name& name = {}, std::string_view subresource = {});
 
 struct Request {
   static Request Get(std::string path);
   static Request Create(std::string path, Value body);
+  // Creates an object that has the members of `content` beside its type and name.
+  static Request CreateObject(const Type& type, const Name& name, const Value& content = {});
   // Server-side apply, taking over fields that other managers own.
   static Request Apply(std::string path, std::string_view manager, Value body);
   static Request MergePatch(std::string path, std::string_view manager, Value body);
@@ -60,8 +70,10 @@ struct Request {
   std::string accept = "application/json";
   std::string content_type;
   Value body;
-  // Goes ahead of those that wait for the window.
+  // An urgent request goes ahead of those that wait for the window.
   bool urgent = false;
+  // The leader election's requests pass both the window and ApiClient::GuardWrites.
+  bool for_election = false;
   // For Stream: runs when a 200 reply begins, and must not drop the Handle. May be unset.
   Task on_open;
 };
@@ -75,10 +87,27 @@ struct Reply {
   Value body;
 };
 
+// The reply's status, or 0 if none came.
+inline int StatusOf(const Result<Reply>& reply) { return reply ? reply->status : 0; }
+inline bool IsOk(const Result<Reply>& reply) { return reply && reply->ok(); }
+// Whether the API server has rejected the request itself, and is not merely busy or broken.
+inline bool IsRefusal(const Result<Reply>& reply) {
+  return StatusOf(reply) / 100 == 4 && reply->status != 429;
+}
+// Reply::Describe, or why no reply came.
+std::string Describe(const Result<Reply>& reply);
+// The object that a GET returned, or null after a 404. Nothing after any other failure.
+std::optional<Value> ObjectOrNull(const Result<Reply>& reply);
+
+// For commands: starts an operation with the callback that it is given, and runs the engine until the reply.
+Result<Reply> Await(Engine& engine, const std::function<Handle(const Callback<Reply>&)>& start);
+
 // Requests to the API server, signed in, and sharing one bounded window. A 401 renews the credential and is
 // tried once more; 429 and 5xx with Retry-After are retried a few times.
 class Client {
  public:
+  using LineSink = std::function<void(std::string_view)>;
+
   virtual ~Client() = default;
 
   // Any status is a Reply. Having none is TargetRejected with kRetry.
@@ -86,8 +115,7 @@ class Client {
 
   // A long GET outside the window, whose 200 reply is handed over line by line. `on_line` may drop the
   // Handle.
-  virtual Handle Stream(Request request, Duration timeout, std::function<void(std::string_view)> on_line,
-                        Callback<Reply> done) = 0;
+  virtual Handle Stream(Request request, Duration timeout, LineSink on_line, Callback<Reply> done) = 0;
 
   // A watch holds this Handle while it cannot get through to the API server.
   Handle MarkOutOfTouch() {
@@ -99,14 +127,5 @@ class Client {
  private:
   std::shared_ptr<size_t> out_of_touch_ = std::make_shared<size_t>();
 };
-
-struct Connection {
-  std::unique_ptr<Client> client;
-  // The pod's namespace, or that of the kubeconfig's context; empty if it names none.
-  std::string ns;
-};
-
-// KUBECONFIG, else ~/.kube/config, else in-cluster settings. Reads files, so call it before the loop runs.
-Result<Connection> Connect(Loop& loop, size_t max_in_flight);
 
 }  // namespace kvsync::kube

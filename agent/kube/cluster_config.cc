@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "kube/kubeconfig.h"
 
 namespace kvsync::kube {
@@ -27,14 +28,12 @@ Result<ClusterConfig> InCluster(const ConfigSources& sources) {
   KVSYNC_TRY(roots);
   const Result<SecretBytes> ns = ReadFile(sources.service_account_dir + "/namespace");
   KVSYNC_TRY(ns);
-  const std::string& host = sources.service_host;
-  return ClusterConfig{
-      .server = fmt::format("https://{}:{}", host.find(':') == std::string::npos ? host : "[" + host + "]",
-                            sources.service_port.empty() ? "443" : sources.service_port),
-      .ns = std::string(Trim(ns->Reveal())),
-      .tls = {.system_roots = false, .roots_pem = std::string(roots->Reveal())},
-      .token_file = sources.service_account_dir + "/token",
-      .in_pod = true};
+  return ClusterConfig{.server = fmt::format("https://{}:{}", http::HostPort{sources.service_host}.ToString(),
+                                             sources.service_port.empty() ? "443" : sources.service_port),
+                       .ns = std::string(Trim(ns->Reveal())),
+                       .tls = {.system_roots = false, .roots_pem = std::string(roots->Reveal())},
+                       .token_file = sources.service_account_dir + "/token",
+                       .in_pod = true};
 }
 
 }  // namespace
@@ -44,7 +43,7 @@ ConfigSources ConfigSources::FromEnvironment() {
           .service_port = Env("KUBERNETES_SERVICE_PORT"),
           .kubeconfig = Env("KUBECONFIG"),
           .home = Env("HOME"),
-          .audience = {.person = isatty(STDERR_FILENO) == 1, .terminal = isatty(STDIN_FILENO) == 1}};
+          .console = {.person = isatty(STDERR_FILENO) == 1, .terminal = isatty(STDIN_FILENO) == 1}};
 }
 
 Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources) {
@@ -56,7 +55,7 @@ Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources) {
   const bool in_pod = !sources.service_host.empty();
   if (in_pod && std::ranges::all_of(paths, IsEmptyFile) && !IsAbsent(sources.service_account_dir + "/token"))
     return InCluster(sources);
-  if (!paths.empty()) return LoadKubeconfig(paths, sources.audience);
+  if (!paths.empty()) return LoadKubeconfig(paths, sources.console);
   if (in_pod) {
     return InvalidSpec("this pod has no token in {}; set automountServiceAccountToken: true",
                        sources.service_account_dir);

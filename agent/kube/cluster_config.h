@@ -28,10 +28,10 @@ struct ClusterConfig {
   bool in_pod = false;  // the account and the namespace are the pod's
 };
 
-// Who is there to answer a plugin that asks for a sign-in.
-struct Audience {
-  bool person = false;    // reads standard error
-  bool terminal = false;  // is standard input
+// Whether somebody can answer a plugin that asks for a sign-in.
+struct Console {
+  bool person = false;    // a person reads standard error
+  bool terminal = false;  // standard input is a terminal
 };
 
 // The places where a ClusterConfig may be found.
@@ -43,7 +43,7 @@ struct ConfigSources {
   std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
   std::string kubeconfig;  // paths, separated by colons
   std::string home;
-  Audience audience;
+  Console console;
 };
 
 // As kubectl chooses: the current context of KUBECONFIG, or of ~/.kube/config if that is not set; with no

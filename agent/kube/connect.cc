@@ -1,7 +1,6 @@
 #include "kube/connect.h"
 
 #include "http/url.h"
-#include "kube/api_client.h"
 
 namespace kvsync::kube {
 namespace {
@@ -20,32 +19,25 @@ http::ProxyOptions ProxyFor(const ClusterConfig& config) {
   return IsLoopbackServer(config.server) ? http::ProxyOptions() : http::ProxyOptions::FromEnvironment();
 }
 
-Result<Connection> ConnectThrough(const ConfigSources& sources, Loop& loop, size_t max_in_flight) {
-  const Result<ClusterConfig> config = LoadClusterConfig(sources);
-  KVSYNC_TRY(config);
-  Result<std::unique_ptr<ApiClient>> client = MakeClient(loop, *config, max_in_flight);
-  KVSYNC_TRY(client);
-  return Connection{std::move(*client), config->ns};
-}
-
 }  // namespace
 
-Result<std::unique_ptr<ApiClient>> MakeClient(Loop& loop, const ClusterConfig& config, size_t max_in_flight) {
-  const http::ProxyOptions proxy = ProxyFor(config);
-  return MakeClient(
-      loop, config,
-      [&loop, proxy](const http::TlsOptions& tls) { return http::MakeTransport(loop, tls, proxy); },
-      max_in_flight);
-}
-
-Result<Connection> Connect(Loop& loop, size_t max_in_flight) {
-  return ConnectThrough(ConfigSources::FromEnvironment(), loop, max_in_flight);
+Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources& sources) {
+  const Result<ClusterConfig> config = LoadClusterConfig(sources);
+  KVSYNC_TRY(config);
+  const auto make_transport = [&loop, proxy = ProxyFor(*config)](const http::TlsOptions& tls) {
+    return http::MakeTransport(loop, tls, proxy);
+  };
+  Result<std::unique_ptr<http::Transport>> transport = make_transport(config->tls);
+  if (!transport) return Failure(transport.error().Within("the settings for " + config->server));
+  return Connection{
+      std::make_unique<ApiClient>(loop, *config, std::move(*transport), make_transport, max_in_flight),
+      config->ns, config->in_pod};
 }
 
 Result<Connection> ConnectAttended(Loop& loop) {
   ConfigSources sources = ConfigSources::FromEnvironment();
-  sources.audience.person = true;
-  return ConnectThrough(sources, loop, 1);
+  sources.console.person = true;
+  return Connect(loop, 1, sources);
 }
 
 }  // namespace kvsync::kube

@@ -39,22 +39,20 @@ Result<Credential> ReadPluginOutput(std::string_view output, const std::string& 
 }
 
 Result<Credential> RunPlugin(const ExecPlugin& plugin) {
-  const std::string context = "the kubeconfig's plugin " + plugin.command.arguments.front();
   const Result<SecretBytes> output = RunCommand(plugin.command);
-  if (!output) {
-    Error error = output.error().Within(context);
-    if (!plugin.install_hint.empty()) error = error.Adding(". " + plugin.install_hint);
-    return Failure(std::move(error));
-  }
-  Result<Credential> credential = ReadPluginOutput(output->Reveal(), plugin.api_version);
-  if (!credential) return Failure(credential.error().Within(context));
-  return credential;
+  if (output) return ReadPluginOutput(output->Reveal(), plugin.api_version);
+  return Failure(plugin.install_hint.empty() ? output.error()
+                                             : output.error().Adding(". " + plugin.install_hint));
 }
 
 }  // namespace
 
 Result<Credential> LoadCredential(const ClusterConfig& config) {
-  if (config.exec) return RunPlugin(*config.exec);
+  if (config.exec) {
+    return RunPlugin(*config.exec).map_error([&](const Error& error) {
+      return error.Within("the kubeconfig's plugin " + config.exec->command.arguments.front());
+    });
+  }
   if (!config.token_file.empty()) return ReadTokenFile(config.token_file);
   return Credential{.token = config.token};
 }

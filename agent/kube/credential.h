@@ -7,6 +7,7 @@
 
 namespace kvsync::kube {
 
+// What the agent signs in to the API server with.
 struct Credential {
   SecretBytes token;
   std::string certificate_pem;  // replaces the configuration's

@@ -51,37 +51,37 @@ bool Election::standing_by() const {
 
 // A request that hangs must leave time for another within the term.
 void Election::Send(Request request, std::function<void(const Reply&)> on_reply) {
-  patience_ = loop_.After(term() / 2, [this] {
+  timeout_ = loop_.After(term() / 2, [this] {
     if (options_.on_silence) options_.on_silence();
     OnFailure(0, "the API server did not answer in time");
   });
+  request.for_election = true;
   step_ =
       client_.Call(std::move(request), [this, on_reply = std::move(on_reply)](const Result<Reply>& reply) {
-        patience_.Cancel();
+        timeout_.Cancel();
         reply ? on_reply(*reply) : OnFailure(0, reply.error().message());
       });
 }
 
 void Election::Read() {
   Send(Request::Get(PathOf(kLease, options_.lease)), [this](const Reply& reply) {
-    if (reply.ok()) return OnRead(reply.body);
-    reply.status == 404 ? OnRead(Value()) : OnFailure(reply.status, reply.Describe());
+    const std::optional<Value> lease = ObjectOrNull(reply);
+    lease ? OnRead(*lease) : OnFailure(reply.status, reply.Describe());
   });
 }
 
 void Election::OnRead(const Value& lease) {
   const TimePoint now = loop_.Now();
   const Value& spec = lease["spec"];
-  const Record before =
-      std::exchange(record_, {lease["metadata"]["resourceVersion"].text(), spec["holderIdentity"].text(),
-                              spec["leaseTransitions"].AsInt().value_or(0)});
-  may_hold_ = record_.holder == options_.identity;
+  const LeaseState before = std::exchange(lease_, {VersionOf(lease), spec["holderIdentity"].text(),
+                                                   spec["leaseTransitions"].AsInt().value_or(0)});
+  may_hold_ = lease_.holder == options_.identity;
   if (on_resigned_) return may_hold_ ? Release() : Finish();
 
-  const bool taken = !may_hold_ && !record_.holder.empty();
+  const bool taken = !may_hold_ && !lease_.holder.empty();
   seen_held_ |= taken;
-  const bool went_back = Value(record_.version).AsInt() < Value(before.version).AsInt();
-  if (!may_hold_ && record_.version != before.version) {
+  const bool went_back = Value(lease_.version).AsInt() < Value(before.version).AsInt();
+  if (!may_hold_ && lease_.version != before.version) {
     const int64_t claimed = spec["leaseDurationSeconds"].AsInt().value_or(WholeSeconds(options_.duration));
     const TimePoint runs_out = now + seconds(std::clamp<int64_t>(claimed, 0, kLongestClaimSeconds));
     if (taken) {
@@ -96,12 +96,12 @@ void Election::OnRead(const Value& lease) {
       free_at_ = std::max({free_at_, runs_out, now + options_.duration});
     }
   }
-  if (taken && options_.has_ended && options_.has_ended(record_.holder)) free_at_ = now;
+  if (taken && options_.has_ended && options_.has_ended(lease_.holder)) free_at_ = now;
 
   if (!may_hold_ && now < free_at_) {
-    if (in_term_ || record_.holder != before.holder) {
+    if (in_term_ || lease_.holder != before.holder) {
       End(taken ? "another controller holds the Lease" : "another controller may hold the Lease");
-      Log(LogLevel::kInfo, "standing by", {{"lease", options_.lease.ToString()}, {"leader", record_.holder}});
+      Log(LogLevel::kInfo, "standing by", {{"lease", options_.lease.ToString()}, {"leader", lease_.holder}});
     }
   } else if (!alone_ && (!may_hold_ || went_back)) {
     // All that was learnt in this term may have been undone too.
@@ -116,22 +116,18 @@ void Election::OnRead(const Value& lease) {
 void Election::Claim() {
   const TimePoint sent = loop_.Now();
   const UnixSeconds sent_wall = loop_.WallNow();
-  const bool exists = !record_.version.empty();
+  const bool exists = !lease_.version.empty();
   const std::string time = MicroTime(sent_wall, ++claims_);
   Value spec = Value::Object({{"holderIdentity", options_.identity},
                               {"leaseDurationSeconds", WholeSeconds(options_.duration)},
                               {"renewTime", time}});
-  if (record_.holder != options_.identity) {
+  if (lease_.holder != options_.identity) {
     spec.Add("acquireTime", time);
-    spec.Add("leaseTransitions", exists ? record_.transitions + 1 : 0);
+    spec.Add("leaseTransitions", exists ? lease_.transitions + 1 : 0);
   }
   may_hold_ = true;
-  Send(exists ? UpdateLease(options_.lease, record_.version, spec)
-              : Request::Create(PathOf(kLease, {.ns = options_.lease.ns}),
-                                Value::Object({{"apiVersion", kLease.api_version},
-                                               {"kind", kLease.kind},
-                                               {"metadata", Value::Object({{"name", options_.lease.name}})},
-                                               {"spec", spec}})),
+  Send(exists ? UpdateLease(options_.lease, lease_.version, spec)
+              : Request::CreateObject(kLease, options_.lease, Value::Object({{"spec", spec}})),
        [this, sent, sent_wall, exists](const Reply& reply) {
          if (reply.ok()) return OnClaimed(reply.body, sent, sent_wall);
          if (reply.status == 409 || (reply.status == 404 && exists)) return Read();
@@ -142,20 +138,15 @@ void Election::Claim() {
 }
 
 void Election::CreateNamespace() {
-  Send(Request::Create(PathOf(kNamespace),
-                       Value::Object({{"apiVersion", kNamespace.api_version},
-                                      {"kind", kNamespace.kind},
-                                      {"metadata", Value::Object({{"name", options_.lease.ns}})}})),
-       [this](const Reply&) {
-         // If it was refused, the next claim reports that the namespace is missing.
-         namespace_tried_ = true;
-         Read();
-       });
+  Send(Request::CreateObject(kNamespace, {.name = options_.lease.ns}), [this](const Reply&) {
+    // If it was refused, the next claim reports that the namespace is missing.
+    namespace_tried_ = true;
+    Read();
+  });
 }
 
 void Election::OnClaimed(const Value& lease, TimePoint sent, UnixSeconds sent_wall) {
-  record_ = {lease["metadata"]["resourceVersion"].text(), options_.identity,
-             lease["spec"]["leaseTransitions"].AsInt().value_or(0)};
+  lease_ = {VersionOf(lease), options_.identity, lease["spec"]["leaseTransitions"].AsInt().value_or(0)};
   seen_held_ = true;
   alone_ = false;
   reported_.clear();
@@ -209,21 +200,21 @@ void Election::Resign(Task done) {
   on_resigned_ = std::move(done);
   End("the controller is stopping");
   step_.Cancel();
-  patience_.Cancel();
+  timeout_.Cancel();
   expiry_ = loop_.After(may_hold_ ? kLongestResignation : Duration::zero(), [this] { Finish(); });
   // Read first, since a claim may have been under way.
   if (may_hold_) Read();
 }
 
 void Election::Release() {
-  Send(UpdateLease(options_.lease, record_.version,
+  Send(UpdateLease(options_.lease, lease_.version,
                    Value::Object({{"holderIdentity", Value()}, {"leaseDurationSeconds", kReleasedSeconds}})),
        [this](const Reply& reply) { reply.status == 409 ? Read() : Finish(); });
 }
 
 void Election::Finish() {
   step_.Cancel();
-  patience_.Cancel();
+  timeout_.Cancel();
   expiry_.Cancel();
   std::exchange(on_resigned_, nullptr)();
 }

@@ -23,21 +23,20 @@ class Election {
     bool may_lead_alone = false;
     // Whether this holder is known to be gone. May be unset.
     std::function<bool(const std::string& holder)> has_ended;
-    // A term's bounds. Neither may destroy the Election.
+    // These run when this process begins and ceases to lead. Neither may destroy the Election.
     Task on_begin;
     Task on_end;
-    // For each request that gets no answer in time. May be unset.
+    // Runs for each request that gets no answer in time. May be unset.
     Task on_silence;
     // Create the Lease's namespace if it is missing.
     bool may_create_namespace = false;
   };
 
-  // `client` should bypass any queue of other requests.
   Election(Loop& loop, Client& client, Options options);
 
-  // Reads the clocks, so it is right even when a frozen process has just woken and no timer has run yet.
+  // This reads the clocks, so it is right even when a frozen process has just woken and no timer has run yet.
   bool leading() const;
-  // Whether it is in touch with the Lease, and could take over.
+  // Whether this process is in touch with the Lease, and could take over.
   bool standing_by() const;
 
   // Ends any term and frees the Lease for the next holder. Calls `done` then, or when it gives up.
@@ -45,7 +44,7 @@ class Election {
 
  private:
   // The Lease as last seen.
-  struct Record {
+  struct LeaseState {
     std::string version;  // empty if there is no Lease
     std::string holder;
     int64_t transitions = 0;
@@ -71,7 +70,7 @@ class Election {
   Client& client_;
   const Options options_;
 
-  Record record_;
+  LeaseState lease_;
   TimePoint free_at_;  // when the last other holder's claim runs out
   std::optional<TimePoint> heard_at_;
   TimePoint lead_until_;
@@ -87,7 +86,7 @@ class Election {
   Task on_resigned_;
 
   Handle step_;
-  Handle patience_;
+  Handle timeout_;
   Handle expiry_;
 };
 

@@ -94,7 +94,7 @@ Value DescribeCluster(const Entry& cluster, const ClusterConfig& config) {
   return info;
 }
 
-Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info, Audience audience) {
+Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info, Console console) {
   const Value& exec = (*user.fields)["exec"];
   ExecPlugin plugin{.api_version = exec["apiVersion"].text(),
                     .install_hint = std::string(Trim(exec["installHint"].text()))};
@@ -103,8 +103,8 @@ Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info, Audience au
     return user.Refuse("exec.apiVersion must be client.authentication.k8s.io/v1 or v1beta1");
   }
   const std::string& mode = exec["interactiveMode"].text();
-  plugin.command.attended = audience.person;
-  plugin.command.shares_input = audience.person && audience.terminal && mode != "Never";
+  plugin.command.attended = console.person;
+  plugin.command.shares_input = console.person && console.terminal && mode != "Never";
   if (mode == "Always" && !plugin.command.shares_input) {
     return user.Refuse("exec.interactiveMode is Always, but there is no terminal to give the plugin");
   }
@@ -141,7 +141,7 @@ Result<> RefuseUnsupported(const Entry& user) {
   return {};
 }
 
-Result<> ReadUser(const Entry& user, const Entry& cluster, Audience audience, ClusterConfig& config) {
+Result<> ReadUser(const Entry& user, const Entry& cluster, Console console, ClusterConfig& config) {
   KVSYNC_TRY(RefuseUnsupported(user));
   const Result<SecretBytes> certificate = user.Content("client-certificate");
   KVSYNC_TRY(certificate);
@@ -158,7 +158,7 @@ Result<> ReadUser(const Entry& user, const Entry& cluster, Audience audience, Cl
   } else if (!user.Text("token").empty()) {
     config.token = SecretBytes(std::string(Trim(user.Text("token"))));
   } else if (!(*user.fields)["exec"].IsNull() && key->empty()) {
-    Result<ExecPlugin> plugin = ReadPlugin(user, DescribeCluster(cluster, config), audience);
+    Result<ExecPlugin> plugin = ReadPlugin(user, DescribeCluster(cluster, config), console);
     KVSYNC_TRY(plugin);
     config.exec = std::move(*plugin);
   }
@@ -167,7 +167,7 @@ Result<> ReadUser(const Entry& user, const Entry& cluster, Audience audience, Cl
 
 }  // namespace
 
-Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Audience audience) {
+Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console console) {
   std::vector<File> files;
   std::string current;
   for (const std::string& path : paths) {
@@ -193,7 +193,7 @@ Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Audienc
   if (context->Text("user").empty() || !Lower(config.server).starts_with("https://")) return config;
   const Result<Entry> user = FindEntry(files, "user", context->Text("user"));
   KVSYNC_TRY(user);
-  KVSYNC_TRY(ReadUser(*user, *cluster, audience, config));
+  KVSYNC_TRY(ReadUser(*user, *cluster, console, config));
   return config;
 }
 

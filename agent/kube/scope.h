@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "api/label_selector.h"
@@ -9,8 +8,8 @@
 namespace kvsync::kube {
 
 // The part of the cluster that a controller looks after.
-struct Scope {
-  // With named namespaces, nothing cluster-scoped may be read.
+struct ControllerScope {
+  // A controller that is limited to named namespaces may read nothing cluster-scoped.
   bool limited() const { return !namespaces.empty(); }
   // Whether this shard is the one that writes for the object.
   bool Owns(const Value& object) const {
@@ -20,18 +19,13 @@ struct Scope {
   std::vector<std::string> namespaces;  // empty: all
   api::LabelSelector shard;
   Duration relist_interval = kRelistInterval;
-  // For each list that is forbidden, whose objects meanwhile stay as last seen. May be unset.
+  // Hears of each list that is forbidden. Its objects meanwhile stay as last seen. May be unset.
   std::function<void(const std::string& ns)> on_refused;
 };
 
-// Whether the watch that WatchScope started for `ns` covers the object.
-inline bool Covers(const std::string& ns, const Name& object) { return ns.empty() || ns == object.ns; }
-
-// Follows a namespaced type with one `watch` for each of the scope's namespaces, or one for all, whose `ns`
-// is empty. `on_synced`, which may be unset, is called once, when all have listed. A named namespace that is
-// refused, as after its deletion, is not waited for, unless all are.
-Handle WatchScope(Loop& loop, Client& client, const Scope& scope,
-                  const std::function<WatchOptions(const std::string& ns)>& options, Task on_synced,
-                  Handle (*watch)(Loop&, Client&, WatchOptions) = Watch);
+// Runs a Watch in each of the scope's namespaces, or one for the whole cluster. It calls `on_list_end` only
+// once, when all have listed. It does not wait for a namespace that is forbidden, as a deleted one is, unless
+// all are.
+Handle WatchInScope(Loop& loop, Client& client, const ControllerScope& scope, WatchOptions options);
 
 }  // namespace kvsync::kube

@@ -17,20 +17,20 @@ SignIn::SignIn(Loop& loop, ClusterConfig config, std::unique_ptr<http::Transport
   transports_.push_back(std::move(transport));
 }
 
-Handle SignIn::Get(Callback<Session> done) {
-  if (expires_ && loop_.WallNow() >= *expires_) session_.reset();
-  if (session_) return loop_.Finish(std::move(done), *session_);
+Handle SignIn::Get(Callback<RequestAuth> done) {
+  if (expires_ && loop_.WallNow() >= *expires_) auth_.reset();
+  if (auth_) return loop_.Finish(std::move(done), *auth_);
   Load();
   return InSteps([&](Handle& step) {
-    step = waiting_.Add([&step, done = std::move(done)](const Result<Session>& session) {
+    step = waiting_.Add([&step, done = std::move(done)](const Result<RequestAuth>& auth) {
       step.Cancel();
-      done(session);
+      done(auth);
     });
   });
 }
 
-void SignIn::Reject(uint64_t session_id) {
-  if (session_id == last_id_) session_.reset();
+void SignIn::Reject(uint64_t auth_id) {
+  if (auth_id == last_id_) auth_.reset();
 }
 
 void SignIn::Load() {
@@ -48,8 +48,8 @@ void SignIn::Load() {
   });
 }
 
-// A failure leaves the present session alone: its token may outlive a file that is briefly unreadable.
-Result<Session> SignIn::Adopt(const Result<Credential>& credential) {
+// A failure leaves the present credential alone: its token may outlive a file that is briefly unreadable.
+Result<RequestAuth> SignIn::Adopt(const Result<Credential>& credential) {
   KVSYNC_TRY(credential);
   if (credential->certificate_pem != certificate_pem_) {
     http::TlsOptions tls = config_.tls;
@@ -62,7 +62,7 @@ Result<Session> SignIn::Adopt(const Result<Credential>& credential) {
     certificate_pem_ = credential->certificate_pem;
   }
   expires_ = credential->expires;
-  return session_.emplace(Session{++last_id_, credential->token, transports_.back()});
+  return auth_.emplace(RequestAuth{++last_id_, credential->token, transports_.back()});
 }
 
 }  // namespace kvsync::kube

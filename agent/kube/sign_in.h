@@ -13,7 +13,7 @@ namespace kvsync::kube {
 using TransportFactory = std::function<Result<std::unique_ptr<http::Transport>>(const http::TlsOptions&)>;
 
 // What a request needs in order to be sent. A client certificate is part of the transport.
-struct Session {
+struct RequestAuth {
   uint64_t id = 0;
   SecretBytes token;
   std::shared_ptr<http::Transport> transport;
@@ -27,13 +27,13 @@ class SignIn {
   SignIn(Loop& loop, ClusterConfig config, std::unique_ptr<http::Transport> transport,
          TransportFactory make_transport);
 
-  Handle Get(Callback<Session> done);
-  // The server has answered this session with 401. Does nothing if it has been replaced already.
-  void Reject(uint64_t session_id);
+  Handle Get(Callback<RequestAuth> done);
+  // The server has answered this RequestAuth with 401. Does nothing if it has been replaced already.
+  void Reject(uint64_t auth_id);
 
  private:
   void Load();
-  Result<Session> Adopt(const Result<Credential>& credential);
+  Result<RequestAuth> Adopt(const Result<Credential>& credential);
 
   Loop& loop_;
   const ClusterConfig config_;
@@ -42,11 +42,11 @@ class SignIn {
   std::vector<std::shared_ptr<http::Transport>> transports_;
   std::string certificate_pem_;
 
-  std::optional<Session> session_;
+  std::optional<RequestAuth> auth_;
   std::optional<UnixSeconds> expires_;
   uint64_t last_id_ = 0;
   TimePoint next_load_;
-  Listeners<const Result<Session>&> waiting_;
+  Listeners<const Result<RequestAuth>&> waiting_;
   Handle loading_;
   Handle reread_;
 };

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-
 #include "kube/scope.h"
 
 namespace kvsync::kube {
@@ -16,18 +12,31 @@ class Tracker {
   // current state, and it may trail the subscriber's own reads and writes.
   using Listener = std::function<void(const std::string& resource_version)>;
 
-  Tracker(Loop& loop, Client& client, const Type& type, const Scope& scope = {});
-  ~Tracker();
+  Tracker(Loop& loop, Client& client, const Type& type, const ControllerScope& scope = {});
+  Tracker(const Tracker&) = delete;
 
   // Reports what happens from now on; read the object after this call. A listener may add and drop Handles.
   Handle Track(const Name& name, Listener listener);
 
   // Whether the first list has finished.
-  bool synced() const;
+  bool synced() const { return synced_; }
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  struct Key : Name {
+    auto operator<=>(const Key&) const = default;
+    uint64_t id = 0;
+  };
+  struct Subscriber {
+    Listener listener;
+    bool listed = true;
+  };
+
+  void Notify(const Name& name, const std::string& resource_version);
+
+  MapStore<Subscriber, Key> subscribers_;
+  uint64_t last_id_ = 0;
+  bool synced_ = false;
+  Handle watch_;
 };
 
 }  // namespace kvsync::kube

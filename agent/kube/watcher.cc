@@ -1,10 +1,10 @@
 #include "kube/watcher.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "kube/list.h"
 #include "kube/parse.h"
 
 namespace kvsync::kube {
@@ -12,10 +12,9 @@ namespace {
 
 using std::chrono::seconds;
 
-// An object's annotations may take 256 KiB, so a page of metadata always fits in a reply. Whole objects can
-// be larger, so a page that gets no reply is asked for again in a size that fits any.
-constexpr int kPageSize = 100;
-constexpr int kSmallPageSize = 8;
+// A page of whole objects can be too large for a reply, so one that gets no reply is asked for again in a
+// size that fits any.
+constexpr const char* kSmallPageSize = "8";
 
 // HTTP/1.1 has no ping, and a relay may acknowledge TCP for a server that is gone. So the server is asked to
 // end each watch this soon, and a connection on which that end does not arrive is dead.
@@ -29,9 +28,8 @@ constexpr Duration kFirstBackoff = std::chrono::milliseconds(200);
 constexpr Duration kMaxBackoff = seconds(3);
 
 std::string Diagnose(const Result<Reply>& reply) {
-  if (!reply) return reply.error().message();
-  std::string said = reply->Describe();
-  switch (reply->status) {
+  std::string said = Describe(reply);
+  switch (StatusOf(reply)) {
     case 401:
       return said + "; the API server does not accept the agent's credential";
     case 403:
@@ -60,7 +58,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
       : loop_(loop), client_(client), options_(std::move(options)) {}
 
   Handle Start() {
-    List({}, kPageSize);
+    List();
     return Handle([self = shared_from_this()] {
       self->stopped_ = true;
       self->step_.Cancel();
@@ -70,63 +68,95 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   }
 
  private:
-  Request Collection(StringMap query, std::string_view accept_metadata) const {
-    const Name& only = options_.only;
-    if (!only.name.empty()) query.emplace("fieldSelector", "metadata.name=" + only.name);
-    Request request{
-        .path = PathOf(options_.type, {.ns = only.ns}), .query = std::move(query), .urgent = true};
+  // This takes one word, as there is one for each resource.
+  struct Seen {
+    uint64_t version : 63 = 0;
+    bool listed : 1 = true;
+  };
+
+  Store& store() { return options_.store != nullptr ? *options_.store : seen_; }
+
+  Request Narrowed(Request request, std::string_view accept_metadata) const {
+    if (!options_.only.name.empty()) request.query["fieldSelector"] = "metadata.name=" + options_.only.name;
     if (options_.metadata_only) request.accept = accept_metadata;
+    request.urgent = true;
     return request;
   }
 
-  void List(const std::string& token, int limit) {
+  void List() {
     relist_.Cancel();
-    StringMap query{{"limit", std::to_string(limit)}};
-    if (!token.empty()) query.emplace("continue", token);
-    step_ = client_.Call(Collection(std::move(query), kAcceptMetadataList),
-                         [this, token](const Result<Reply>& reply) { OnPage(token, reply); });
+    GetPage(Narrowed(FirstPage(options_.type, options_.only.ns), kAcceptMetadataList));
   }
 
-  void OnPage(const std::string& token, const Result<Reply>& reply) {
-    if (!reply || !reply->ok()) NoteFailure(reply);
-    if (options_.on_list_failure && (!reply || !reply->ok())) {
-      options_.on_list_failure(reply ? reply->status : 0, Diagnose(reply));
-    }
-    if (!reply) {
-      Report(Diagnose(reply));
-      return Retry([this, token] { List(token, kSmallPageSize); });
-    }
-    const Value& metadata = reply->body["metadata"];
-    if (!reply->ok() || metadata["resourceVersion"].text().empty()) {
-      if (reply->status != 410) Report(reply->ok() ? "the reply is not a list" : Diagnose(reply));
+  void GetPage(const Request& request, bool small = false) {
+    Request sent = request;
+    if (small) sent.query["limit"] = kSmallPageSize;
+    step_ = client_.Call(std::move(sent), [this, request](const Result<Reply>& reply) {
+      IsOk(reply) ? OnPage(request, reply->body) : OnPageFailure(request, reply);
+    });
+  }
+
+  void OnPageFailure(const Request& request, const Result<Reply>& reply) {
+    NoteFailure(reply);
+    if (options_.on_list_failure) options_.on_list_failure(StatusOf(reply), Diagnose(reply));
+    reply ? Relist() : Retry([this, request] { GetPage(request, true); });
+  }
+
+  void OnPage(const Request& request, const Value& page) {
+    if (VersionOf(page).empty()) {
+      Report("the reply is not a list");
       return Relist();
     }
-
     const auto self = shared_from_this();
-    if (token.empty() && options_.on_list_begin) options_.on_list_begin();
-    for (const Value& object : reply->body["items"].children()) {
-      if (!stopped_) options_.on_object(object);
+    if (!request.query.contains("continue")) {
+      store().BeginList(options_.only.ns);
+      if (options_.on_list_begin) options_.on_list_begin();
+    }
+    for (const Value& object : page["items"].children()) {
+      if (!stopped_) OnObject(object);
     }
     if (stopped_) return;
-    if (const std::string& next = metadata["continue"].text(); !next.empty()) return List(next, kPageSize);
-    version_ = metadata["resourceVersion"].text();
+    if (const std::optional<Request> next = NextPage(request, page)) return GetPage(*next);
+
+    version_ = VersionOf(page);
     relist_ = loop_.After(RandomBetween(options_.relist_interval * 3 / 4, options_.relist_interval),
-                          [this] { List({}, kPageSize); });
+                          [this] { List(); });
     Follow();
-    if (options_.on_list_end) options_.on_list_end();
+    for (const Name& name : store().Unlisted(options_.only.ns)) {
+      if (!stopped_) OnDelete(name);
+    }
+    if (!stopped_ && options_.on_list_end) options_.on_list_end();
+  }
+
+  void OnObject(const Value& object) {
+    const Name name = Name::Of(object);
+    if (options_.store != nullptr) {
+      options_.store->MarkListed(name);
+    } else {
+      const uint64_t version = object["metadata"]["resourceVersion"].AsInt().value_or(0);
+      const Seen before = std::exchange(seen_[name], Seen{version});
+      if (version < before.version && options_.on_rollback) options_.on_rollback(name);
+    }
+    if (!stopped_) options_.on_object(object);
+  }
+
+  void OnDelete(const Name& name) {
+    seen_.erase(name);
+    if (options_.on_delete) options_.on_delete(name);
   }
 
   void Follow() {
     const auto timeout = std::chrono::duration_cast<seconds>(RandomBetween(kShortestWatch, kLongestWatch));
     opened_ = loop_.Now();
-    Request request = Collection({{"watch", "1"},
-                                  {"allowWatchBookmarks", "true"},
-                                  {"resourceVersion", version_},
-                                  {"timeoutSeconds", std::to_string(timeout.count())}},
-                                 kAcceptMetadata);
-    request.on_open = [this] { out_of_touch_.Cancel(); };
+    Request request{.path = PathOf(options_.type, {.ns = options_.only.ns}),
+                    .query = {{"watch", "1"},
+                              {"allowWatchBookmarks", "true"},
+                              {"resourceVersion", version_},
+                              {"timeoutSeconds", std::to_string(timeout.count())}},
+                    .on_open = [this] { out_of_touch_.Cancel(); }};
     step_ = client_.Stream(
-        std::move(request), timeout + kDeadlineMargin, [this](std::string_view line) { OnLine(line); },
+        Narrowed(std::move(request), kAcceptMetadata), timeout + kDeadlineMargin,
+        [this](std::string_view line) { OnLine(line); },
         [this](const Result<Reply>& reply) { OnEnd(reply); });
   }
 
@@ -135,27 +165,22 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     const std::string& type = event["type"].text();
     const Value& object = event["object"];
     if (type == "ERROR") return OnEnd(Reply{static_cast<int>(object["code"].AsInt().value_or(500)), object});
-    const std::string& version = object["metadata"]["resourceVersion"].text();
-    if (version.empty()) {
+    if (VersionOf(object).empty()) {
       Report("the watch sent a line that is not an event");
       return Relist();
     }
-    version_ = version;
+    version_ = VersionOf(object);
     ReportRecovery();
     const auto self = shared_from_this();
-    if (type == "ADDED" || type == "MODIFIED") options_.on_object(object);
-    if (type == "DELETED" && options_.on_delete) options_.on_delete(Name::Of(object));
+    if (type == "ADDED" || type == "MODIFIED") OnObject(object);
+    if (type == "DELETED") OnDelete(Name::Of(object));
   }
 
   void OnEnd(const Result<Reply>& reply) {
     const bool lasted = loop_.Now() - opened_ >= kHealthyWatch;
     if (lasted) failures_ = 0;
-    if (!reply || !reply->ok()) NoteFailure(reply);
-    if (reply && reply->ok()) {
-      if (lasted) return Follow();
-    } else if (!reply || reply->status != 410) {
-      Report(Diagnose(reply));
-    }
+    if (lasted && IsOk(reply)) return Follow();
+    if (!IsOk(reply)) NoteFailure(reply);
     if (reply && NeedsList(*reply)) return Relist();
     // A server that was away may come back from a backup, and then waits silently for our version to arrive.
     // Behind a proxy it is away with a 5xx, and as it starts it forbids everything.
@@ -164,15 +189,17 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     Retry([this] { Follow(); });
   }
 
-  // A server that forbids a type, or lacks it, has been reached: one namespace or CRD may well be gone.
+  // Logs a failure, unless a version has merely expired. A server that forbids a type, or lacks it, has been
+  // reached: one namespace or CRD may well be gone.
   void NoteFailure(const Result<Reply>& reply) {
-    const bool reached = reply && (reply->status == 403 || reply->status == 404 || reply->status == 410);
-    out_of_touch_ = reached ? Handle() : client_.MarkOutOfTouch();
+    const int status = StatusOf(reply);
+    out_of_touch_ = status == 403 || status == 404 || status == 410 ? Handle() : client_.MarkOutOfTouch();
+    if (status != 410) Report(Diagnose(reply));
   }
 
   void Relist() {
     relist_.Cancel();
-    Retry([this] { List({}, kPageSize); });
+    Retry([this] { List(); });
   }
 
   void Retry(Task task) {
@@ -196,6 +223,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   Client& client_;
   const WatchOptions options_;
 
+  MapStore<Seen> seen_;  // empty if the caller has a store
   std::string version_;
   std::string reported_;
   TimePoint opened_;
@@ -206,53 +234,10 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   Handle out_of_touch_;
 };
 
-// The objects that exist.
-struct Census {
-  // One word, as there is one for each resource.
-  struct Seen {
-    uint64_t version : 63 = 0;
-    bool listed : 1 = false;  // by the present list
-  };
-
-  std::map<Name, Seen> objects;
-  bool stopped = false;
-};
-
 }  // namespace
 
 Handle Watch(Loop& loop, Client& client, WatchOptions options) {
   return std::make_shared<Watcher>(loop, client, std::move(options))->Start();
-}
-
-Handle WatchWithDeletions(Loop& loop, Client& client, WatchOptions options) {
-  const auto census = std::make_shared<Census>();
-  options.on_object = [census, on_rollback = options.on_rollback,
-                       next = std::move(options.on_object)](const Value& object) {
-    const Name name = Name::Of(object);
-    const uint64_t version = object["metadata"]["resourceVersion"].AsInt().value_or(0);
-    const Census::Seen before = std::exchange(census->objects[name], Census::Seen{version, true});
-    if (version < before.version && on_rollback) on_rollback(name);
-    if (!census->stopped) next(object);
-  };
-  options.on_delete = [census, next = std::move(options.on_delete)](const Name& name) {
-    census->objects.erase(name);
-    if (next) next(name);
-  };
-  options.on_list_begin = [census, next = std::move(options.on_list_begin)] {
-    for (auto& [name, seen] : census->objects) seen.listed = false;
-    if (next) next();
-  };
-  options.on_list_end = [census, on_delete = options.on_delete, next = std::move(options.on_list_end)] {
-    for (auto it = census->objects.begin(); it != census->objects.end() && !census->stopped;) {
-      if (const auto& [name, seen] = *it++; !seen.listed) on_delete(Name(name));
-    }
-    if (next && !census->stopped) next();
-  };
-  const auto watch = std::make_shared<Handle>(Watch(loop, client, std::move(options)));
-  return Handle([census, watch] {
-    census->stopped = true;
-    watch->Cancel();
-  });
 }
 
 }  // namespace kvsync::kube

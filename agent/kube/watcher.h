@@ -1,43 +1,38 @@
 #pragma once
 
-#include <functional>
-
-#include "kube/client.h"
+#include "kube/store.h"
 
 namespace kvsync::kube {
 
 inline constexpr Duration kRelistInterval = std::chrono::minutes(30);
 
+// Every callback but on_object may be unset, and every one but on_list_failure may drop the watch's Handle.
 struct WatchOptions {
   Type type;
   bool metadata_only = false;
-
-  // For each listed, added or modified object.
-  std::function<void(const Value& object)> on_object;
-  std::function<void(const Name& name)> on_delete;
-  // Bracket each complete list; a list that fails begins again. Objects that were deleted while no watch was
-  // open get no on_delete: they are those that do not appear between the two. Either may be unset.
-  Task on_list_begin;
-  Task on_list_end;
-
   // Narrows the watch to one namespace and, if it has a name, to one object.
   Name only;
-  // For each list that fails, with the status or 0. It must not drop the Handle. May be unset.
-  std::function<void(int status, const std::string& cause)> on_list_failure;
+  // For a caller that remembers only some of the objects. Without a store, the watch remembers every name.
+  Store* store = nullptr;
   // The longest time between lists. A watch does not report what a restore of etcd undoes.
   Duration relist_interval = kRelistInterval;
-  // Before on_object, for an object that is older than when last seen. Only WatchWithDeletions calls it. May
-  // be unset.
+
+  // Gets each listed, added or modified object.
+  std::function<void(const Value& object)> on_object;
+  // Gets each deleted object and, before on_list_end, each remembered one that the list lacked.
+  std::function<void(const Name& name)> on_delete;
+  // Precedes on_object for an object that is older than when last seen. It needs `store` to be null.
   std::function<void(const Name& name)> on_rollback;
+  // These two bracket each complete list. A list that fails begins again.
+  Task on_list_begin;
+  Task on_list_end;
+  // Gets each failure of a list. The status is 0 if there was no reply.
+  std::function<void(int status, const std::string& cause)> on_list_failure;
 };
 
 // Follows a type: a paged list, then a watch with bookmarks. It lists again when the version has expired,
 // after the API server was away, and now and then; resourceVersions may then have gone back. Failures are
-// logged and retried with back-off for ever. Keeps no objects.
+// logged and retried with back-off for ever.
 Handle Watch(Loop& loop, Client& client, WatchOptions options);
-
-// As Watch, but remembers the names that it has seen, so that on_delete also reports those that a new list
-// lacks, before on_list_end.
-Handle WatchWithDeletions(Loop& loop, Client& client, WatchOptions options);
 
 }  // namespace kvsync::kube

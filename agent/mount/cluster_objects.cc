@@ -85,39 +85,30 @@ std::shared_ptr<Object> ClusterObjects::Open(const kube::Type& type, const kube:
 }
 
 Handle ClusterObjects::Watch(Object& object, const kube::Type& type, const kube::Name& name) {
-  return kube::WatchWithDeletions(loop_, client_,
-                                  {.type = type,
-                                   .on_object =
-                                       [&object, type](const Value& found) {
-                                         Set(object, Essentials(type, found), RecordOf(found, object.record));
-                                       },
-                                   .on_delete = [&object](const kube::Name&) { Set(object, {}); },
-                                   .on_list_end =
-                                       [&object] {
-                                         if (!IsKnown(object)) Set(object, {});
-                                       },
-                                   .only = name,
-                                   .on_list_failure =
-                                       [&object, type, name](int status, const std::string& cause) {
-                                         SetFailure(object, type, name, status, cause);
-                                       }});
+  kube::WatchOptions options{.type = type, .only = name};
+  options.on_object = [&object, type](const Value& found) {
+    Set(object, Essentials(type, found), RecordOf(found, object.record));
+  };
+  options.on_delete = [&object](const kube::Name&) { Set(object, {}); };
+  options.on_list_end = [&object] {
+    if (!IsKnown(object)) Set(object, {});
+  };
+  options.on_list_failure = std::bind_front(SetFailure, std::ref(object), type, name);
+  return kube::Watch(loop_, client_, std::move(options));
 }
 
 void ClusterObjects::Poll(Object& object, const kube::Type& type, const kube::Name& name) {
-  kube::Request request = kube::Request::Get(kube::PathOf(type, name));
-  request.urgent = true;
-  object.source =
-      client_.Call(std::move(request), [this, &object, type, name](const Result<kube::Reply>& reply) {
-        if (reply && (reply->ok() || reply->status == 404)) {
-          Set(object, reply->ok() ? Essentials(type, reply->body) : Value());
-        } else {
-          SetFailure(object, type, name, reply ? reply->status : 0,
-                     reply ? reply->Describe() : reply.error().message());
-        }
-        const Duration wait = IsKnown(object) ? kPollInterval : 2s;
-        object.source = loop_.After(RandomBetween(wait / 2, wait),
-                                    [this, &object, type, name] { Poll(object, type, name); });
-      });
+  const kube::Request request{.path = kube::PathOf(type, name), .urgent = true};
+  object.source = client_.Call(request, [this, &object, type, name](const Result<kube::Reply>& reply) {
+    if (const std::optional<Value> found = kube::ObjectOrNull(reply)) {
+      Set(object, found->IsNull() ? Value() : Essentials(type, *found));
+    } else {
+      SetFailure(object, type, name, kube::StatusOf(reply), kube::Describe(reply));
+    }
+    const Duration wait = IsKnown(object) ? kPollInterval : 2s;
+    object.source =
+        loop_.After(RandomBetween(wait / 2, wait), [this, &object, type, name] { Poll(object, type, name); });
+  });
 }
 
 }  // namespace kvsync::mount

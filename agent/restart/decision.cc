@@ -16,14 +16,14 @@ bool WrittenAfterEdit(const SecretState& secret, const Workload& workload) {
 
 // First sight is not a change. But one upgrade can edit a workload and change its Secret before we have read
 // either, and then no earlier digest exists. The API server's record of the writes shows that case.
-bool ChangedUnseen(const Situation& situation, const Use& use, const SecretState& secret) {
-  const Workload& workload = situation.workload;
+bool ChangedUnseen(const DecisionInput& input, const Use& use, const SecretState& secret) {
+  const Workload& workload = input.workload;
   // Only the agent changes its Secrets, so anything earlier is history, whatever became of our annotations.
-  if (secret.written < situation.agent_started) return false;
+  if (secret.written < input.agent_started) return false;
   if (secret.written <= secret.created && use.need != Need::kOptional) return false;
   if (WrittenAfterEdit(secret, workload)) return true;
   // An edit that adds a use replaces the pods, but one that only opts in does not.
-  return situation.held.empty() && secret.written > workload.created &&
+  return input.held.empty() && secret.written > workload.created &&
          secret.written + kSameUpgrade >= workload.edited;
 }
 
@@ -44,16 +44,16 @@ bool MayHaveChangedWithEdit(const Workload& workload, const Use& use, const Secr
 }
 
 // Whether the data changed after the pod template, so that only the pods' ages can tell what they hold.
-bool ChangedSinceTemplate(const Situation& situation, const Use& use, const SecretState& secret) {
-  const Workload& workload = situation.workload;
+bool ChangedSinceTemplate(const DecisionInput& input, const Use& use, const SecretState& secret) {
+  const Workload& workload = input.workload;
   // A record that cannot be read shows that the workload was being followed.
-  if (situation.held.empty() && !workload.record.empty()) return false;
+  if (input.held.empty() && !workload.record.empty()) return false;
   // A new version in the vault may have the old value, which is too little to restart an unedited workload
   // for.
   if (use.secret.starts_with(kMountedPrefix) && !workload.seen_opting_in) return false;
   const UnixSeconds changed = LastChange(use, secret);
   return changed > 0 &&
-         Moment{changed, Value(secret.resource_version).AsInt().value_or(0)} > workload.template_set;
+         WriteTime{changed, Value(secret.resource_version).AsInt().value_or(0)} > workload.template_set;
 }
 
 // The digest of what a pod would get now, if there is such data.
@@ -62,15 +62,15 @@ const std::string* Present(const Use& use, const SecretState& secret) {
   return found == secret.digests.end() ? nullptr : &found->second;
 }
 
-std::string_view AtFirstSight(const Situation& situation, const Use& use, const SecretState& secret,
-                              Verdict& verdict) {
+std::string_view AtFirstSight(const DecisionInput& input, const Use& use, const SecretState& secret,
+                              Decision& decision) {
   if (secret.kind == SecretState::Kind::kOurs && Present(use, secret) != nullptr &&
-      ChangedUnseen(situation, use, secret) && MayHaveChangedWithEdit(situation.workload, use, secret)) {
+      ChangedUnseen(input, use, secret) && MayHaveChangedWithEdit(input.workload, use, secret)) {
     return kHoldsOlder;
   }
-  if (!ChangedSinceTemplate(situation, use, secret)) return kUndecided;
-  verdict.needs_oldest_pod |= !situation.oldest_pod;
-  return situation.oldest_pod && *situation.oldest_pod <= LastChange(use, secret) ? kHoldsOlder : kUndecided;
+  if (!ChangedSinceTemplate(input, use, secret)) return kUndecided;
+  decision.needs_oldest_pod |= !input.oldest_pod;
+  return input.oldest_pod && *input.oldest_pod <= LastChange(use, secret) ? kHoldsOlder : kUndecided;
 }
 
 // Somebody else's data is never read, so it is the writer's record that tells whether a takeover changed it.
@@ -119,24 +119,24 @@ Comparison Compare(const Use& use, const SecretState& secret, std::string_view h
 
 }  // namespace
 
-Verdict Judge(const Situation& situation) {
-  Verdict verdict;
-  for (const Use& use : situation.workload.uses) {
-    const SecretState& secret = situation.secret(use.secret);
+Decision Decide(const DecisionInput& input) {
+  Decision decision;
+  for (const Use& use : input.workload.uses) {
+    const SecretState& secret = input.secret(use.secret);
     const std::string id = use.Id();
-    const auto known = situation.held.find(id);
+    const auto known = input.held.find(id);
     std::string_view held =
-        known != situation.held.end() ? known->second : AtFirstSight(situation, use, secret, verdict);
-    if (held == kHoldsForeign) held = AfterForeign(situation.workload, use, secret);
+        known != input.held.end() ? known->second : AtFirstSight(input, use, secret, decision);
+    if (held == kHoldsForeign) held = AfterForeign(input.workload, use, secret);
     const Comparison result = Compare(use, secret, held);
-    verdict.held.emplace(id, result.held);
-    verdict.after_rollout.emplace(id, result.fresh);
-    if (result.held != result.fresh) verdict.changed.insert(use.secret);
-    if (result.missing) verdict.missing = id;
-    if (verdict.obstacle.empty()) verdict.obstacle = ObstacleIn(use, secret);
-    if (result.held != result.fresh) verdict.not_before = std::max(verdict.not_before, secret.on_nodes);
+    decision.held.emplace(id, result.held);
+    decision.after_rollout.emplace(id, result.fresh);
+    if (result.held != result.fresh) decision.changed.insert(use.secret);
+    if (result.missing) decision.missing = id;
+    if (decision.obstacle.empty()) decision.obstacle = ObstacleIn(use, secret);
+    if (result.held != result.fresh) decision.not_before = std::max(decision.not_before, secret.on_nodes);
   }
-  return verdict;
+  return decision;
 }
 
 }  // namespace kvsync::restart

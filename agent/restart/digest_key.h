@@ -1,17 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "base/secret_bytes.h"
-#include "kube/client.h"
+#include "restart/context.h"
 
 namespace kvsync::restart {
 
-inline constexpr std::string_view kKeySecretName = "kvsync-restart-key";
-
-// Reads the key for digests from its Secret in `ns`, creating it if there is none. Failures are logged and
-// retried for ever.
-Handle LoadDigestKey(Loop& loop, kube::Client& client, std::string ns, std::function<void(SecretBytes)> done);
+// Reads the key for digests from its Secret in the agent's own namespace, creating it if there is none.
+// Failures are logged and retried for ever.
+Handle LoadDigestKey(const Context& context, const std::function<void(const SecretBytes&)>& done);
 
 }  // namespace kvsync::restart

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/revision.h"
+#include "kube/client.h"
 
 namespace kvsync::restart {
 namespace {
@@ -37,7 +38,7 @@ Duration TimeToReachNodes(const Value& resource, int64_t changed_objects) {
 
 SecretState ReadMountedState(const Value& resource, const SecretState& before, TimePoint now) {
   const Value& status = resource["status"];
-  SecretState state{SecretState::Kind::kOurs, resource["metadata"]["resourceVersion"].text()};
+  SecretState state{SecretState::Kind::kOurs, kube::VersionOf(resource)};
   const std::string& revision = status[status["dataRevision"].IsNull() ? "revision" : "dataRevision"].text();
   if (revision.empty()) return state;
 
@@ -50,8 +51,7 @@ SecretState ReadMountedState(const Value& resource, const SecretState& before, T
   }
   std::ranges::sort(state.versions);
   // A version that is younger than the resource is a rotation.
-  if (newest > ParseTimestamp(resource["metadata"]["creationTimestamp"].text()).value_or(0))
-    state.changes.emplace().NoteAllReplaced(newest);
+  if (newest > kube::CreationTime(resource)) state.changes.emplace().NoteAllReplaced(newest);
 
   const auto changed = std::ranges::count_if(state.versions, [&before](const std::string& version) {
     return !std::ranges::binary_search(before.versions, version);

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "kube/client.h"
 #include "restart/secret_state.h"
 
 namespace kvsync::restart {
-
-inline constexpr kube::Type kMountedType{"kvsync.io/v1", "KeyVaultSecret", "keyvaultsecrets"};
 
 // The state of a KeyVaultSecret that pods mount, as if it were a Secret. The revision that last changed its
 // data stands in for a digest. `before` is the state from the read before.

@@ -1,23 +1,9 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
-#include "base/loop.h"
-#include "kube/client.h"
-#include "kube/events.h"
-#include "kube/scope.h"
-#include "kube/tracker.h"
-#include "metrics/metrics.h"
+#include "restart/reconciler.h"
+#include "restart/template_history.h"
 
 namespace kvsync::restart {
-
-struct Options {
-  std::string own_namespace;  // where the digest key is kept
-  size_t max_concurrent = 5;
-  bool reloader_annotations = false;
-  kube::Scope scope;  // a workload belongs to the shard that its own labels select
-};
 
 // Rolls the Deployments, StatefulSets and DaemonSets that opt in when a Secret of ours that they use
 // changes. All that it knows is stored on the workloads, so it may stop and start at any moment.
@@ -25,11 +11,29 @@ class Restarter {
  public:
   Restarter(Loop& loop, kube::Client& client, kube::Tracker& secrets, kube::Events& events,
             metrics::Metrics& metrics, Options options);
-  ~Restarter();
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  // A workload that may use Secrets.
+  struct Entry {
+    size_t uid = 0;  // hashed, as most workloads never opt in
+    bool listed = true;
+    bool seen_without_opt_in = false;
+    TemplateHistory history;
+    std::unique_ptr<Workload> waiting;  // for the key
+    std::unique_ptr<Reconciler> reconciler;
+  };
+
+  void OnObject(const kube::Type& type, const Value& object);
+  void OnKey(const SecretBytes& key);
+  void Deliver(Entry& entry, Workload workload);
+
+  Context context_;
+  SecretStates secrets_{context_};
+  std::map<std::string_view, kube::MapStore<Entry>> kinds_;
+  size_t kinds_listed_ = 0;
+  Handle loading_key_;
+  Handle gauge_;
+  std::vector<Handle> watches_;
 };
 
 }  // namespace kvsync::restart

@@ -48,12 +48,12 @@ bool IsOurs(const Value& secret) { return secret["metadata"]["labels"][api::kMan
 
 SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations) {
   const Value& metadata = secret["metadata"];
-  SecretState state{SecretState::Kind::kForeign, metadata["resourceVersion"].text()};
+  SecretState state{SecretState::Kind::kForeign, kube::VersionOf(secret)};
   if (!IsOurs(secret)) return state;
 
   state.kind = SecretState::Kind::kOurs;
   state.digests = Digests(secret, key);
-  state.created = ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0);
+  state.created = kube::CreationTime(secret);
   for (const Value& entry : metadata["managedFields"].children()) {
     if (entry["fieldsV1"]["f:data"].IsNull()) continue;
     state.written = std::max(state.written, ParseTimestamp(entry["time"].text()).value_or(0));

@@ -32,7 +32,7 @@ struct SecretState {
   TimePoint on_nodes;                 // when all nodes will have read those
 };
 
-// Takes a Secret, or only its metadata.
+// Whether kvsync manages the Secret. Its metadata is enough to tell.
 bool IsOurs(const Value& secret);
 
 SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations);

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <optional>
-
-#include "kube/tracker.h"
+#include "base/listeners.h"
+#include "restart/context.h"
 #include "restart/secret_state.h"
 
 namespace kvsync::restart {
@@ -13,32 +10,34 @@ namespace kvsync::restart {
 // one. It never asks for the data of a Secret that it has not seen to be ours. Must outlive its Handles.
 class SecretStates {
  public:
-  SecretStates(Loop& loop, kube::Client& client, kube::Tracker& tracker, kube::Scope scope, SecretBytes key,
-               bool reloader_annotations);
-  ~SecretStates();
+  explicit SecretStates(const Context& context) : context_(context) {}
 
   // Reads the Secret afresh, and calls `on_read` after that and after each later read. `on_read` must not
   // drop the Handle.
   Handle Follow(const kube::Name& name, Task on_read);
 
-  // Null while the followed Secret is being read.
+  // Returns null while the followed Secret is being read.
   const SecretState* Find(const kube::Name& name) const;
 
  private:
-  struct Entry;
+  struct Entry {
+    kube::Name name;
+    bool mounted = false;  // the name is a KeyVaultSecret's
+    SecretState state;
+    Listeners<> listeners;
+    bool outdated = false;  // the Secret may have changed since the last read was sent
+    bool failing = false;
+    Handle tracking;
+    Handle reading;
+  };
 
   void Refresh(Entry& entry);
   void Read(Entry& entry, bool with_data);
-  void OnReply(Entry& entry, bool with_data, const Result<kube::Reply>& reply);
+  void OnRead(Entry& entry, bool with_data, const kube::Reply& reply);
 
-  Loop& loop_;
-  kube::Client& client_;
-  kube::Tracker& tracker_;
-  const kube::Scope scope_;
+  const Context& context_;
   std::optional<kube::Tracker> resources_;  // once a workload mounts a KeyVaultSecret
-  const SecretBytes key_;
-  const bool reloader_annotations_;
-  std::map<kube::Name, std::unique_ptr<Entry>> entries_;
+  std::map<kube::Name, Entry> entries_;
 };
 
 }  // namespace kvsync::restart

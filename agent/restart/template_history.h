@@ -21,8 +21,7 @@ class TemplateHistory {
     const size_t hash = std::hash<std::string>()(ToJson(pod));
     const size_t before = std::exchange(hash_, hash);
     if (before == hash) return;
-    const UnixSeconds time =
-        before == 0 ? ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0) : LastEdit(workload);
+    const UnixSeconds time = before == 0 ? kube::CreationTime(workload) : LastEdit(workload);
     set_ = {time, metadata["resourceVersion"].AsInt().value_or(0)};
     for (const std::string_view name :
          {kRestartAnnotation, std::string_view("kubectl.kubernetes.io/restartedAt")})
@@ -31,12 +30,12 @@ class TemplateHistory {
   }
 
   // The template was set then or later.
-  const Moment& set() const { return set_; }
+  const WriteTime& set() const { return set_; }
 
  private:
   int64_t generation_ = -1;
   size_t hash_ = 0;
-  Moment set_;
+  WriteTime set_;
 };
 
 }  // namespace kvsync::restart

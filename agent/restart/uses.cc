@@ -40,32 +40,16 @@ void AddReference(const Value& source, std::string_view name_field, std::vector<
   for (const Value& item : items) uses.push_back({secret, item["key"].text(), need});
 }
 
-std::vector<Use> References(const Value& pod) {
-  std::vector<Use> uses;
-  for (const char* list : {"initContainers", "containers"}) {
-    for (const Value& container : pod[list].children()) {
-      for (const Value& env : container["env"].children()) {
-        AddReference(env["valueFrom"]["secretKeyRef"], "name", uses);
-      }
-      for (const Value& from : container["envFrom"].children()) AddReference(from["secretRef"], "name", uses);
-    }
-  }
-  for (Use& use : uses) use.as_env = true;
-  for (const Value& volume : pod["volumes"].children()) {
-    AddReference(volume["secret"], "secretName", uses);
-    for (const Value& source : volume["projected"]["sources"].children()) {
-      AddReference(source["secret"], "name", uses);
-    }
-  }
-  return uses;
-}
-
-void AddMounts(const Value& pod, std::vector<Use>& uses) {
+// All that the workload's pods refer to: Secrets, and mounted KeyVaultSecrets.
+std::vector<Use> References(const Value& workload) {
+  const Value& pod = workload["spec"]["template"]["spec"];
+  std::vector<Use> uses = ReadPodUses(pod);
   for (const Value& volume : pod["volumes"].children()) {
     const std::string_view name = Trim(volume["csi"]["volumeAttributes"]["keyVaultSecret"].text());
     if (!name.empty() && name.size() <= kMaxNameBytes && api::MatchesPattern(name, "^[a-z0-9][-.a-z0-9]*$"))
       uses.push_back({.secret = std::string(kMountedPrefix).append(name)});
   }
+  return uses;
 }
 
 // An item of Reloader's `reload` list is a name, which the pods need not refer to, or a regular expression.
@@ -102,15 +86,31 @@ std::vector<Use> ReloaderUses(const Value& workload, const std::vector<Use>& ref
 
 }  // namespace
 
-std::vector<Use> ReadPodUses(const Value& pod_spec) { return References(pod_spec); }
+std::vector<Use> ReadPodUses(const Value& pod_spec) {
+  std::vector<Use> uses;
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Value& container : pod_spec[list].children()) {
+      for (const Value& env : container["env"].children()) {
+        AddReference(env["valueFrom"]["secretKeyRef"], "name", uses);
+      }
+      for (const Value& from : container["envFrom"].children()) AddReference(from["secretRef"], "name", uses);
+    }
+  }
+  for (Use& use : uses) use.as_env = true;
+  for (const Value& volume : pod_spec["volumes"].children()) {
+    AddReference(volume["secret"], "secretName", uses);
+    for (const Value& source : volume["projected"]["sources"].children()) {
+      AddReference(source["secret"], "name", uses);
+    }
+  }
+  return uses;
+}
 
 std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
   const Value& opt_in = Annotation(workload, "kvsync.io/restart-on-change");
   if (opt_in.IsNull() ? !reloader_annotations : !IsOn(opt_in)) return {};
 
-  const Value& pod = workload["spec"]["template"]["spec"];
-  std::vector<Use> references = References(pod);
-  AddMounts(pod, references);
+  const std::vector<Use> references = References(workload);
   std::vector<Use> uses = reloader_annotations ? ReloaderUses(workload, references) : std::vector<Use>();
   if (IsOn(opt_in)) uses.insert(uses.end(), references.begin(), references.end());
   if (reloader_annotations) {
@@ -128,12 +128,7 @@ std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
   return uses;
 }
 
-bool MayUseSecrets(const Value& workload) {
-  const Value& pod = workload["spec"]["template"]["spec"];
-  std::vector<Use> uses = References(pod);
-  AddMounts(pod, uses);
-  return !uses.empty();
-}
+bool MayUseSecrets(const Value& workload) { return !References(workload).empty(); }
 
 Duration ReadPausePeriod(const Value& workload) {
   return ParseDuration(Trim(Annotation(workload, "deployment.reloader.stakater.com/pause-period").text()))

@@ -57,9 +57,8 @@ std::string FormatSelector(const Value& selector) {
 }  // namespace
 
 UnixSeconds LastEdit(const Value& object) {
-  const Value& metadata = object["metadata"];
-  UnixSeconds edited = ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0);
-  for (const Value& entry : metadata["managedFields"].children()) {
+  UnixSeconds edited = kube::CreationTime(object);
+  for (const Value& entry : object["metadata"]["managedFields"].children()) {
     if (entry["manager"].text() == kFieldManager || !entry["subresource"].text().empty()) continue;
     edited = std::max(edited, ParseTimestamp(entry["time"].text()).value_or(0));
   }
@@ -69,15 +68,14 @@ UnixSeconds LastEdit(const Value& object) {
 std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object, bool reloader_annotations) {
   const Value& metadata = object["metadata"];
   std::vector<Use> uses = ReadUses(object, reloader_annotations);
-  if (uses.empty() || !metadata["deletionTimestamp"].IsNull()) return std::nullopt;
+  if (uses.empty() || kube::IsBeingDeleted(object)) return std::nullopt;
 
-  const UnixSeconds created = ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0);
   return Workload{.subject = {type, kube::Name::Of(object), metadata["uid"].text()},
-                  .resource_version = metadata["resourceVersion"].text(),
+                  .resource_version = kube::VersionOf(object),
                   .uses = std::move(uses),
                   .record = metadata["annotations"][kRecordAnnotation].text(),
                   .pause_period = reloader_annotations ? ReadPausePeriod(object) : Duration::zero(),
-                  .created = created,
+                  .created = kube::CreationTime(object),
                   .edited = LastEdit(object),
                   .progress = ReadProgress(type, object),
                   .selector = FormatSelector(object["spec"]["selector"])};

@@ -22,6 +22,7 @@ inline constexpr std::string_view kRecordAnnotation = "kvsync.io/secret-digests"
 // On the pod template.
 inline constexpr std::string_view kRestartAnnotation = "kvsync.io/restarted-at";
 
+// How far a workload's own controller has come with its pod template.
 enum class Progress : uint8_t {
   kUnclaimed,  // no controller has ever reported on it, so it has no pods yet
   kRolling,
@@ -29,9 +30,9 @@ enum class Progress : uint8_t {
   kPassive,  // a new template replaces no pod now: paused, OnDelete or scaled to zero
 };
 
-// A write to the API server. Times are whole seconds; within one, resource versions tell the order.
-struct Moment {
-  auto operator<=>(const Moment&) const = default;
+// When a write reached the API server. Times are whole seconds; within one, resource versions tell the order.
+struct WriteTime {
+  auto operator<=>(const WriteTime&) const = default;
 
   UnixSeconds time = 0;
   int64_t version = 0;
@@ -45,19 +46,19 @@ struct Workload {
   std::string record;  // the text of kRecordAnnotation
   Duration pause_period{};
   UnixSeconds created = 0;
-  UnixSeconds edited = 0;  // the last write by someone else, status and scale aside
+  UnixSeconds edited = 0;  // see LastEdit
   Progress progress = Progress::kUnclaimed;
   std::string selector;  // of its pods, as a query spells it
 
   // The rest comes from a TemplateHistory.
-  Moment template_set;          // its pods are no older than this, once any rollout has ended
+  WriteTime template_set;       // its pods are no older than this, once any rollout has ended
   bool seen_opting_in = false;  // this process has also seen it without its opt-in
 };
 
-// As Workload::edited.
+// When somebody else last wrote the workload, its status and scale aside.
 UnixSeconds LastEdit(const Value& object);
 
-// Nothing unless the workload opts in, uses a Secret and is not being deleted.
+// Returns nothing unless the workload opts in, uses a Secret and is not being deleted.
 std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object, bool reloader_annotations);
 
 }  // namespace kvsync::restart

@@ -6,26 +6,19 @@
 
 namespace kvsync::sync {
 
-ClassMounts::ClassMounts(Loop& loop, kube::Client& client, const kube::Scope& scope,
+ClassMounts::ClassMounts(Loop& loop, kube::Client& client, const kube::ControllerScope& scope,
                          std::vector<std::string> drivers, Hooks hooks)
-    : drivers_(std::move(drivers)),
-      hooks_(std::move(hooks)),
-      watch_(kube::WatchScope(
-          loop, client, scope, [this](const std::string& ns) { return OptionsFor(ns); },
-          [this] {
-            synced_ = true;
-            hooks_.on_synced();
-          })) {}
-
-kube::WatchOptions ClassMounts::OptionsFor(const std::string& ns) {
-  return {.type = {"v1", "Pod", "pods"},
-          .on_object = [this](const Value& pod) { Observe(pod); },
-          .on_delete = [this](const kube::Name& name) { Remove(name); },
-          .on_list_begin =
-              [this, ns] {
-                for (auto& [name, pod] : pods_) pod.listed &= !kube::Covers(ns, name);
-              },
-          .on_list_end = [this, ns] { OnListEnd(ns); }};
+    : drivers_(std::move(drivers)), hooks_(std::move(hooks)) {
+  const auto on_synced = [this] {
+    synced_ = true;
+    hooks_.on_synced();
+  };
+  watch_ = kube::WatchInScope(loop, client, scope,
+                              {.type = kube::kPod,
+                               .store = &pods_,
+                               .on_object = [this](const Value& pod) { Observe(pod); },
+                               .on_delete = [this](const kube::Name& name) { Remove(name); },
+                               .on_list_end = on_synced});
 }
 
 std::optional<std::pair<std::string, PodCredential>> ClassMounts::Oldest(
@@ -38,19 +31,16 @@ std::optional<std::pair<std::string, PodCredential>> ClassMounts::Oldest(
 
 void ClassMounts::Observe(const Value& pod) {
   const kube::Name name = kube::Name::Of(pod);
-  const Value& metadata = pod["metadata"];
+  const std::string& uid = pod["metadata"]["uid"].text();
   const std::string& phase = pod["status"]["phase"].text();
-  const bool ended = phase == "Succeeded" || phase == "Failed" || !metadata["deletionTimestamp"].IsNull();
+  const bool ended = phase == "Succeeded" || phase == "Failed" || kube::IsBeingDeleted(pod);
   // A pod's volumes and account never change.
   const auto known = pods_.find(name);
-  const bool is_new = known == pods_.end() || known->second.uid != metadata["uid"].text();
-  if (!is_new && known->second.ended == ended) {
-    known->second.listed = true;
-    return;
-  }
+  const bool is_new = known == pods_.end() || known->second.uid != uid;
+  if (!is_new && known->second.ended == ended) return;
   Remove(name);
 
-  Pod record{metadata["uid"].text(), ParseTimestamp(metadata["creationTimestamp"].text()).value_or(0), ended};
+  Pod record{uid, kube::CreationTime(pod), ended};
   const std::string& account = pod["spec"]["serviceAccountName"].text();
   for (const Value& volume : pod["spec"]["volumes"].children()) {
     const Value& csi = volume["csi"];
@@ -75,12 +65,6 @@ void ClassMounts::Remove(const kube::Name& name) {
     pods.erase({removed.mapped().ended, removed.mapped().created, name.name});
     if (pods.empty()) by_class_.erase(mounted);
     if (synced_) hooks_.on_change(mounted, false);
-  }
-}
-
-void ClassMounts::OnListEnd(const std::string& ns) {
-  for (auto it = pods_.begin(); it != pods_.end();) {
-    if (const auto& [name, pod] = *it++; !pod.listed && kube::Covers(ns, name)) Remove(name);
   }
 }
 

@@ -24,12 +24,12 @@ class ClassMounts {
  public:
   struct Hooks {
     Task on_synced;  // once, when the first list ends
-    // After that, when a pod of this class has come or gone.
+    // After on_synced, this runs when a pod of the class has come or gone.
     std::function<void(const kube::Name& provider_class, bool came)> on_change;
   };
 
-  ClassMounts(Loop& loop, kube::Client& client, const kube::Scope& scope, std::vector<std::string> drivers,
-              Hooks hooks);
+  ClassMounts(Loop& loop, kube::Client& client, const kube::ControllerScope& scope,
+              std::vector<std::string> drivers, Hooks hooks);
 
   bool synced() const { return synced_; }
   // The name and credential of the oldest pod which mounts the class. Pods that have ended come last.
@@ -46,15 +46,13 @@ class ClassMounts {
     bool listed = true;
   };
 
-  kube::WatchOptions OptionsFor(const std::string& ns);
   void Observe(const Value& pod);
   void Remove(const kube::Name& name);
-  void OnListEnd(const std::string& ns);
 
   const std::vector<std::string> drivers_;
   const Hooks hooks_;
   bool synced_ = false;
-  std::map<kube::Name, Pod> pods_;
+  kube::MapStore<Pod> pods_;
   std::map<kube::Name, std::map<Age, PodCredential>> by_class_;
   Handle watch_;
 };

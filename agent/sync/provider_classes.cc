@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/backoff.h"
+#include "kube/list.h"
+#include "kube/retry.h"
 
 namespace kvsync::sync {
 
@@ -23,24 +24,22 @@ ProviderClasses::ProviderClasses(const DeliveryContext& context, outputs::OtherS
 // A watch would complain of a missing kind, which here is no fault.
 void ProviderClasses::AwaitDefinition() {
   const std::string ns = services_.scope.limited() ? services_.scope.namespaces.front() : "";
-  kube::Request request = kube::Request::Get(kube::PathOf(kube::kProviderClass, {.ns = ns}));
-  request.query = {{"limit", "1"}};
-  probe_ = services_.client.Call(std::move(request), [this](const Result<kube::Reply>& reply) {
-    if (!reply || reply->status == 404) {
-      probes_ = std::min(probes_ + 1, 64);
-      probe_ = services_.loop.After(Backoff(probes_, 1s, 30s), [this] { AwaitDefinition(); });
-      return;
-    }
-    classes_.emplace(
-        services_, kube::kProviderClass,
-        ResourceSet<ClassResource>::Hooks{.make =
-                                              [this](const Value& resource) {
-                                                follow_pods_.Fire();  // it may replace one of the same name
-                                                return std::make_unique<ClassResource>(shared_, resource);
-                                              },
-                                          .on_gone = [this](const kube::Name&) { follow_pods_.Fire(); },
-                                          .others = &others_});
+  probe_ = kube::WithRetries(services_.loop, 1s, 30s, [this, ns](const Task& retry) {
+    return services_.client.Call(kube::FirstPage(kube::kProviderClass, ns, {{"limit", "1"}}),
+                                 [this, retry](const Result<kube::Reply>& reply) {
+                                   !reply || reply->status == 404 ? retry() : WatchClasses();
+                                 });
   });
+}
+
+void ProviderClasses::WatchClasses() {
+  const auto make = [this](const Value& resource) {
+    follow_pods_.Fire();  // it may replace one of the same name
+    return std::make_unique<ClassResource>(shared_, resource);
+  };
+  const auto on_gone = [this](const kube::Name&) { follow_pods_.Fire(); };
+  classes_.emplace(services_, kube::kProviderClass,
+                   ResourceSet<ClassResource>::Hooks{.make = make, .on_gone = on_gone, .others = &others_});
 }
 
 void ProviderClasses::FollowPods() {
@@ -49,17 +48,14 @@ void ProviderClasses::FollowPods() {
   if (std::ranges::none_of(classes, [](const auto& item) { return item.second->wants_pods(); }))
     return mounts_.reset();
   if (mounts_) return;
+  const auto on_synced = [&classes] {
+    for (const auto& [name, each] : classes) each->OnPodsChanged(false);
+  };
+  const auto on_change = [&classes](const kube::Name& name, bool came) {
+    if (const auto found = classes.find(name); found != classes.end()) found->second->OnPodsChanged(came);
+  };
   mounts_.emplace(services_.loop, services_.client, services_.scope, drivers_,
-                  ClassMounts::Hooks{.on_synced =
-                                         [&classes] {
-                                           for (const auto& [name, each] : classes)
-                                             each->OnPodsChanged(false);
-                                         },
-                                     .on_change =
-                                         [&classes](const kube::Name& name, bool came) {
-                                           if (const auto found = classes.find(name); found != classes.end())
-                                             found->second->OnPodsChanged(came);
-                                         }});
+                  ClassMounts::Hooks{on_synced, on_change});
 }
 
 void ProviderClasses::OnNamespaceChange(const std::string& ns) {

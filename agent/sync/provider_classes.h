@@ -9,7 +9,8 @@
 
 namespace kvsync::sync {
 
-// Every SecretProviderClass, once the cluster has that kind, and the pods for as long as a class needs them.
+// Watches every SecretProviderClass once the cluster has that kind, and pods for as long as a class needs
+// them.
 class ProviderClasses {
  public:
   // `drivers` are the CSI driver names that the nodes serve.
@@ -20,6 +21,7 @@ class ProviderClasses {
 
  private:
   void AwaitDefinition();
+  void WatchClasses();
   void FollowPods();
   void OnNamespaceChange(const std::string& ns);
 
@@ -30,7 +32,6 @@ class ProviderClasses {
   Trigger follow_pods_;
   const ClassResource::Shared shared_;
   std::optional<ResourceSet<ClassResource>> classes_;
-  int probes_ = 0;
   Handle probe_;
   Handle namespace_listener_;
 };

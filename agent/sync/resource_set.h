@@ -31,14 +31,13 @@ class ResourceSet {
       if (hooks_.on_synced) watch_ = services.loop.After({}, hooks_.on_synced);
       return;
     }
-    const auto options = [this](const std::string&) -> kube::WatchOptions {
-      return {.type = type_,
-              .on_object = [this](const Value& resource) { Observe(resource); },
-              .on_delete = [this](const kube::Name& name) { Remove(name); },
-              .on_rollback = [this](const kube::Name& name) { Remove(name); }};
-    };
-    watch_ = kube::WatchScope(services.loop, services.client, scope_, options, hooks_.on_synced,
-                              kube::WatchWithDeletions);
+    const auto remove = [this](const kube::Name& name) { Remove(name); };
+    watch_ = kube::WatchInScope(services.loop, services.client, scope_,
+                                {.type = type,
+                                 .on_object = [this](const Value& resource) { Observe(resource); },
+                                 .on_delete = remove,
+                                 .on_rollback = remove,
+                                 .on_list_end = hooks_.on_synced});
   }
 
   const Items& items() const { return items_; }
@@ -46,7 +45,7 @@ class ResourceSet {
  private:
   void Observe(const Value& resource) {
     const kube::Name name = kube::Name::Of(resource);
-    if (!resource["metadata"]["deletionTimestamp"].IsNull()) return Remove(name);
+    if (kube::IsBeingDeleted(resource)) return Remove(name);
     if (hooks_.others != nullptr) {
       if (!scope_.Owns(resource)) {
         Drop(name);
@@ -68,7 +67,7 @@ class ResourceSet {
     if (items_.erase(name) > 0 && hooks_.on_gone) hooks_.on_gone(name);
   }
 
-  const kube::Scope& scope_;
+  const kube::ControllerScope& scope_;
   const kube::Type type_;
   Hooks hooks_;
   Items items_;

@@ -1,6 +1,7 @@
 #include "outputs/secret/deletion_policy.h"
 
 #include "base/backoff.h"
+#include "kube/list.h"
 #include "outputs/secret/desired.h"
 #include "outputs/secret/owner_references.h"
 #include "outputs/secret/secret_writer.h"
@@ -31,13 +32,12 @@ void DeletionPolicy::Start() {
   raced_ = false;
   ++attempts_;
   if (target_.names.empty() && !target_.retain) return FinishIfIdle();
-  List(!target_.names.empty(), "");
+  List(!target_.names.empty());
 }
 
-void DeletionPolicy::List(bool by_name, const std::string& page) {
-  kube::Request request = kube::Request::Get(kube::PathOf(kube::kSecret, {.ns = owner_.name.ns}));
+void DeletionPolicy::List(bool by_name) {
+  kube::Request request = kube::FirstPage(kube::kSecret, owner_.name.ns);
   request.accept = kube::kAcceptMetadataList;
-  request.query = {{"limit", "100"}};
   if (by_name) {
     request.query.emplace("fieldSelector", "metadata.name=" + target_.names.front());
   } else {
@@ -45,29 +45,32 @@ void DeletionPolicy::List(bool by_name, const std::string& page) {
                                                ? fmt::format("{}={}", kOwnerUidLabel, owner_.uid)
                                                : std::string(api::kManagedLabel));
   }
-  if (!page.empty()) request.query.emplace("continue", page);
+  GetPage(by_name, request);
+}
+
+// Each page waits for a turn of its own, so that a long list holds up no write.
+void DeletionPolicy::GetPage(bool by_name, const kube::Request& request) {
   Call& call = list_.emplace();
   call.turn = services_.writes.EnterFor(
       owner_.name.ns, by_name ? Urgency::kRepair : Urgency::kNew, [this, &call, by_name, request] {
-        call.request = services_.client.Call(
-            request, [this, by_name](const Result<kube::Reply>& reply) { OnListed(by_name, reply); });
+        call.request =
+            services_.client.Call(request, std::bind_front(&DeletionPolicy::OnPage, this, by_name, request));
       });
 }
 
-void DeletionPolicy::OnListed(bool by_name, const Result<kube::Reply>& reply) {
+void DeletionPolicy::OnPage(bool by_name, const kube::Request& request, const Result<kube::Reply>& reply) {
   list_.reset();
-  if (!reply || !reply->ok()) {
+  if (!kube::IsOk(reply)) {
     attempt_ = Fail(Reason::kTargetRejected, Next::kRetry, "cannot list Secrets to apply target.onDelete: {}",
-                    reply ? reply->Describe() : reply.error().message());
+                    kube::Describe(reply));
     return FinishIfIdle();
   }
   for (const Value& secret : reply->body["items"].children()) {
     if (std::optional<Value> patch = PatchFor(secret)) Send(kube::Name::Of(secret), std::move(*patch));
   }
-  const std::string& next = reply->body["metadata"]["continue"].text();
-  if (!next.empty()) return List(by_name, next);
+  if (const auto next = kube::NextPage(request, reply->body)) return GetPage(by_name, *next);
   // Retain also covers the Secrets of earlier target names.
-  if (by_name && target_.retain) return List(false, "");
+  if (by_name && target_.retain) return List(false);
   FinishIfIdle();
 }
 
@@ -99,9 +102,9 @@ void DeletionPolicy::Send(const kube::Name& secret, Value patch) {
       kube::Request::MergePatch(kube::PathOf(kube::kSecret, secret), FieldManager(owner_), std::move(patch));
   request.accept = kube::kAcceptMetadata;
   const auto on_reply = [this, secret](const Result<kube::Reply>& reply) {
-    if (reply && reply->status == 409) {
+    if (kube::StatusOf(reply) == 409) {
       raced_ = true;
-    } else if (!reply || (!reply->ok() && reply->status != 404)) {
+    } else if (!kube::IsOk(reply) && kube::StatusOf(reply) != 404) {
       attempt_ =
           Fail(Reason::kTargetRejected, Next::kRetry,
                "cannot change the owners of Secret {} in namespace {}, so it still follows the earlier "

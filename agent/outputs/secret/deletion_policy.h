@@ -17,10 +17,10 @@ class DeletionPolicy {
   DeletionPolicy(const Services& services, const kube::Subject& owner, const Namespaces& namespaces,
                  DeclaredTarget target, bool write_in_flight, Task on_change);
 
-  // Whether one that had finished for `before` would have nothing to do for `after`.
+  // Whether a DeletionPolicy that had finished for `before` would have nothing to do for `after`.
   static bool IsSame(const api::Target& before, const DeclaredTarget& after);
 
-  // Nothing until the first attempt ends. A failure is retried.
+  // The outcome is empty until the first attempt ends. A failure is retried.
   const Outcome& outcome() const { return outcome_; }
   bool writing() const { return !patches_.empty(); }
 
@@ -32,8 +32,9 @@ class DeletionPolicy {
 
   void Start();
   // Lists the Secrets of the target's name, or else all that the resource may have written.
-  void List(bool by_name, const std::string& page);
-  void OnListed(bool by_name, const Result<kube::Reply>& reply);
+  void List(bool by_name);
+  void GetPage(bool by_name, const kube::Request& request);
+  void OnPage(bool by_name, const kube::Request& request, const Result<kube::Reply>& reply);
   std::optional<Value> PatchFor(const Value& secret) const;
   void Send(const kube::Name& secret, Value patch);
   void FinishIfIdle();

@@ -14,10 +14,10 @@ class Namespaces {
  public:
   using Labels = std::map<std::string, StringMap, std::less<>>;
 
-  Namespaces(Loop& loop, kube::Client& client, const kube::Scope& scope, Task on_synced);
+  Namespaces(Loop& loop, kube::Client& client, const kube::ControllerScope& scope, Task on_synced);
 
   const Labels& all() const { return labels_; }
-  // Called with the name of one that came, went or was relabelled.
+  // The listener gets the name of each namespace that came, went or was relabelled.
   Handle OnChange(std::function<void(const std::string&)> listener) {
     return listeners_.Add(std::move(listener));
   }

@@ -18,14 +18,14 @@ class Pruner {
   void Schedule();
 
  private:
-  void List(const std::string& page);
+  void List();
   void DeleteNext();
   void RetryLater(const Result<kube::Reply>& reply);
 
   const Services& services_;
   const kube::Subject& owner_;
   const std::function<bool(const std::string&)> unwanted_;
-  std::deque<std::pair<kube::Name, std::string>> doomed_;  // with their resourceVersions
+  std::deque<std::pair<kube::Name, std::string>> candidates_;  // with their resourceVersions
   int failures_ = 0;
   Trigger start_;
   Handle request_;

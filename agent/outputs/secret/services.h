@@ -17,7 +17,7 @@ struct Services {
   metrics::Metrics& metrics;
   kube::Tracker& secrets;
   WriteWindow& writes;
-  kube::Scope scope;
+  kube::ControllerScope scope;
 };
 
 }  // namespace kvsync::outputs

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "http/pooled_transport.h"
+#include "http/transport.h"
 #include "support/fixture.h"
 
 namespace kvsync::http {
@@ -60,7 +60,7 @@ TEST_F(TransportTest, RequestsPastTheLimitWaitTheirTurnBeyondTheirOwnTimeout) {
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     peer.Reply("ok");
   });
-  made = MakeTransport(*engine, tls, proxies, lookup, {.connections = 1, .handshakes = 1}).value();
+  made = MakeTransport(*engine, tls, proxies, {.connections = 1, .handshakes = 1}, lookup).value();
   Batch batch;
   batch.Start(transport(), server.Url(), 8, std::chrono::seconds(2));
   ASSERT_TRUE(RunUntil([&] { return batch.good + batch.bad == 8; }));
@@ -71,7 +71,7 @@ TEST_F(TransportTest, RequestsPastTheLimitWaitTheirTurnBeyondTheirOwnTimeout) {
 TEST_F(TransportTest, AHungServerTakesNoConnectionFromAnother) {
   const Server hung = Https(Hang);
   const Server healthy = Https(ReplyOk);
-  made = MakeTransport(*engine, tls, proxies, lookup, {.connections = 1, .handshakes = 1}).value();
+  made = MakeTransport(*engine, tls, proxies, {.connections = 1, .handshakes = 1}, lookup).value();
   Batch batch;
   batch.Start(transport(), hung.Url(), 8, std::chrono::minutes(5));
   EXPECT_EQ(Get(healthy.Url()), "ok");
@@ -111,7 +111,7 @@ TEST_F(TransportTest, AStreamIsKnownToBeOpenBeforeItHasData) {
 TEST_F(TransportTest, NothingIsKeptForAnOriginLongUnused) {
   const Server server = Https(ReplyOk);
   SkippingLoop loop(*engine);
-  made = MakeTransport(loop, tls, proxies, lookup).value();
+  made = MakeTransport(loop, tls, proxies, {}, lookup).value();
   EXPECT_EQ(Get(server.Url()), "ok");
   EXPECT_EQ(server.open(), 1);
   loop.SkipAhead();

@@ -24,7 +24,7 @@ class ConnectionPoolTest : public testing::Test {
   };
 
   struct Asking {
-    std::optional<ConnectionPool::Place> place;
+    std::optional<ConnectionPool::Reservation> reservation;
     std::unique_ptr<Connection> connection;
     Handle reply;
   };
@@ -37,12 +37,12 @@ class ConnectionPoolTest : public testing::Test {
         asking.connection = pooled ? std::move(pooled) : std::make_unique<Counted>(open);
         peak = std::max(peak, open);
         asking.reply = loop.After(latency, [this, &asking, host] {
-          asking.place->OnReply(std::move(asking.connection));
-          asking.place.reset();
+          asking.reservation->OnReply(std::move(asking.connection));
+          asking.reservation.reset();
           ++answered[host];
         });
       };
-      asking.place.emplace(pool, Route{*Url::Parse("https://" + host)}, max_idle, on_turn);
+      asking.reservation.emplace(pool, Route{*Url::Parse("https://" + host)}, max_idle, on_turn);
     }
   }
 

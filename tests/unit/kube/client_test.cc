@@ -29,20 +29,17 @@ TEST(PathOf, ANameStaysOneSegmentEvenAfterTheServerDecodesIt) {
 class ClientTest : public testing::Test {
  protected:
   void Connect(size_t window = 4) {
-    client = MakeClient(
-                 loop, config,
-                 [this](const http::TlsOptions& tls) -> Result<std::unique_ptr<http::Transport>> {
-                   auto transport = std::make_unique<test::FakeTransport>(loop);
-                   transport->latency = std::chrono::milliseconds(10);
-                   transport->handler = [this, tls](const http::Request& request) {
-                     sent.push_back(request);
-                     certificates.push_back(tls.client_certificate_pem);
-                     return server(request);
-                   };
-                   return transport;
-                 },
-                 window)
-                 .value();
+    const auto make_transport = [this](const http::TlsOptions& tls) {
+      auto transport = std::make_unique<test::FakeTransport>(loop);
+      transport->latency = std::chrono::milliseconds(10);
+      transport->handler = [this, tls](const http::Request& request) {
+        sent.push_back(request);
+        certificates.push_back(tls.client_certificate_pem);
+        return server(request);
+      };
+      return transport;
+    };
+    client = std::make_unique<ApiClient>(loop, config, make_transport(config.tls), make_transport, window);
   }
 
   void Start(Request request) {
@@ -114,7 +111,9 @@ TEST_F(ClientTest, TheGuardIsAskedWhenAWriteLeavesAndNeverForReadsOrTheDirectCli
 
   leading = false;
   server = [](const http::Request&) { return Respond(200, "{}"); };
-  handles.push_back(client->direct().Call(Request::Create("/lease", Value::Object()), [](const auto&) {}));
+  Request claim = Request::Create("/lease", Value::Object());
+  claim.for_election = true;
+  handles.push_back(client->Call(claim, [](const auto&) {}));
   loop.Advance(seconds(5));
 
   std::string paths;

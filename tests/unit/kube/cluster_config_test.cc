@@ -113,8 +113,8 @@ TEST_F(ClusterConfigTest, APluginGetsItsArgumentsEnvironmentAndCluster) {
 }
 
 TEST_F(ClusterConfigTest, APluginGetsTheTerminalOnlyIfThereIsOneAndItWantsIt) {
-  const auto plugin = [&](Audience audience, const std::string& mode) {
-    sources.audience = audience;
+  const auto plugin = [&](Console console, const std::string& mode) {
+    sources.console = console;
     const Command command =
         Load("server: a",
              "exec: {apiVersion: client.authentication.k8s.io/v1, command: c, interactiveMode: " + mode + "}")

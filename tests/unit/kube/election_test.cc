@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "kube/candidate.h"
+#include "kube/holder_identity.h"
 #include "tests/support/fake_kube.h"
 #include "tests/support/manual_loop.h"
 
@@ -301,14 +301,25 @@ TEST(FrozenLeader, EitherClockTellsItBeforeAnyTimerRuns) {
   EXPECT_FALSE(sleeper.leading());
 }
 
-TEST(Candidate, OnlyAProcessThatWasHereAndIsGoneHasEnded) {
-  const Candidate candidate("pod");
-  std::optional<Candidate> neighbour(std::in_place, "pod");
+TEST(ElectionRequests, PassTheWindowAndTheGuard) {
+  test::ManualLoop loop;
+  test::FakeKube kube(loop);
+  kube.handler = [](const Request& request) { return Reply{request.method == "GET" ? 404 : 201}; };
+  const Election election(loop, kube,
+                          {.lease = {"n", "l"}, .identity = "a", .on_begin = [] {}, .on_end = [] {}});
+  loop.Advance();
+  EXPECT_EQ(kube.calls.size(), 2U);
+  EXPECT_TRUE(std::ranges::all_of(kube.calls, &Request::for_election));
+}
+
+TEST(HolderIdentity, OnlyAProcessThatWasHereAndIsGoneHasEnded) {
+  const HolderIdentity own("pod");
+  std::optional<HolderIdentity> neighbour(std::in_place, "pod");
   const std::string name = neighbour->name();
-  EXPECT_FALSE(candidate.HasEnded(name));
+  EXPECT_FALSE(own.HasEnded(name));
   neighbour.reset();
-  EXPECT_TRUE(candidate.HasEnded(name));
-  EXPECT_FALSE(candidate.HasEnded("pod_0123456789abcdef_0123456789ab"));
+  EXPECT_TRUE(own.HasEnded(name));
+  EXPECT_FALSE(own.HasEnded("pod_0123456789abcdef_0123456789ab"));
 }
 
 }  // namespace

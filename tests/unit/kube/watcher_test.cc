@@ -42,7 +42,7 @@ class WatcherTest : public testing::Test {
   }
 
   void Start(WatchOptions options) {
-    handle = WatchWithDeletions(loop, kube, std::move(options));
+    handle = Watch(loop, kube, std::move(options));
     loop.Advance(seconds(4));
   }
 
@@ -238,6 +238,20 @@ TEST_F(WatcherTest, ACallbackMayDropTheWatch) {
   Start(options);
   EXPECT_EQ(seen, "[x");
   EXPECT_TRUE(kube.watches.empty());
+}
+
+TEST_F(WatcherTest, WithTheCallersStoreAListReportsOnlyWhatThatStoreHasLost) {
+  struct Kept {
+    bool listed = true;
+  };
+  MapStore<Kept> store;
+  WatchOptions options = Options();
+  options.store = &store;
+  Start(options);
+  store[{"n", "a"}];
+  store[{"n", "c"}];
+  Expire(Value::Array({Object("c", "20")}));
+  EXPECT_EQ(seen, "[ab][c-a]");
 }
 
 class TrackerTest : public WatcherTest {

@@ -19,18 +19,18 @@ class DecisionTest : public testing::Test {
 
   // Judges the next state of the Secret, and remembers what the pods hold.
   bool Rolls(const SecretState& secret) {
-    verdict = Judge(
-        {workload, verdict.held, [&](const std::string&) -> const SecretState& { return secret; }, 100});
-    return !verdict.changed.empty();
+    decision = Decide(
+        {workload, decision.held, [&](const std::string&) -> const SecretState& { return secret; }, 100});
+    return !decision.changed.empty();
   }
 
   bool RollsAtFirstSight(const SecretState& secret) {
-    verdict = {};
+    decision = {};
     return Rolls(secret);
   }
 
   Workload workload{.resource_version = "500", .uses = {{"db", "a"}}, .created = 10, .edited = 200};
-  Verdict verdict;
+  Decision decision;
   const SecretState absent{};
   const SecretState foreign{SecretState::Kind::kForeign};
 };
@@ -39,8 +39,8 @@ TEST_F(DecisionTest, OnlyAChangeOfAKeyInUseCounts) {
   EXPECT_FALSE(Rolls(Ours({{"a", "1"}, {"b", "1"}})));
   EXPECT_FALSE(Rolls(Ours({{"a", "1"}, {"b", "2"}}, 300)));
   EXPECT_TRUE(Rolls(Ours({{"a", "2"}}, 300)));
-  EXPECT_EQ(verdict.held, (StringMap{{"db/a", "1"}}));
-  EXPECT_EQ(verdict.after_rollout, (StringMap{{"db/a", "2"}}));
+  EXPECT_EQ(decision.held, (StringMap{{"db/a", "1"}}));
+  EXPECT_EQ(decision.after_rollout, (StringMap{{"db/a", "2"}}));
   EXPECT_FALSE(Rolls(Ours({{"a", "1"}}, 300)));
 }
 
@@ -49,7 +49,7 @@ TEST_F(DecisionTest, ASecretThatReturnsCountsOnlyIfItsDataDiffers) {
     workload.uses[0].need = need;
     EXPECT_FALSE(RollsAtFirstSight(Ours({{"a", "1"}})));
     EXPECT_FALSE(Rolls(absent));
-    EXPECT_EQ(verdict.missing, need == Need::kRequired ? "db/a" : "");
+    EXPECT_EQ(decision.missing, need == Need::kRequired ? "db/a" : "");
     EXPECT_FALSE(Rolls(Ours({{"a", "1"}}, 300)));
     EXPECT_FALSE(Rolls(absent));
     EXPECT_TRUE(Rolls(Ours({{"a", "2"}}, 300)));
@@ -58,7 +58,7 @@ TEST_F(DecisionTest, ASecretThatReturnsCountsOnlyIfItsDataDiffers) {
 
 TEST_F(DecisionTest, PodsThatWaitedForAKeyNeedNoRestartWhenItComes) {
   EXPECT_FALSE(Rolls(Ours({})));
-  EXPECT_EQ(verdict.missing, "");
+  EXPECT_EQ(decision.missing, "");
   EXPECT_FALSE(Rolls(Ours({{"a", "1"}}, 300)));
 }
 
@@ -66,7 +66,7 @@ TEST_F(DecisionTest, OptionalDataCountsWhenItComesOrIsRemoved) {
   workload.uses[0].need = Need::kOptional;
   EXPECT_FALSE(Rolls(absent));
   EXPECT_TRUE(Rolls(Ours({{"a", "1"}})));
-  verdict.held = verdict.after_rollout;
+  decision.held = decision.after_rollout;
   EXPECT_TRUE(Rolls(Ours({})));
 }
 
@@ -74,7 +74,7 @@ TEST_F(DecisionTest, AdoptingAForeignSecretIsFirstSight) {
   workload.uses[0].need = Need::kOptional;
   EXPECT_FALSE(Rolls(absent));
   EXPECT_FALSE(Rolls(foreign));
-  EXPECT_TRUE(Decided(verdict.held).empty());
+  EXPECT_TRUE(StorableDigests(decision.held).empty());
   EXPECT_FALSE(Rolls(Ours({{"a", "1"}}, 300)));
 }
 
@@ -144,7 +144,7 @@ TEST_F(DecisionTest, AChangeSinceTheTemplateCountsIfAPodIsOlder) {
   SecretState secret = Ours({{"a", "1"}}, 50);
   secret.changes = api::KeyChanges::Parse(R"({"a":50})");
   const auto judge = [&](std::optional<UnixSeconds> oldest_pod) {
-    return Judge(
+    return Decide(
         {workload, {}, [&](const std::string&) -> const SecretState& { return secret; }, 100, oldest_pod});
   };
   EXPECT_TRUE(judge(std::nullopt).needs_oldest_pod);
@@ -163,7 +163,7 @@ TEST_F(DecisionTest, OnlyAVariableThatCannotBeSetIsAnObstacle) {
     const Value data = Value::Object({{"a", Base64Encode(value)}, {"unused", "AA=="}});
     RollsAtFirstSight(
         ReadSecretState(Value::Object({{"metadata", metadata}, {"data", data}}), SecretBytes("key"), false));
-    return verdict.obstacle;
+    return decision.obstacle;
   };
   constexpr size_t kLongest = (size_t{128} << 10) - 3;
   EXPECT_EQ(obstacle(std::string(1, '\0')), "");
@@ -186,10 +186,10 @@ TEST_F(DecisionTest, AMountedResourceWaitsForTheNodesAndForItsOwnRecovery) {
   EXPECT_FALSE(Rolls(first));
   EXPECT_FALSE(Rolls(read("{revision: r2, dataRevision: r1}", first, now)));
   EXPECT_TRUE(Rolls(read("{revision: r3, objects: [{version: a}, {version: d}, {version: e}]}", first, now)));
-  EXPECT_EQ(verdict.not_before, now + std::chrono::seconds(11));
-  EXPECT_EQ(verdict.obstacle, "");
+  EXPECT_EQ(decision.not_before, now + std::chrono::seconds(11));
+  EXPECT_EQ(decision.obstacle, "");
   EXPECT_TRUE(Rolls(read("{revision: r3, conditions: [{type: Ready, reason: AccessDenied}]}", first, now)));
-  EXPECT_EQ(verdict.obstacle,
+  EXPECT_EQ(decision.obstacle,
             "KeyVaultSecret/files, which they mount, fails with AccessDenied; see its status");
 }
 
@@ -199,10 +199,10 @@ TEST(KeyChanges, TooManyKeysAllCountAsChanged) {
   EXPECT_EQ(changes.Format(), R"({"*":5000})");
 }
 
-TEST(Record, ReadsAsNoneUnderAnotherKeyOnAnotherWorkloadOrOnceEdited) {
+TEST(DigestRecord, ReadsAsNoneUnderAnotherKeyOnAnotherWorkloadOrOnceEdited) {
   const SecretBytes key("key");
   std::string text = FormatRecord({7, 8, {{"db", "abc"}}}, key, "uid");
-  EXPECT_EQ(ParseRecord(text, key, "uid").value_or(Record()).digests, (StringMap{{"db", "abc"}}));
+  EXPECT_EQ(ParseRecord(text, key, "uid").value_or(DigestRecord()).digests, (StringMap{{"db", "abc"}}));
   EXPECT_FALSE(ParseRecord(text, SecretBytes("other"), "uid"));
   EXPECT_FALSE(ParseRecord(text, key, "copy"));
   EXPECT_FALSE(ParseRecord(text.replace(text.find('8'), 1, "9"), key, "uid"));

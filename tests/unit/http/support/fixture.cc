@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "http/pooled_transport.h"
+#include "http/transport.h"
 
 namespace kvsync::http {
 namespace {
@@ -46,7 +46,7 @@ Server TransportTest::Https(Server::Handler handler, const Subject& subject) con
 }
 
 Transport& TransportTest::transport() {
-  if (!made) made = MakeTransport(*engine, tls, proxies, lookup).value();
+  if (!made) made = MakeTransport(*engine, tls, proxies, {}, lookup).value();
   return *made;
 }
 

@@ -49,7 +49,7 @@ std::shared_ptr<SSL_CTX> MakeContext(const ServerOptions& options) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   const std::shared_ptr<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(Reading(options.identity.key).get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
-  const Certificates chain = ParseCertificates(options.identity.certificate).certificates;
+  const Certificates chain = ParseCertificates(options.identity.certificate);
   SSL_CTX_use_certificate(context.get(), chain.front().get());
   for (size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context.get(), chain[i].get());
   SSL_CTX_use_PrivateKey(context.get(), key.get());

@@ -8,10 +8,11 @@
 
 namespace kvsync::restart {
 
-// The cap on simultaneous rollouts, and the queue for it. Must outlive its Handles.
-class Slots {
+// Caps the rollouts that run at once, and queues the others. Each rollout occupies a slot. Must outlive its
+// Handles.
+class RolloutLimiter {
  public:
-  Slots(Loop& loop, size_t count) : loop_(loop), count_(count) {}
+  RolloutLimiter(Loop& loop, size_t count) : loop_(loop), count_(count) {}
 
   // Nobody is admitted before this call, which says that all rollouts under way have been counted.
   void Open();

@@ -1,4 +1,4 @@
-#include "kube/candidate.h"
+#include "kube/holder_identity.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,7 +15,7 @@ namespace kvsync::kube {
 namespace {
 
 // The same for exactly those processes that share their abstract sockets. Empty if /proc does not tell.
-std::string Place() {
+std::string NetworkId() {
   const Result<SecretBytes> boot = ReadFile("/proc/sys/kernel/random/boot_id");
   struct stat network {};
   if (!boot || boot->empty() || stat("/proc/self/ns/net", &network) != 0) return {};
@@ -34,22 +34,22 @@ int Occupy(const std::string& name) {
 
 }  // namespace
 
-Candidate::Candidate(std::string_view host) {
+HolderIdentity::HolderIdentity(std::string_view host) {
   const std::string nonce = HexEncode(RandomBytes(6).Reveal());
-  if (const std::string place = Place(); !place.empty()) {
-    const std::string prefix = fmt::format("{}_{}_", host, place);
+  if (const std::string network = NetworkId(); !network.empty()) {
+    const std::string prefix = fmt::format("{}_{}_", host, network);
     socket_ = Occupy(prefix + nonce);
     if (socket_ >= 0) prefix_ = prefix;
   }
-  // Without the socket, a name with the place in it would look like a dead process's.
+  // Without the socket, a name with the network in it would look like a dead process's.
   name_ = prefix_.empty() ? fmt::format("{}_{}", host, nonce) : prefix_ + nonce;
 }
 
-Candidate::~Candidate() {
+HolderIdentity::~HolderIdentity() {
   if (socket_ >= 0) close(socket_);
 }
 
-bool Candidate::HasEnded(const std::string& other) const {
+bool HolderIdentity::HasEnded(const std::string& other) const {
   if (prefix_.empty() || !other.starts_with(prefix_)) return false;
   const int vacant = Occupy(other);
   if (vacant >= 0) close(vacant);

@@ -4,32 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "metrics/metrics.h"
 #include "restart/decision.h"
 #include "restart/record.h"
 #include "restart/secret_states.h"
-#include "restart/slots.h"
 
 namespace kvsync::restart {
 
-// What all Followers share.
-struct Services {
-  Loop& loop;
-  kube::Client& client;
-  kube::Events& events;
-  metrics::Metrics& metrics;
-  SecretStates& secrets;
-  Slots& slots;
-  SecretBytes key;
-  UnixSeconds started;
-};
-
 // Looks after one workload: stores what its pods hold, and rolls it when that is out of date.
-class Follower {
+class Reconciler {
  public:
-  explicit Follower(const Services& services) : services_(services) {}
-  Follower(const Follower&) = delete;
-  Follower& operator=(const Follower&) = delete;
+  Reconciler(Context& context, SecretStates& states) : context_(context), states_(states) {}
+  Reconciler(const Reconciler&) = delete;
+  Reconciler& operator=(const Reconciler&) = delete;
 
   // Takes each version of the workload, in the watch's order.
   void Update(Workload workload);
@@ -43,24 +29,25 @@ class Follower {
   };
 
   void FollowSecrets();
-  void Accept(Record record, const std::string& text);
+  void Accept(DigestRecord record, const std::string& text);
   void Announce(const std::string& changed);
   void Reconcile();
-  std::optional<Verdict> Assess() const;
+  std::optional<Decision> Assess() const;
   void FindOldestPod();
-  bool IsDue(const Verdict& verdict);
+  bool IsDue(const Decision& decision);
   void Queue();
   void Store();
-  void Write(Record record, const std::string& changed);
+  void Write(DigestRecord record, const std::string& changed);
   void OnWriteFailure(const Result<kube::Reply>& reply, const std::string& text);
   void UpdateSlot();
   void WakeAt(TimePoint time);
   void Warn(std::string_view reason, const std::string& message);
 
-  const Services& services_;
+  Context& context_;
+  SecretStates& states_;
   Workload workload_;
-  // Outranks an annotation that has been removed or set back.
-  Record record_;
+  // This record outranks an annotation that has been removed or set back.
+  DigestRecord record_;
   std::optional<Pending> pending_;
   // The text of each rollout's record that may have been stored, and the Secrets that it was for.
   StringMap unconfirmed_;
@@ -71,7 +58,7 @@ class Follower {
   int failures_ = 0;
   TimePoint retry_at_;
   TimePoint restore_at_;
-  std::optional<UnixSeconds> oldest_pod_;  // only until the verdict that asked for it is made
+  std::optional<UnixSeconds> oldest_pod_;  // only until the decision that asked for it is made
 
   std::vector<Handle> secrets_;
   Handle turn_;

@@ -1,13 +1,13 @@
-#include "restart/slots.h"
+#include "restart/rollout_limiter.h"
 
 namespace kvsync::restart {
 
-void Slots::Open() {
+void RolloutLimiter::Open() {
   open_ = true;
   AdmitSoon();
 }
 
-Handle Slots::Occupy() {
+Handle RolloutLimiter::Occupy() {
   ++occupied_;
   return Handle([this] {
     --occupied_;
@@ -15,7 +15,7 @@ Handle Slots::Occupy() {
   });
 }
 
-Handle Slots::Wait(std::function<bool()> has_slot, Task admit) {
+Handle RolloutLimiter::Wait(std::function<bool()> has_slot, Task admit) {
   queue_.emplace(++last_ticket_, Waiter{std::move(has_slot), std::move(admit)});
   AdmitSoon();
   return Handle([this, ticket = last_ticket_] {
@@ -23,7 +23,7 @@ Handle Slots::Wait(std::function<bool()> has_slot, Task admit) {
   });
 }
 
-void Slots::AdmitSoon() {
+void RolloutLimiter::AdmitSoon() {
   admitting_ = loop_.After({}, [this] {
     while (open_ && !queue_.empty() && (occupied_ < count_ || queue_.begin()->second.has_slot())) {
       queue_.extract(queue_.begin()).mapped().admit();

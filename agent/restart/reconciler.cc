@@ -1,4 +1,4 @@
-#include "restart/follower.h"
+#include "restart/reconciler.h"
 
 #include <algorithm>
 #include <limits>
@@ -47,29 +47,30 @@ std::string DescribeChanged(const std::set<std::string>& names) {
 
 }  // namespace
 
-void Follower::Update(Workload workload) {
+void Reconciler::Update(Workload workload) {
   const bool same_uses = workload.uses == workload_.uses;
   workload_ = std::move(workload);
   if (!same_uses) FollowSecrets();
-  if (std::optional<Record> stored = ParseRecord(workload_.record, services_.key, workload_.subject.uid)) {
+  if (std::optional<DigestRecord> stored =
+          ParseRecord(workload_.record, context_.key, workload_.subject.uid)) {
     Accept(std::move(*stored), workload_.record);
   }
   Reconcile();
 }
 
-void Follower::FollowSecrets() {
+void Reconciler::FollowSecrets() {
   std::set<std::string> names;
   for (const Use& use : workload_.uses) names.insert(use.secret);
   std::vector<Handle> secrets;
   secrets.reserve(names.size());
   for (const std::string& name : names) {
-    secrets.push_back(services_.secrets.Follow({workload_.subject.name.ns, name}, [this] { Reconcile(); }));
+    secrets.push_back(states_.Follow({workload_.subject.name.ns, name}, [this] { Reconcile(); }));
   }
   secrets_ = std::move(secrets);
 }
 
 // Takes in a record that is known to have been stored: by this process, an earlier one or a second replica.
-void Follower::Accept(Record record, const std::string& text) {
+void Reconciler::Accept(DigestRecord record, const std::string& text) {
   if (record.serial <= record_.serial) return;
   if (record.rolled_at > record_.rolled_at) {
     rolling_ = true;
@@ -83,10 +84,10 @@ void Follower::Accept(Record record, const std::string& text) {
   unconfirmed_.clear();
 }
 
-void Follower::Announce(const std::string& changed) {
+void Reconciler::Announce(const std::string& changed) {
   const kube::Subject& subject = workload_.subject;
-  services_.metrics.CountRestart(subject.type.kind);
-  services_.events.Normal(
+  context_.metrics.CountRestart(subject.type.kind);
+  context_.events.Normal(
       subject, "SecretChanged",
       fmt::format(
           "{} changed; {}", changed,
@@ -97,122 +98,120 @@ void Follower::Announce(const std::string& changed) {
       {{"kind", subject.type.kind}, {"workload", subject.name.ToString()}, {"changed", changed}});
 }
 
-void Follower::Reconcile() {
+void Reconciler::Reconcile() {
   wake_.Cancel();
   UpdateSlot();
   if (writing_ || workload_.resource_version == superseded_) return;
-  const std::optional<Verdict> verdict = Assess();
-  if (verdict && verdict->needs_oldest_pod) FindOldestPod();
-  if (!verdict || verdict->needs_oldest_pod) {
+  const std::optional<Decision> decision = Assess();
+  if (decision && decision->needs_oldest_pod) FindOldestPod();
+  if (!decision || decision->needs_oldest_pod) {
     // The read may be slow to succeed, and others are waiting.
     admitted_ = false;
     return UpdateSlot();
   }
-  record_.digests = verdict->held;
+  record_.digests = decision->held;
   oldest_pod_.reset();
   listing_pods_.Cancel();
 
-  const bool due = IsDue(*verdict);
+  const bool due = IsDue(*decision);
   if (!due) {
     admitted_ = false;
     turn_.Cancel();
     UpdateSlot();
   }
-  if (services_.loop.Now() < retry_at_) return WakeAt(retry_at_);
+  if (context_.loop.Now() < retry_at_) return WakeAt(retry_at_);
   if (due && (admitted_ || workload_.progress == Progress::kPassive)) {
-    return Write({.rolled_at = std::max(services_.loop.WallNow(), record_.rolled_at + 1),
-                  .digests = verdict->after_rollout},
-                 DescribeChanged(verdict->changed));
+    return Write({.rolled_at = std::max(context_.loop.WallNow(), record_.rolled_at + 1),
+                  .digests = decision->after_rollout},
+                 DescribeChanged(decision->changed));
   }
   if (due) Queue();
   Store();
 }
 
-std::optional<Verdict> Follower::Assess() const {
+std::optional<Decision> Reconciler::Assess() const {
   const auto find = [this](const std::string& name) {
-    return services_.secrets.Find({workload_.subject.name.ns, name});
+    return states_.Find({workload_.subject.name.ns, name});
   };
   for (const Use& use : workload_.uses) {
     if (find(use.secret) == nullptr) return std::nullopt;
   }
-  return Judge({workload_, record_.digests,
-                [&find](const std::string& name) -> const SecretState& { return *find(name); },
-                services_.started, oldest_pod_});
+  return Decide({workload_, record_.digests,
+                 [&find](const std::string& name) -> const SecretState& { return *find(name); },
+                 context_.started, oldest_pod_});
 }
 
-void Follower::FindOldestPod() {
+void Reconciler::FindOldestPod() {
   if (listing_pods_) return;
-  listing_pods_ = restart::FindOldestPod(
-      services_.loop, services_.client, workload_, [this](std::optional<UnixSeconds> created) {
-        // With no pod to go by, an opt-in asks for fresh pods, and a start of the controller does not.
-        oldest_pod_ =
-            created.value_or(workload_.seen_opting_in ? 0 : std::numeric_limits<UnixSeconds>::max());
-        Reconcile();
-      });
+  listing_pods_ = restart::FindOldestPod(context_, workload_, [this](std::optional<UnixSeconds> created) {
+    // With no pod to go by, an opt-in asks for fresh pods, and a start of the controller does not.
+    oldest_pod_ = created.value_or(workload_.seen_opting_in ? 0 : std::numeric_limits<UnixSeconds>::max());
+    Reconcile();
+  });
 }
 
 // Whether to roll as soon as there is room. If it is too early, wakes when it is time.
-bool Follower::IsDue(const Verdict& verdict) {
-  if (verdict.changed.empty()) {
+bool Reconciler::IsDue(const Decision& decision) {
+  if (decision.changed.empty()) {
     // A later postponement is news, even for the same cause.
     if (std::exchange(pending_, std::nullopt)) warned_.clear();
     return false;
   }
-  const TimePoint now = services_.loop.Now();
-  if (!pending_ || pending_->digests != verdict.after_rollout) {
-    pending_ = Pending{pending_ ? pending_->first : now, now, verdict.after_rollout};
+  const TimePoint now = context_.loop.Now();
+  if (!pending_ || pending_->digests != decision.after_rollout) {
+    pending_ = Pending{pending_ ? pending_->first : now, now, decision.after_rollout};
   }
   const TimePoint due = std::max({std::min(pending_->last + kQuiet, pending_->first + kLongestWaitForQuiet),
                                   pending_->first + workload_.pause_period,
-                                  std::min(verdict.not_before, pending_->first + kLongestWaitForNodes)});
+                                  std::min(decision.not_before, pending_->first + kLongestWaitForNodes)});
   if (now < due) {
     WakeAt(due);
     return false;
   }
-  if (!verdict.obstacle.empty()) {
+  if (!decision.obstacle.empty()) {
     Warn("RestartPostponed", fmt::format("{} changed, but new pods could not start: {}",
-                                         DescribeChanged(verdict.changed), verdict.obstacle));
+                                         DescribeChanged(decision.changed), decision.obstacle));
     return false;
   }
-  if (verdict.missing.empty()) return true;
+  if (decision.missing.empty()) return true;
   Warn("RestartPostponed",
        fmt::format("{} changed, but new pods could not start without {}, which is gone; restore it, or "
                    "remove it from the pod template",
-                   DescribeChanged(verdict.changed), verdict.missing));
+                   DescribeChanged(decision.changed), decision.missing));
   return false;
 }
 
-void Follower::Queue() {
+void Reconciler::Queue() {
   if (turn_) return;
-  turn_ = services_.slots.Wait([this] { return static_cast<bool>(slot_); },
-                               [this] {
-                                 turn_.Cancel();
-                                 admitted_ = true;
-                                 Reconcile();
-                               });
+  turn_ = context_.rollouts.Wait([this] { return static_cast<bool>(slot_); },
+                                 [this] {
+                                   turn_.Cancel();
+                                   admitted_ = true;
+                                   Reconcile();
+                                 });
 }
 
 // Brings the annotation up to date, without touching the pods.
-void Follower::Store() {
-  const Record stored =
-      ParseRecord(workload_.record, services_.key, workload_.subject.uid).value_or(Record());
-  if (stored.digests == Decided(record_.digests)) return;
+void Reconciler::Store() {
+  const DigestRecord stored =
+      ParseRecord(workload_.record, context_.key, workload_.subject.uid).value_or(DigestRecord());
+  if (stored.digests == StorableDigests(record_.digests)) return;
   if (stored.serial < record_.serial && failures_ == 0) {
-    if (services_.loop.Now() < restore_at_) {
+    if (context_.loop.Now() < restore_at_) {
       if (!wake_) WakeAt(restore_at_);
       return;
     }
-    restore_at_ = services_.loop.Now() + kRestoreSpacing;
+    restore_at_ = context_.loop.Now() + kRestoreSpacing;
   }
   Write(record_, {});
 }
 
 // `changed` names the Secrets to roll for. Without any, only the record is written.
-void Follower::Write(Record record, const std::string& changed) {
+void Reconciler::Write(DigestRecord record, const std::string& changed) {
   const kube::Subject& subject = workload_.subject;
   // From the clock, so that it keeps growing even if the last record was lost.
-  record.serial = std::max(services_.loop.WallNow(), record_.serial + 1);
-  const std::string text = FormatRecord(record, services_.key, subject.uid);
+  record.serial = std::max(context_.loop.WallNow(), record_.serial + 1);
+  const std::string text = FormatRecord(record, context_.key, subject.uid);
   const std::string version = workload_.resource_version;
 
   Value patch =
@@ -226,12 +225,12 @@ void Follower::Write(Record record, const std::string& changed) {
   kube::Request request =
       kube::Request::MergePatch(kube::PathOf(subject.type, subject.name), kFieldManager, std::move(patch));
   request.accept = kube::kAcceptMetadata;
-  writing_ = services_.client.Call(std::move(request), [this, record = std::move(record), text,
-                                                        version](const Result<kube::Reply>& reply) {
-    if (reply && reply->ok()) {
+  writing_ = context_.client.Call(std::move(request), [this, record = std::move(record), text,
+                                                       version](const Result<kube::Reply>& reply) {
+    if (kube::IsOk(reply)) {
       failures_ = 0;
       warned_.clear();
-      if (reply->body["metadata"]["resourceVersion"].text() != version) superseded_ = version;
+      if (kube::VersionOf(reply->body) != version) superseded_ = version;
       Accept(record, text);
     } else {
       OnWriteFailure(reply, text);
@@ -243,13 +242,13 @@ void Follower::Write(Record record, const std::string& changed) {
 
 // The write may have happened all the same. The watch then shows it, and until it does, the resourceVersion
 // makes a second attempt fail.
-void Follower::OnWriteFailure(const Result<kube::Reply>& reply, const std::string& text) {
-  const int status = reply ? reply->status : 0;
+void Reconciler::OnWriteFailure(const Result<kube::Reply>& reply, const std::string& text) {
+  const int status = kube::StatusOf(reply);
   const bool conflict = status == 409;
   const bool refused = status == 400 || status == 403 || status == 422;
   ++failures_;
-  retry_at_ = services_.loop.Now() + Backoff(failures_, std::chrono::milliseconds(conflict ? 50 : 1000),
-                                             seconds(refused ? 300 : 30));
+  retry_at_ = context_.loop.Now() + Backoff(failures_, std::chrono::milliseconds(conflict ? 50 : 1000),
+                                            seconds(refused ? 300 : 30));
   if (!conflict || failures_ >= kConflictsPerTurn) admitted_ = false;
   if (conflict || status == 404) return;
   if (refused) {
@@ -264,26 +263,25 @@ void Follower::OnWriteFailure(const Result<kube::Reply>& reply, const std::strin
         reply ? fmt::format("{} {}", status, reply->body["reason"].text()) : reply.error().message()}});
 }
 
-void Follower::UpdateSlot() {
+void Reconciler::UpdateSlot() {
   const Progress progress = workload_.progress;
-  const UnixSeconds left = record_.rolled_at - services_.loop.WallNow() +
+  const UnixSeconds left = record_.rolled_at - context_.loop.WallNow() +
                            (progress == Progress::kUnclaimed ? kLongestUnclaimed : kLongestRollout);
   // Until the watch shows our write, the status that we have is from before it.
   const bool finished = progress == Progress::kSettled && workload_.resource_version != superseded_;
   if (finished || progress == Progress::kPassive || left <= 0) rolling_ = false;
-  slot_expiry_ = rolling_ ? services_.loop.After(seconds(left), [this] { UpdateSlot(); }) : Handle();
+  slot_expiry_ = rolling_ ? context_.loop.After(seconds(left), [this] { UpdateSlot(); }) : Handle();
 
   if (!rolling_ && !admitted_) return slot_.Cancel();
-  if (!slot_) slot_ = services_.slots.Occupy();
+  if (!slot_) slot_ = context_.rollouts.Occupy();
 }
 
-void Follower::WakeAt(TimePoint time) {
-  wake_ = services_.loop.After(time - services_.loop.Now(), [this] { Reconcile(); });
+void Reconciler::WakeAt(TimePoint time) {
+  wake_ = context_.loop.After(time - context_.loop.Now(), [this] { Reconcile(); });
 }
 
-void Follower::Warn(std::string_view reason, const std::string& message) {
-  if (std::exchange(warned_, message) != message)
-    services_.events.Warning(workload_.subject, reason, message);
+void Reconciler::Warn(std::string_view reason, const std::string& message) {
+  if (std::exchange(warned_, message) != message) context_.events.Warning(workload_.subject, reason, message);
 }
 
 }  // namespace kvsync::restart
