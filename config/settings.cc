@@ -73,8 +73,8 @@ Result<> ApplyScope(const Field& scope, Settings& settings) {
     settings.namespaces.assign(distinct.begin(), distinct.end());
   }
   if (const Field selector = scope["selector"]) {
-    const Result<api::LabelSelector> parsed = ParseSelector(selector.text());
-    if (!parsed) return selector.Invalid(parsed.error().message());
+    const Result<api::LabelSelector> parsed = selector.Blame(ParseSelector(selector.text()));
+    KVSYNC_TRY(parsed);
     settings.shard = *parsed;
   }
   return {};
@@ -131,11 +131,7 @@ Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& 
 
 Result<> ApplyAuthorityHost(const std::string& authority, Settings& settings) {
   auto& clouds = settings.clouds;
-  if (authority.empty() || std::any_of(clouds.begin(), clouds.end(), [&](const api::Cloud& cloud) {
-        return cloud.authority == authority;
-      })) {
-    return {};
-  }
+  if (authority.empty() || std::ranges::count(clouds, authority, &api::Cloud::authority) > 0) return {};
   if (!authority.starts_with("https://")) return InvalidSpec("AZURE_AUTHORITY_HOST must be an https URL");
   for (api::Cloud& cloud : clouds) {
     if (cloud.vault_suffix == plan::BuiltInClouds().front().vault_suffix) cloud.authority = authority;

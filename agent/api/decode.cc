@@ -45,10 +45,7 @@ Result<> CheckDefinition(const Field& resource) {
 
   const Field name = resource["metadata"]["name"];
   if (!name && resource["metadata"]["generateName"]) return {};
-  if (!name.value().IsString() || name.text().size() > 253 ||
-      !MatchesPattern(name.text(), R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)")) {
-    return name.Invalid(R"(must be a name of at most 253 lower-case letters, digits, "-" and ".")");
-  }
+  if (!name.value().IsString() || !IsObjectName(name.text())) return name.Invalid(kObjectNameRule);
   return {};
 }
 

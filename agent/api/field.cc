@@ -30,8 +30,24 @@ std::vector<Field> Field::Children() const {
   return children;
 }
 
+uint32_t Field::LineOf(std::string_view path) const {
+  const Value* at = value_;
+  while (!path.empty()) {
+    const bool bracket = path[0] == '[';
+    if (bracket || path[0] == '.') path.remove_prefix(1);
+    const std::string_view step = path.substr(0, path.find_first_of(bracket ? "]" : ".["));
+    path.remove_prefix(std::min(path.size(), step.size() + (bracket ? 1 : 0)));
+    const int64_t index = at->IsArray() ? Value(step).AsInt().value_or(-1) : -1;
+    const Value* next =
+        index >= 0 && index < std::ssize(at->children()) ? &at->children()[index] : at->Find(step);
+    if (step.empty() || next == nullptr) break;
+    at = next;
+  }
+  return at->position().line;
+}
+
 Failure Field::Invalid(std::string_view problem) const {
-  return Failure(InvalidSpec("{}", problem).value().At({line_, path_}));
+  return Failure(InvalidSpec("{}", problem).value().At(place()));
 }
 
 }  // namespace kvsync::api

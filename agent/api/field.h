@@ -27,9 +27,17 @@ class Field {
   explicit operator bool() const { return !value_->IsNull(); }
   const Value& value() const { return *value_; }
   const std::string& text() const { return value_->text(); }
+  Place place() const { return {line_, path_}; }
+  // The line of the deepest part that exists of a path from here, such as "data[0].key" or "data[tls.crt]".
+  uint32_t LineOf(std::string_view path) const;
 
-  // InvalidSpec: "line 7: spec.data[0].key: <problem>".
+  // An InvalidSpec error at this place.
   Failure Invalid(std::string_view problem) const;
+  // Puts the error of a check that knows nothing of the document, if there is one, at this place.
+  template <typename T>
+  Result<T> Blame(const Result<T>& checked) const {
+    return checked.map_error([this](const Error& error) { return error.At(place()); });
+  }
 
  private:
   Field(const Field& parent, const Value& value, std::string path);

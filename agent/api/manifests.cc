@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/field.h"
 #include "base/json.h"
 #include "base/yaml.h"
 
@@ -28,7 +29,7 @@ bool LooksLikeObject(const Value& document) {
 Result<> Collect(const Value& document, Strays strays, std::vector<Value>& manifests) {
   if (!document["kind"].IsString()) {
     if (IsKustomization(document) || (strays == Strays::kPassedOver && !LooksLikeObject(document))) return {};
-    return InvalidSpec("line {}: not a Kubernetes object, as it has no kind", document.position().line);
+    return Field(document, Field::Lines::kShown).Invalid("not a Kubernetes object, as it has no kind");
   }
   if (!document["kind"].text().ends_with("List") || document.Find("items") == nullptr) {
     manifests.push_back(document);

@@ -11,9 +11,7 @@ constexpr std::string_view kLabelText = "^[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-
 
 Result<> CheckQualifiedName(const Field& member, std::string_view key) {
   if (const size_t slash = key.find('/'); slash != std::string_view::npos) {
-    if (slash > 253 ||
-        !MatchesPattern(key.substr(0, slash),
-                        R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)")) {
+    if (!IsObjectName(key.substr(0, slash))) {
       return member.Invalid(R"(the key's prefix, before "/", must be a DNS name such as example.com)");
     }
     key.remove_prefix(slash + 1);
@@ -23,12 +21,12 @@ Result<> CheckQualifiedName(const Field& member, std::string_view key) {
       R"(the key must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
 }
 
+}  // namespace
+
 Result<> CheckIsText(const Field& member) {
   if (!member || member.value().IsString()) return {};
   return member.Invalid("must be of type string; quote it");
 }
-
-}  // namespace
 
 Result<> CheckLabelsAndAnnotations(const Field& holder) {
   for (const char* section : {"labels", "annotations"}) {

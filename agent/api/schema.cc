@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <set>
 
@@ -12,20 +13,10 @@ namespace kvsync::api {
 namespace {
 
 std::string_view TypeOf(const Value& value) {
-  switch (value.kind()) {
-    case Value::Kind::kNull:
-      return "null";
-    case Value::Kind::kBool:
-      return "boolean";
-    case Value::Kind::kNumber:
-      return value.AsInt() ? "integer" : "number";
-    case Value::Kind::kString:
-      return "string";
-    case Value::Kind::kArray:
-      return "array";
-    default:
-      return "object";
-  }
+  // In the order of Value::Kind.
+  constexpr std::array kNames{"null", "boolean", "number", "string", "array", "object"};
+  const bool whole = value.kind() == Value::Kind::kNumber && value.AsInt();
+  return whole ? "integer" : kNames[static_cast<size_t>(value.kind())];
 }
 
 // Lists the paths under `schema` at which a field of this name exists.
@@ -152,6 +143,11 @@ bool MatchesPattern(std::string_view text, std::string_view pattern) {
   auto found = compiled.find(pattern);
   if (found == compiled.end()) found = compiled.try_emplace(std::string(pattern), std::string(pattern)).first;
   return RE2::PartialMatch(re2::StringPiece(text.data(), text.size()), found->second);
+}
+
+bool IsObjectName(std::string_view text) {
+  return text.size() <= 253 &&
+         MatchesPattern(text, R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)");
 }
 
 Result<> CheckRegex(const Field& field) {

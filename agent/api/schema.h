@@ -13,6 +13,11 @@ Result<> CheckSchema(const Value& schema, const Field& document);
 // `pattern` is one of our own, in RE2's syntax.
 bool MatchesPattern(std::string_view text, std::string_view pattern);
 
+// Whether a Secret, a service account or one of our resources can have this name.
+bool IsObjectName(std::string_view text);
+inline constexpr std::string_view kObjectNameRule =
+    R"(must be a name of at most 253 lower-case letters, digits, "-" and ".")";
+
 // Checks an expression that a user wrote.
 Result<> CheckRegex(const Field& field);
 

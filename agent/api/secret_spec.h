@@ -93,7 +93,7 @@ struct Entry {
   uint16_t history = 0;
   Dialect dialect = Dialect::kNative;
 
-  std::string key;          // kValue
+  std::string key;          // kValue; from another tool's volume, the path of its file
   std::string object_name;  // all but kFind
   std::string object_version;
   std::string property;  // kValue and kExtract

@@ -4,36 +4,45 @@
 
 #include "api/manifests.h"
 #include "api/metadata.h"
+#include "api/schema.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
 #include "identity/resolve.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
 #include "inputs/provider_class/secret_objects.h"
-#include "plan/admit_queue.h"
-#include "plan/check_address.h"
 #include "render/check_keys.h"
 
 namespace kvsync::cli {
 namespace {
 
 using Filled = api::Variables::Filled;
-using Warnings = std::vector<std::string>;
+using Warnings = std::vector<Error>;
+
+// Finds a URL that no vault can have, which the controller would report as unreachable. Only the names in
+// Azure's own clouds have rules.
+Result<> CheckAddress(const api::VaultSpec& vault) {
+  if (Value(vault.port).AsInt().value_or(0) > UINT16_MAX)
+    return InvalidSpec("the port must be at most 65535");
+  const std::string name = vault.host.substr(0, vault.host.find('.'));
+  const bool legal =
+      name.size() >= 3 && name.size() <= 24 && api::MatchesPattern(name, "^[a-z][a-z0-9]*(-[a-z0-9]+)*$");
+  if (legal || !plan::CloudOf(vault.host, {.clouds = plan::Share(plan::BuiltInClouds())})) return {};
+  return InvalidSpec(
+      "no vault can be called {}, as a name has 3 to 24 letters and digits, with single hyphens between "
+      "them, and starts with a letter",
+      name);
+}
 
 Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, const api::VaultSpec& vault,
                              const KnownSettings& settings) {
   if (resource.Touches("spec.url")) return {};
-  const auto cloud = plan::CloudOf(vault.host, settings.policy);
-  if (!cloud) {
-    return spec["url"].Invalid(cloud.error().message() +
-                               (settings.given ? "" : ", and pass those settings with --config"));
-  }
-  if (const Result<> possible = plan::CheckAddress(vault); !possible)
-    return spec["url"].Invalid(possible.error().message());
+  const auto cloud = spec["url"].Blame(plan::CloudOf(vault.host, settings.policy));
+  if (!cloud)
+    return Failure(cloud.error().Adding(settings.given ? "" : ", and pass those settings with --config"));
+  KVSYNC_TRY(spec["url"].Blame(CheckAddress(vault)));
   if (!vault.queue || resource.Touches("queueUrl")) return {};
-  if (const Result<> admitted = plan::AdmitQueue(*vault.queue, **cloud); !admitted)
-    return spec["events"]["queueUrl"].Invalid(admitted.error().message());
-  return {};
+  return spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud));
 }
 
 Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
@@ -42,50 +51,51 @@ Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const K
   KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], *vault, settings));
   const std::string& ns = root["metadata"]["namespace"].text();
   if (!settings.given || root["kind"].text() != "KeyVault" || ns.empty() || !resource.uses.empty()) return {};
-  if (const Result<api::VaultSpec> admitted = identity::Admit(*vault, ns, settings.policy); !admitted)
-    return root["spec"]["auth"].Invalid(admitted.error().message());
+  KVSYNC_TRY(root["spec"]["auth"].Blame(identity::Admit(*vault, ns, settings.policy)));
   return {};
 }
 
-Result<> CheckSecretAlone(const Filled& resource, const api::Field& root, Warnings& warnings) {
-  KVSYNC_TRY(CheckResource(resource.manifest));
+Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root) {
+  KVSYNC_TRY(inputs::CheckResource(root));
   const inputs::SecretResource decoded = inputs::DecodeSecret(root).value();
   if (decoded.spec->target.policy != api::Policy::kNone)
     KVSYNC_TRY(api::CheckLabelsAndAnnotations(SecretSpecOf(root)["target"]));
   if (resource.Touches(".key") || resource.Touches(".template")) return {};
-  const Result<Warnings> doubts = render::CheckKeys(*decoded.spec);
-  if (!doubts) return WithLine(resource.manifest, doubts.error().message());
-  for (const std::string& doubt : *doubts)
-    warnings.push_back(WithLine(resource.manifest, doubt).value().message());
-  return {};
+  return render::CheckKeys(*decoded.spec);
 }
 
-Result<> CheckClassAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings,
-                         Warnings& warnings) {
-  KVSYNC_TRY(CheckProviderClass(resource.manifest, settings.policy));
+Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root, const plan::Policy& policy) {
+  if (const api::Field name = root["metadata"]["name"]; !api::IsObjectName(name.text()))
+    return name.Invalid(api::kObjectNameRule);
+  const Result<inputs::SecretRecipes> secrets = inputs::DecodeSecretObjects(root, policy);
+  KVSYNC_TRY(secrets);
+  for (const Result<api::Recipe>& secret : *secrets) KVSYNC_TRY(secret);
   const api::Field parameters = root["spec"]["parameters"];
-  for (const api::Field& parameter : parameters.Children()) {
-    if (parameter && !parameter.value().IsString())
-      return parameter.Invalid("must be of type string; quote it");
-  }
-  const api::VaultSpec vault = *inputs::FromProviderClass(root, {}, settings.policy).value().vault;
-  if (const Result<> possible = plan::CheckAddress(vault); !possible)
-    return parameters["keyvaultName"].Invalid(possible.error().message());
+  for (const api::Field& parameter : parameters.Children()) KVSYNC_TRY(api::CheckIsText(parameter));
+  KVSYNC_TRY(
+      parameters["keyvaultName"].Blame(CheckAddress(*inputs::FromProviderClass(root, {}, policy)->vault)));
 
   for (const api::Field& object : root["spec"]["secretObjects"].Children()) {
     KVSYNC_TRY(api::CheckLabelsAndAnnotations(object));
     if (resource.Touches(".key")) continue;
     std::set<std::string> keys;
     for (const api::Field& item : object["data"].Children()) keys.emplace(Trim(item["key"].text()));
-    const Result<> suits = render::CheckKeysSuitType(Trim(object["type"].text()), keys);
-    if (!suits) return object["type"].Invalid(suits.error().message());
+    KVSYNC_TRY(object["type"].Blame(render::CheckKeysSuitType(Trim(object["type"].text()), keys)));
   }
+  Warnings warnings;
   for (const auto& [parameter, within, message] : inputs::FindIgnoredFields(parameters.value())) {
-    warnings.push_back(parameters[parameter]
-                           .Invalid(within.empty() ? message : fmt::format("{}: {}", within, message))
-                           .value()
-                           .message());
+    const std::string problem = within.empty() ? message : fmt::format("{}: {}", within, message);
+    warnings.push_back(parameters[parameter].Invalid(problem).value());
   }
+  return warnings;
+}
+
+Result<Warnings> CheckSpec(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
+  const bool open = HasOpenChoice(resource);
+  if (!api::IsOurs(resource.manifest))
+    return open ? Warnings() : CheckClassAlone(resource, root, settings.policy);
+  if (!open && root["kind"].text().ends_with("Secret")) return CheckSecretAlone(resource, root);
+  KVSYNC_TRY(open ? api::CheckDefinition(root) : CheckVaultAlone(resource, root, settings));
   return {};
 }
 
@@ -96,23 +106,17 @@ bool HasOpenChoice(const Filled& resource) {
 }
 
 Result<Warnings> CheckAlone(const Filled& resource, const KnownSettings& settings) {
+  const api::Field root(resource.manifest, api::Field::Lines::kShown);
+  const Result<Warnings> doubts = CheckSpec(resource, root, settings);
+  if (!doubts) return Failure(WithLine(root, doubts.error()));
+  KVSYNC_TRY(api::CheckObjectMetadata(root["metadata"]));
   Warnings warnings;
   for (const api::Variables::Use& use : resource.uses) {
-    warnings.push_back(fmt::format("line {}: {}: holds a variable, so validate cannot judge this field{}",
-                                   use.line, use.path, use.choice ? ", nor what depends on it" : ""));
+    const Failure unknown = InvalidSpec("holds a variable, so validate cannot judge this field{}",
+                                        use.choice ? ", nor what depends on it" : "");
+    warnings.push_back(unknown.value().At({use.line, use.path}));
   }
-  const api::Field root(resource.manifest, api::Field::Lines::kShown);
-  const bool ours = api::IsOurs(resource.manifest);
-  if (HasOpenChoice(resource)) {
-    if (ours) KVSYNC_TRY(api::CheckDefinition(root));
-  } else if (!ours) {
-    KVSYNC_TRY(CheckClassAlone(resource, root, settings, warnings));
-  } else if (root["kind"].text().ends_with("Secret")) {
-    KVSYNC_TRY(CheckSecretAlone(resource, root, warnings));
-  } else {
-    KVSYNC_TRY(CheckVaultAlone(resource, root, settings));
-  }
-  KVSYNC_TRY(api::CheckObjectMetadata(root["metadata"]));
+  for (const Error& doubt : *doubts) warnings.push_back(WithLine(root, doubt));
   return warnings;
 }
 

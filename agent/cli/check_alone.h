@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "api/variables.h"
@@ -16,9 +15,8 @@ struct KnownSettings {
 };
 
 // The first fault that the API server or the controller is sure to find in one of our resources, or in a
-// class; else its warnings. Each reads "line 7: spec.data[0].key: <problem>".
-Result<std::vector<std::string>> CheckAlone(const api::Variables::Filled& resource,
-                                            const KnownSettings& settings);
+// class; else its warnings. Each has a line and a field.
+Result<std::vector<Error>> CheckAlone(const api::Variables::Filled& resource, const KnownSettings& settings);
 
 // Whether a variable picks among a field's choices, so that only the resource's schema can be checked.
 bool HasOpenChoice(const api::Variables::Filled& resource);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "cli/check_alone.h"
 #include "cli/manifest_files.h"
 #include "inputs/kvsync/decode.h"
 #include "kube/client.h"
@@ -31,15 +32,17 @@ enum class Overlap : uint8_t { kUnknown, kLikely, kCertain };
 
 class Comparison {
  public:
-  explicit Comparison(const std::vector<SoundResource>& resources) : resources_(resources) {}
+  explicit Comparison(const std::vector<CheckedResource>& resources) : resources_(resources) {}
 
-  std::vector<Discord> Run() {
+  std::vector<Conflict> Run() {
     std::map<std::string, size_t> latest;
     for (size_t i = 0; i < resources_.size(); ++i) {
+      if (HasOpenChoice(resources_[i].filled)) continue;
       latest[Title(i)] = i;
       if (Kind(i).ends_with("Vault")) AddVault(i);
     }
     for (size_t i = 0; i < resources_.size(); ++i) {
+      if (HasOpenChoice(resources_[i].filled)) continue;
       // Of two objects with one name, the later replaces the earlier.
       const bool stands = latest[Title(i)] == i;
       if (Kind(i) == "SecretProviderClass" && stands) ClaimSecretObjects(i);
@@ -63,7 +66,7 @@ class Comparison {
   std::string Title(size_t i) const { return Kind(i) + " " + NameOf(i).ToString(); }
 
   void Report(size_t i, bool certain, const api::Field& place, const std::string& problem) {
-    found_.push_back({i, certain, place.Invalid(problem).value().message()});
+    found_.push_back({i, certain, place.Invalid(problem).value()});
   }
 
   // Each doubt counts as access: a namespace's labels, a variable, and which of two namesakes is applied.
@@ -129,16 +132,15 @@ class Comparison {
     // Only a certificate that is stored with its root gives this key.
     claim.keys.erase("ca.crt");
     std::vector<Claim>& earlier = claims_[secret];
-    std::optional<Discord> worst;
+    std::optional<Conflict> worst;
     for (const Claim& other : earlier) {
       const Overlap overlap = OverlapOf(claim, other);
       if (overlap == Overlap::kUnknown || (worst && overlap == Overlap::kLikely)) continue;
-      const std::string problem = Clash(secret, claim, other);
+      std::string problem = Clash(secret, claim, other);
       if (problem.empty()) continue;
       const bool certain = overlap == Overlap::kCertain;
-      worst = {
-          claim.resource, certain,
-          claim.place.Invalid((certain ? "" : "if both go to one namespace, ") + problem).value().message()};
+      if (!certain) problem.insert(0, "if both go to one namespace, ");
+      worst = {claim.resource, certain, claim.place.Invalid(problem).value()};
       if (certain) break;
     }
     if (worst) found_.push_back(std::move(*worst));
@@ -196,17 +198,17 @@ class Comparison {
                                                                                : Overlap::kUnknown;
   }
 
-  const std::vector<SoundResource>& resources_;
+  const std::vector<CheckedResource>& resources_;
   const plan::Vault open_vault_{.allow = {{.selector = api::LabelSelector()}}};
   std::map<std::string, std::vector<std::string>> vault_names_;  // by kind
   std::map<std::string, plan::Vault> shared_vaults_;
   std::map<std::string, std::vector<Claim>> claims_;  // by Secret
-  std::vector<Discord> found_;
+  std::vector<Conflict> found_;
 };
 
 }  // namespace
 
-std::vector<Discord> CheckTogether(const std::vector<SoundResource>& resources) {
+std::vector<Conflict> CheckTogether(const std::vector<CheckedResource>& resources) {
   return Comparison(resources).Run();
 }
 

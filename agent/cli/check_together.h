@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "api/variables.h"
@@ -8,20 +7,23 @@
 
 namespace kvsync::cli {
 
-// A resource or a class that has passed CheckAlone, with no open choice.
-struct SoundResource {
+// A resource or a class that has passed CheckAlone.
+struct CheckedResource {
   const ManifestFile* file;
+  std::string title;  // "Kind/name", with any variables as they were written
   api::Variables::Filled filled;
 };
 
-struct Discord {
+// A fault that shows only beside other resources.
+struct Conflict {
   size_t resource = 0;  // an index into those checked
   bool certain = true;  // if not, it is a warning
-  std::string message;  // "line 7: spec.target.name: <problem>"
+  Error error;
 };
 
 // What is wrong between resources: two that write one Secret, a read that a ClusterKeyVault does not allow,
-// and a vaultRef that is nearly a vault's name. What is not among them may be in the cluster.
-std::vector<Discord> CheckTogether(const std::vector<SoundResource>& resources);
+// and a vaultRef that is nearly a vault's name. What is not among them may be in the cluster. Resources with
+// an open choice are passed over.
+std::vector<Conflict> CheckTogether(const std::vector<CheckedResource>& resources);
 
 }  // namespace kvsync::cli

@@ -1,14 +1,12 @@
 #include "cli/import.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdio>
-#include <functional>
 
 #include "base/json.h"
 #include "base/yaml_writer.h"
-#include "cli/commands.h"
 #include "cli/manifest_paths.h"
+#include "cli/print.h"
 
 namespace kvsync::cli {
 namespace {
@@ -29,8 +27,7 @@ Imported Convert(const ImportFlags& flags) {
   }
   if (!unread.findings.empty()) return unread;
   Imported imported = inputs::Import(files, flags.options);
-  if (imported.resources.empty() && std::none_of(imported.findings.begin(), imported.findings.end(),
-                                                 std::mem_fn(&inputs::Finding::problem))) {
+  if (imported.resources.empty() && std::ranges::none_of(imported.findings, &inputs::Finding::problem)) {
     imported.findings.push_back(
         {.problem = true,
          .file = "kvsync",
@@ -47,9 +44,6 @@ std::string Describe(const inputs::Finding& finding) {
   for (const std::string* part : {&finding.resource, &finding.field, &finding.message}) {
     if (!part->empty()) text += ": " + *part;
   }
-  // Names come from the input, and must not forge a line or drive the terminal.
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   return text;
 }
 
@@ -93,15 +87,10 @@ int RunImport(const ImportFlags& flags) {
     std::perror("kvsync: cannot write the manifests");
     return kFailure;
   }
-  for (const inputs::Finding& finding : imported.findings) fmt::print(stderr, "{}\n", Describe(finding));
-  const auto problems = std::count_if(imported.findings.begin(), imported.findings.end(),
-                                      std::mem_fn(&inputs::Finding::problem));
-  for (const std::string& title : imported.skipped) {
-    fmt::print(
-        stderr, "{}\n",
-        Describe(
-            {.file = "kvsync", .resource = title, .message = "needs no conversion, and is not printed"}));
-  }
+  for (const inputs::Finding& finding : imported.findings) Remark(Describe(finding));
+  for (const std::string& title : imported.skipped)
+    Remark(fmt::format("kvsync: note: {}: needs no conversion, and is not printed", title));
+  const auto problems = std::ranges::count_if(imported.findings, &inputs::Finding::problem);
   fmt::print(stderr, "kvsync: resources printed: {}; errors: {}; other objects: {}\n",
              imported.resources.size(), problems, imported.skipped.size());
   return problems == 0 ? kSuccess : kFailure;

@@ -1,6 +1,6 @@
 #include "cli/load_settings.h"
 
-#include <array>
+#include <tuple>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,26 +12,20 @@ Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Env
   if (const std::string path = flags.config.empty() ? Env("KVSYNC_CONFIG") : flags.config; !path.empty()) {
     const Result<SecretBytes> text = ReadFile(path);
     KVSYNC_TRY(text);
-    if (const Result<> applied = config::ApplyYaml(text->Reveal(), settings); !applied) {
-      return Failure(applied.error().Within(path));
-    }
+    if (const Result<> applied = config::ApplyYaml(text->Reveal(), settings); !applied)
+      return Failure(applied.error().Within(path).With(kSettingsFileFact, path));
   }
 
-  struct Override {
-    const char* key;
-    const char* origin;
-    std::string text;
-  };
-  const auto variable = [](const char* key, const char* name) { return Override{key, name, Env(name)}; };
-  for (const Override& given : std::array{
-           variable("logLevel", "KVSYNC_LOG_LEVEL"), variable("metricsAddress", "KVSYNC_METRICS_ADDRESS"),
-           variable("namespace", "KVSYNC_NAMESPACE"), variable("caFile", "KVSYNC_CA_FILE"),
-           Override{"logLevel", "--log-level", flags.log_level},
-           Override{"metricsAddress", "--metrics-address", flags.metrics_address}}) {
-    if (given.text.empty()) continue;
-    if (const Result<> applied = config::ApplyOverride(given.key, given.text, settings); !applied) {
-      return Failure(applied.error().Within(given.origin));
-    }
+  const auto variable = [](const char* key, const char* name) { return std::tuple(key, name, Env(name)); };
+  for (const auto& [key, origin, text] : {variable("logLevel", "KVSYNC_LOG_LEVEL"),
+                                          variable("metricsAddress", "KVSYNC_METRICS_ADDRESS"),
+                                          variable("namespace", "KVSYNC_NAMESPACE"),
+                                          variable("caFile", "KVSYNC_CA_FILE"),
+                                          {"logLevel", "--log-level", flags.log_level},
+                                          {"metricsAddress", "--metrics-address", flags.metrics_address}}) {
+    if (text.empty()) continue;
+    if (const Result<> applied = config::ApplyOverride(key, text, settings); !applied)
+      return Failure(applied.error().Within(origin));
   }
   KVSYNC_TRY(config::ApplyAuthorityHost(azure.authority_host, settings));
   return settings;

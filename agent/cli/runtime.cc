@@ -42,14 +42,12 @@ Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags, const
 }
 
 plan::Policy Runtime::PolicyIn(const std::string& ns) const {
-  plan::Policy policy{.node_identities = settings.node_identities,
-                      .own_namespace = settings.ns.empty() ? ns : settings.ns,
-                      .agent_client_id = environment.client_id,
-                      .agent_tenant_id = environment.tenant_id,
-                      .nmi_port = static_cast<uint16_t>(settings.nmi_port)};
-  for (const api::Cloud& cloud : settings.clouds)
-    policy.clouds.push_back(std::make_shared<api::Cloud>(cloud));
-  return policy;
+  return {.clouds = plan::Share(settings.clouds),
+          .node_identities = settings.node_identities,
+          .own_namespace = settings.ns.empty() ? ns : settings.ns,
+          .agent_client_id = environment.client_id,
+          .agent_tenant_id = environment.tenant_id,
+          .nmi_port = static_cast<uint16_t>(settings.nmi_port)};
 }
 
 Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Task done)>& wind_down) {

@@ -18,11 +18,15 @@ bool SameSelector(const api::Entry& a, const api::Entry& b) {
 // An entry's place in its list, its file mode and the names that it gives its keys ask nothing new of the
 // vault.
 bool AsksTheSame(const api::Entry& a, const api::Entry& b) {
-  const auto fields = [](const api::Entry& e) {
-    return std::tie(e.key, e.object_name, e.kind, e.object_type, e.object_version, e.history, e.property,
-                    e.decode, e.part, e.format, e.optional, e.dialect, e.vault_ref);
+  const auto read = [](const api::Entry& e) {
+    return std::tie(e.origin, e.object_name, e.kind, e.object_type, e.object_version, e.history, e.vault_ref);
   };
-  return fields(a) == fields(b) && SameSelector(a, b);
+  const auto made = [](const api::Entry& e) {
+    return std::tie(e.key, e.property, e.decode, e.part, e.format, e.optional, e.dialect);
+  };
+  // In a class, a new alias or encoding keeps the version.
+  return read(a) == read(b) && SameSelector(a, b) &&
+         (a.origin != api::Entry::Origin::kResource || made(a) == made(b));
 }
 
 bool MayShareObject(const api::Entry& a, const api::Entry& b) {

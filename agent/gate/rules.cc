@@ -56,6 +56,10 @@ bool HasBlock(const SecretBytes& value, std::string_view kind) {
                              [kind](const std::string& label) { return label.ends_with(kind); });
 }
 
+bool Names(const api::Entry& entry, const std::string& key) {
+  return entry.origin == api::Entry::Origin::kResource && entry.key == key;
+}
+
 // The keys whose values are not simply those of an object, each with the number of entries that name it.
 std::map<std::string, size_t> DerivedKeys(const api::SecretSpec& spec, const api::Fetched& objects,
                                           const api::NamedBytes& data) {
@@ -65,7 +69,8 @@ std::map<std::string, size_t> DerivedKeys(const api::SecretSpec& spec, const api
   }
   std::map<std::string, size_t> keys;
   for (const auto& [key, value] : data) {
-    if (!values.contains(value.Reveal())) keys[key] = std::ranges::count(spec.entries, key, &api::Entry::key);
+    if (values.contains(value.Reveal())) continue;
+keys[key] = std::ranges::count_if(spec.entries, [&name = key](const api::Entry& each) { return Names(each, name); });
   }
   return keys;
 }
@@ -80,7 +85,7 @@ std::vector<std::string> KeysOf(const api::Entry& entry, const api::VaultObject&
   }
   if (!keys.empty() || entry.kind == api::Entry::Kind::kFind) return keys;
   for (const auto& [key, entries] : derived) {
-    if (entries == (key == entry.key ? 1 : 0)) keys.push_back(key);
+    if (entries == (Names(entry, key) ? 1 : 0)) keys.push_back(key);
   }
   return keys;
 }

@@ -3,18 +3,32 @@
 #include <algorithm>
 #include <array>
 
-#include "inputs/flex_volume/options.h"
+#include "inputs/akv2k8s/import.h"
+#include "inputs/external_secrets/external_secrets.h"
+#include "inputs/flex_volume/flex_volume.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/secret_objects.h"
 
 namespace kvsync::inputs {
 
 std::span<const Format> Formats() {
+  constexpr auto kExternal = [](std::string_view kind, decltype(Format::convert) convert) {
+    return Format{.type = {"external-secrets.io/v1", kind}, .convert = convert, .versions = "v1|v1beta1"};
+  };
+  // `import` converts in this order. Formats that keep their names come first, so that chosen names give way.
   static constexpr auto kFormats = std::to_array<Format>({
       {kube::kKeyVaultSecret, "keyVaultSecret", ResourceFiles, ResourceSecrets},
       {kube::kClusterKeyVaultSecret, "", ResourceFiles, ResourceSecrets},
-      {kube::kProviderClass, "secretProviderClass", FromProviderClass, DecodeSecretObjects},
-      {kFlexVolume, "", FromFlexOptions, nullptr},
+      kExternal("SecretStore", importer::ConvertStore),
+      kExternal("ClusterSecretStore", importer::ConvertStore),
+      kExternal("ExternalSecret", importer::ConvertExternalSecret),
+      kExternal("ClusterExternalSecret", importer::ConvertClusterExternalSecret),
+      {.type = {"spv.no/v1", "AzureKeyVaultSecret"},
+       .convert = importer::ConvertAzureKeyVaultSecret,
+       .versions = "v1|v1alpha1|v2alpha1|v2beta1"},
+      {kFlexVolume, "", FromFlexOptions},
+      {kube::kProviderClass, "secretProviderClass", FromProviderClass, DecodeSecretObjects,
+       importer::ConvertProviderClass, "v1|v1alpha1"},
   });
   return kFormats;
 }

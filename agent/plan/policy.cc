@@ -4,6 +4,14 @@
 #include "base/text.h"
 
 namespace kvsync::plan {
+namespace {
+
+bool IsOneLabelBefore(std::string_view host, std::string_view suffix) {
+  const size_t dot = host.find('.');
+  return dot != std::string_view::npos && host.substr(dot + 1) == suffix;
+}
+
+}  // namespace
 
 std::vector<api::Cloud> BuiltInClouds() {
   return {
@@ -16,14 +24,34 @@ std::vector<api::Cloud> BuiltInClouds() {
   };
 }
 
+std::vector<std::shared_ptr<const api::Cloud>> Share(std::vector<api::Cloud> clouds) {
+  std::vector<std::shared_ptr<const api::Cloud>> shared;
+  shared.reserve(clouds.size());
+  for (api::Cloud& cloud : clouds) shared.push_back(std::make_shared<api::Cloud>(std::move(cloud)));
+  return shared;
+}
+
 Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy) {
-  const size_t dot = host.find('.');
   std::vector<std::string> suffixes;
   for (const auto& cloud : policy.clouds) {
-    if (dot != std::string::npos && host.substr(dot + 1) == cloud->vault_suffix) return cloud;
+    if (IsOneLabelBefore(host, cloud->vault_suffix)) return cloud;
     suffixes.push_back(cloud->vault_suffix);
   }
   return Fail<causes::kUnknownCloud>(host, Join(suffixes, ", "));
+}
+
+Result<> AdmitQueue(const api::EventQueue& queue, const api::Cloud& cloud) {
+  if (cloud.queue_suffix.empty()) {
+    return Fail(Reason::kNotAllowed, Next::kWait,
+                "the vault's cloud {} has no queue suffix, so {} gets no token. Have an administrator add "
+                "queueSuffix to that entry of the setting clouds",
+                cloud.name, queue.host);
+  }
+  if (IsOneLabelBefore(queue.host, cloud.queue_suffix)) return {};
+  return Fail(Reason::kNotAllowed, Next::kWait,
+              "{} is not a queue in the vault's cloud, so it gets no token. Set events.queueUrl to "
+              "https://ACCOUNT.{}/QUEUE, also behind a private endpoint",
+              queue.host, cloud.queue_suffix);
 }
 
 }  // namespace kvsync::plan

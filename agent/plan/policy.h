@@ -9,7 +9,7 @@
 
 namespace kvsync::plan {
 
-// What the administrator permits.
+// What the administrator permits: the hosts that may be sent tokens, and the identities that may be used.
 struct Policy {
   // Lets KeyVaults in some namespaces use identities that belong to the node or to the agent.
   struct NodeIdentityRule {
@@ -31,7 +31,13 @@ struct Policy {
 // A vault's host is exactly one label before its cloud's suffix.
 Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy);
 
+// Whether the queue may be sent tokens from this cloud: its host is exactly one label before the cloud's
+// queue suffix.
+Result<> AdmitQueue(const api::EventQueue& queue, const api::Cloud& cloud);
+
 // Public, US Government and China, in that order.
 std::vector<api::Cloud> BuiltInClouds();
+// The clouds in the form that a Policy holds.
+std::vector<std::shared_ptr<const api::Cloud>> Share(std::vector<api::Cloud> clouds);
 
 }  // namespace kvsync::plan

@@ -26,18 +26,18 @@ KnownKeys FetchedKeys(const api::SecretSpec& spec) {
   return keys;
 }
 
-std::string DescribeUnknownKey(const std::string& name, const std::string& source, const tmpl::KeyUse& use,
-                               const KnownKeys& fetched) {
+Error UnknownKey(const std::string& name, const std::string& source, const tmpl::KeyUse& use,
+                 const KnownKeys& fetched) {
   const std::string nearest =
       NearestName(use.key, std::vector<std::string>(fetched.names.begin(), fetched.names.end()));
-  return fmt::format(
-      R"(spec.target.template.data[{}]: {}: unknown key "{}"; {})", name, tmpl::Locate(source, use.offset),
-      Abbreviate(use.key, 100),
+  const Failure unknown = InvalidSpec(
+      R"({}: unknown key "{}"; {})", tmpl::Locate(source, use.offset), Abbreviate(use.key, 100),
       nearest.empty() ? "add an entry with that key" : fmt::format(R"(did you mean "{}"?)", nearest));
+  return unknown.value().At({.field = fmt::format("spec.target.template.data[{}]", name)});
 }
 
-Result<std::vector<std::string>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
-  std::vector<std::string> warnings;
+Result<std::vector<Error>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
+  std::vector<Error> warnings;
   for (const auto& [name, source] : templates.data) {
     const Result<tmpl::Program> program = tmpl::Parse(source);
     KVSYNC_TRY(program);
@@ -45,8 +45,8 @@ Result<std::vector<std::string>> CheckTemplateKeys(const api::Template& template
     for (const tmpl::KeyUse& use : tmpl::FindKeyUses(*program)) {
       if (fetched.names.contains(use.key)) continue;
       if (use.by_index && templates.dialect == api::Dialect::kExternalSecrets) continue;
-      if (use.always) return InvalidSpec("{}", DescribeUnknownKey(name, source, use, fetched));
-      if (!std::exchange(warned, true)) warnings.push_back(DescribeUnknownKey(name, source, use, fetched));
+      if (use.always) return Failure(UnknownKey(name, source, use, fetched));
+      if (!std::exchange(warned, true)) warnings.push_back(UnknownKey(name, source, use, fetched));
     }
   }
   return warnings;
@@ -69,14 +69,14 @@ Result<> CheckKeysSuitType(std::string_view type, const std::set<std::string>& k
   return CheckSecret(type, data);
 }
 
-Result<std::vector<std::string>> CheckKeys(const api::SecretSpec& spec) {
+Result<std::vector<Error>> CheckKeys(const api::SecretSpec& spec) {
   // With Merge, the Secret may have the key from another writer.
   if (const KnownKeys keys = KeysOf(spec); keys.complete && spec.target.policy == api::Policy::kOwn) {
     if (const Result<> suits = CheckKeysSuitType(spec.target.type, keys.names); !suits)
-      return Failure(suits.error().Within("spec.target.type"));
+      return Failure(suits.error().At({.field = "spec.target.type"}));
   }
   const KnownKeys fetched = FetchedKeys(spec);
-  if (!spec.target.templated || !fetched.complete) return std::vector<std::string>();
+  if (!spec.target.templated || !fetched.complete) return {};
   return CheckTemplateKeys(*spec.target.templated, fetched);
 }
 

@@ -24,6 +24,6 @@ Result<> CheckKeysSuitType(std::string_view type, const std::set<std::string>& k
 
 // Fails, with the field's path, if a template or the Secret's type needs a key that no entry gives. Otherwise
 // it returns a warning for each template that needs such a key only with some values.
-Result<std::vector<std::string>> CheckKeys(const api::SecretSpec& spec);
+Result<std::vector<Error>> CheckKeys(const api::SecretSpec& spec);
 
 }  // namespace kvsync::render

@@ -199,7 +199,7 @@ class Renderer {
 Result<> Validate(const api::SecretSpec& spec) {
   for (const Entry& entry : spec.entries) {
     if (const Result<> valid = ValidateEntry(entry); !valid)
-      return Failure(valid.error().Within(entry.Path()));
+      return Failure(valid.error().At({.field = entry.Path()}));
   }
   return spec.target.templated ? tmpl::Validate(*spec.target.templated) : Result<>();
 }

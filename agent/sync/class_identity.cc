@@ -1,8 +1,8 @@
 #include "sync/class_identity.h"
 
+#include "api/schema.h"
 #include "base/text.h"
 #include "identity/credentials.h"
-#include "inputs/provider_class/secret_objects.h"
 
 namespace kvsync::sync {
 
@@ -12,7 +12,7 @@ std::string FormatPodCredential(const PodCredential& credential) {
 
 std::optional<PodCredential> ParsePodCredential(std::string_view text) {
   const std::vector<std::string_view> names = Split(text, ',');
-  if (names.size() > 2 || !inputs::IsObjectName(names.front()) || !inputs::IsObjectName(names.back()))
+  if (names.size() > 2 || !api::IsObjectName(names.front()) || !api::IsObjectName(names.back()))
     return std::nullopt;
   return PodCredential{std::string(names[0]), std::string(names.size() > 1 ? names[1] : "")};
 }
@@ -24,8 +24,8 @@ Result<api::VaultSpec> AdmitClassVault(api::VaultSpec vault, const ClassIdentity
       fmt::format("annotate the class with {}, naming a service account that has a workload identity",
                   kAccountAnnotation);
   if (!identity.account.empty()) {
-    if (!inputs::IsObjectName(identity.account)) {
-      return InvalidSpec("metadata.annotations.{}: {}", kAccountAnnotation, inputs::kObjectNameRule);
+    if (!api::IsObjectName(identity.account)) {
+      return InvalidSpec("metadata.annotations.{}: {}", kAccountAnnotation, api::kObjectNameRule);
     }
     // The id of a node's identity says nothing about the account's.
     auth = {.credential = &identity::WorkloadIdentity(),
@@ -38,7 +38,7 @@ Result<api::VaultSpec> AdmitClassVault(api::VaultSpec vault, const ClassIdentity
     return Fail(Reason::kNotAllowed, Next::kStop,
                 "the controller writes secretObjects, and cannot use a pod's identity from NMI; {}", fix);
   } else if (auth.secret_ref) {
-    if (!inputs::IsObjectName(identity.pod.secret)) {
+    if (!api::IsObjectName(identity.pod.secret)) {
       return Fail(Reason::kCredentialNotFound, Next::kWait,
                   "the class names no identity, and the oldest pod that mounts it has no "
                   "nodePublishSecretRef; add one, or {}",

@@ -5,7 +5,7 @@
 
 #include "base/shared.h"
 #include "fetch/queue_listener.h"
-#include "plan/admit_queue.h"
+#include "plan/policy.h"
 
 namespace kvsync::sync {
 

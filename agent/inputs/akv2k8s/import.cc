@@ -1,20 +1,18 @@
-// AzureKeyVaultSecret.
+#include "inputs/akv2k8s/import.h"
 
 #include "base/json.h"
 #include "base/text.h"
-#include "inputs/import/formats.h"
-#include "inputs/import/key_list.h"
+#include "inputs/import/context.h"
+#include "inputs/kvsync/decode.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
-constexpr std::string_view kTlsType = "kubernetes.io/tls";
-
 // The template functions that follow $value, such as " | trim". Nothing if one is unknown.
-std::optional<std::string> Pipeline(const Node& transforms) {
+std::optional<std::string> TemplatePipeline(const Field& transforms) {
   std::string pipeline;
   bool known = true;
-  for (const Node& transform : transforms.Items()) {
+  for (const Field& transform : transforms.Items()) {
     const std::string_view name = transform.OneOf({"trim", "base64encode", "base64decode"});
     pipeline += name == "trim" ? " | trim" : name == "base64encode" ? " | b64enc" : " | b64dec";
     known &= !name.empty();
@@ -22,18 +20,19 @@ std::optional<std::string> Pipeline(const Node& transforms) {
   return known ? std::optional(pipeline) : std::nullopt;
 }
 
-// Each of these leaves the key_list empty if the Secret cannot be made.
-class Keys {
+// Adds a Secret's keys to a draft, with a method for each type of object. None is added if the Secret cannot
+// be made.
+class KeyConverter {
  public:
-  Keys(const Node& output, Value object, KeyList& key_list)
+  KeyConverter(const Field& output, Value object, ResourceDraft& draft)
       : output_(output),
         type_(output["secret"]["type"]),
         data_key_(output["secret"]["dataKey"]),
         object_(std::move(object)),
-        recipe_(key_list) {}
+        draft_(draft) {}
 
   void FromSecret() {
-    const std::optional<std::string> pipeline = Pipeline(output_["transform"]);
+    const std::optional<std::string> pipeline = TemplatePipeline(output_["transform"]);
     if (!pipeline) return;
     const std::string text = pipeline->empty() ? "" : fmt::format("{{{{ $value{} }}}}", *pipeline);
     static const StringMap kFixedKeys{{"kubernetes.io/dockerconfigjson", ".dockerconfigjson"},
@@ -41,7 +40,7 @@ class Keys {
                                       {"kubernetes.io/ssh-auth", "ssh-privatekey"}};
     if (const auto fixed = kFixedKeys.find(type_.Text()); fixed != kFixedKeys.end()) {
       IgnoreDataKey();
-      recipe_.Add(type_, fixed->second, object_, text);
+      draft_.AddKey(type_, fixed->second, object_, text);
     } else if (type_.Text() == "kubernetes.io/basic-auth") {
       BasicAuth(*pipeline);
     } else if (type_.Text() != kTlsType) {
@@ -74,8 +73,7 @@ class Keys {
   void IgnoreDataKey() const { data_key_.Unused("a Secret of this type has its own keys"); }
 
   void AddDataKey(std::string_view text) {
-    if (!data_key_) return data_key_.Problem("is required");
-    recipe_.Add(data_key_, data_key_.Text(), object_, text);
+    if (data_key_.Require()) draft_.AddKey(data_key_, data_key_.Text(), object_, text);
   }
 
   void BasicAuth(const std::string& pipeline) {
@@ -91,41 +89,39 @@ class Keys {
                          pipeline, ToJson(advice), which);
     };
     IgnoreDataKey();
-    recipe_.Add(type_, "password", object_, part("last"));
-    recipe_.Derive("username", "password", part("first"));
+    draft_.AddKey(type_, "password", object_, part("last"));
+    draft_.DeriveKey("username", "password", part("first"));
   }
 
   void Tls() {
     IgnoreDataKey();
-    type_.Note(kChainOrder);
-    recipe_.AddTls(type_, object_);
+    type_.Note("tls.crt starts with the leaf, which differs if the vault stores another certificate first");
+    for (const auto& [key, part] : {std::pair{"tls.crt", "chain"}, {"tls.key", "privateKey"}})
+      draft_.AddKey(type_, key, Value(object_).Add("part", part).Add("format", "compatible"));
   }
 
-  Node output_;
-  Node type_;
-  Node data_key_;
+  Field output_;
+  Field type_;
+  Field data_key_;
   Value object_;
-  KeyList& recipe_;
+  ResourceDraft& draft_;
 };
 
 // Returns whether there is anything to read.
-bool ConvertVaultObject(const Node& object, const Node& output, Draft& draft) {
+bool ConvertVaultObject(const Field& object, const Field& output, ResourceDraft& draft) {
   Value named = Value::Object({{"objectName", object["name"].Copy()}});
   object["version"].CopyTo(named, "objectVersion");
-  const Node content = object["contentType"];
-  const Node typed = object["type"];
-  if (!typed) typed.Problem("is required");
+  const Field content = object["contentType"];
+  const Field typed = object["type"];
   const std::string_view type =
-      typed ? typed.OneOf({"secret", "certificate", "key", "multi-key-value-secret"}) : "";
+      typed.Require() ? typed.OneOf({"secret", "certificate", "key", "multi-key-value-secret"}) : "";
   if (type != "secret") output["transform"].Unused("it applied only to the object type secret");
 
-  KeyList key_list;
-  Keys keys(output, named, key_list);
+  KeyConverter keys(output, named, draft);
   if (type == "multi-key-value-secret") {
     output["secret"]["dataKey"].Unused("the value has its own keys");
-    if (!content) content.Problem("is required");
     const std::string_view format =
-        content ? content.OneOf({"application/x-json", "application/x-yaml"}) : "";
+        content.Require() ? content.OneOf({"application/x-json", "application/x-yaml"}) : "";
     if (format.empty()) return false;
     // akv2k8s also gives an empty value for a null.
     draft.spec.Add("dialect", "ExternalSecrets");
@@ -137,16 +133,15 @@ bool ConvertVaultObject(const Node& object, const Node& output, Draft& draft) {
   if (type == "secret") keys.FromSecret();
   if (type == "certificate") keys.FromCertificate();
   if (type == "key") keys.FromKey();
-  if (!key_list.empty()) key_list.WriteTo(draft);
-  return !key_list.empty();
+  return !draft.data.empty();
 }
 
-std::string AddVault(const Node& vault, Document& document, Context& context) {
-  const Node name = vault["name"];
+std::string AddVault(const Field& vault, Document& document, Context& context) {
+  const Field name = vault["name"];
   vault["azureIdentity"].Unused("akv2k8s signed in as its controller all the same");
   name.Note(fmt::format("the KeyVault is for the public cloud, and signs in as kvsync's controller; {}",
                         kNeedsNodeIdentity));
-  Draft draft{.kind = "KeyVault", .name = Lower(name.Text()), .successor = false};
+  ResourceDraft draft{.kind = "KeyVault", .name = Lower(name.Text()), .successor = false};
   draft.spec.Add("url", name.Traced(fmt::format("https://{}.vault.azure.net", draft.name)));
   draft.spec.Add("auth", Value::Object({{"agent", Value::Object()}}));
   return context.output.AddUnderFreeName(document, std::move(draft));
@@ -155,10 +150,11 @@ std::string AddVault(const Node& vault, Document& document, Context& context) {
 }  // namespace
 
 void ConvertAzureKeyVaultSecret(Document& document, Context& context) {
-  const Node spec = document.root()["spec"];
-  const Node output = spec["output"];
-  const Node secret = output["secret"];
-  const Node config_map = output["configMap"];
+  const Field spec = document.root()["spec"];
+  const Field output = spec["output"];
+  const Field secret = output["secret"];
+  const Field config_map = output["configMap"];
+  if (document.has_variables()) document.RefuseVariableType(secret["type"]);
   config_map["dataKey"].Skip();
   if (config_map["name"]) config_map.Problem("kvsync writes only Secrets; use output.secret");
   if (!secret["name"]) {
@@ -171,8 +167,8 @@ void ConvertAzureKeyVaultSecret(Document& document, Context& context) {
   }
   if (secret["chainOrder"]) secret["chainOrder"].OneOf({"ensureserverfirst"});
 
-  const Node type = secret["type"];
-  Draft draft{.kind = "KeyVaultSecret", .name = document.name()};
+  const Field type = secret["type"];
+  ResourceDraft draft{.kind = "KeyVaultSecret", .name = document.name()};
   draft.spec.Add(
       "vaultRef",
       Value::Object({{"name", spec["vault"]["name"].Traced(AddVault(spec["vault"], document, context))}}));
@@ -188,4 +184,4 @@ void ConvertAzureKeyVaultSecret(Document& document, Context& context) {
   context.output.Add(document, std::move(draft));
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

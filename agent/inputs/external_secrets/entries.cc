@@ -1,25 +1,25 @@
 #include "api/schema.h"
 #include "base/text.h"
-#include "inputs/external_secrets/external.h"
+#include "inputs/external_secrets/external_secrets.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
 // Each of these adds to `entry`, and returns false if the entry would not give the same bytes.
 
-bool ConvertStrategies(const Node& source, Value& entry) {
-  const Node nulls = source["nullBytePolicy"];
+bool ConvertStrategies(const Field& source, Value& entry) {
+  const Field nulls = source["nullBytePolicy"];
   if (nulls.OneOf({"Ignore", "Fail"}) == "Fail") nulls.Problem("kvsync delivers NUL bytes like any others");
   source["conversionStrategy"].OneOf({"Default", "Unicode"});
 
-  const Node decoding = source["decodingStrategy"];
+  const Field decoding = source["decodingStrategy"];
   const std::string_view strategy = decoding.OneOf({"None", "Base64", "Base64URL", "Auto"});
   if (strategy.starts_with("Base64")) entry.Add("decode", decoding.Traced("base64"));
   if (strategy == "Auto") decoding.Problem("kvsync does not guess an encoding; write Base64 or None");
   return !strategy.empty() && strategy != "Auto";
 }
 
-bool ConvertProperty(const Node& property, Value& entry) {
+bool ConvertProperty(const Field& property, Value& entry) {
   if (!property) return true;
   // An escaped dot is a part of a name, and no sign of a query.
   std::string path = property.Text();
@@ -34,7 +34,7 @@ bool ConvertProperty(const Node& property, Value& entry) {
   return true;
 }
 
-bool ConvertObject(const Node& key, bool secrets_only, Value& entry) {
+bool ConvertObject(const Field& key, bool secrets_only, Value& entry) {
   const std::vector<std::string_view> parts = Split(key.Text(), '/');
   const std::string_view type = parts.size() > 1 ? parts[0] : "secret";
   if (!key || (type != "secret" && (secrets_only || (type != "cert" && type != "key")))) {
@@ -52,15 +52,15 @@ bool ConvertObject(const Node& key, bool secrets_only, Value& entry) {
   return true;
 }
 
-bool ConvertRemoteRef(const Node& reference, bool extract, Value& entry) {
+bool ConvertRemoteRef(const Field& reference, bool extract, Value& entry) {
   bool same = ConvertObject(reference["key"], extract, entry);
   reference["version"].CopyTo(entry, "objectVersion");
-  const Node metadata = reference["metadataPolicy"];
+  const Field metadata = reference["metadataPolicy"];
   const std::string_view policy = metadata.OneOf({"None", "Fetch"});
   if (policy == "Fetch") metadata.Problem("kvsync delivers values, and not tags");
   same &= policy == "None";
 
-  const Node property = reference["property"];
+  const Field property = reference["property"];
   const std::string type = entry["objectType"].text();
   if (type == "certificate") {
     property.Unused("it was ignored for a certificate");
@@ -73,9 +73,10 @@ bool ConvertRemoteRef(const Node& reference, bool extract, Value& entry) {
   return ConvertStrategies(reference, entry) && same;
 }
 
-bool ConvertFind(const Node& find, Value& entry) {
+bool ConvertFind(const Field& find, Value& entry) {
   // Ours match in any letter case unless told otherwise.
-  if (const Node regex = find["name"]["regexp"]) entry.Add("nameRegex", regex.Traced("(?-i)" + regex.Text()));
+  if (const Field regex = find["name"]["regexp"])
+    entry.Add("nameRegex", regex.Traced("(?-i)" + regex.Text()));
   if (find["tags"]) entry.Add("tags", find["tags"].CopyTree());
   find["path"].Unused("the Azure provider ignored it");
   return ConvertStrategies(find, entry);
@@ -87,9 +88,9 @@ class EntryReader {
       : document_(document), context_(context), optional_(optional) {}
 
   // Null if the store is of another provider.
-  Value VaultRef(const Node& reference) const {
+  Value VaultRef(const Field& reference) const {
     const std::string_view kind = reference["kind"].OneOf({"SecretStore", "ClusterSecretStore"});
-    const Node name = reference["name"];
+    const Field name = reference["name"];
     if (kind.empty()) return {};
     const Document* store = context_.Find(kind, document_.ns(), name.Text());
     if (store == nullptr) {
@@ -104,16 +105,16 @@ class EntryReader {
   }
 
   // Each gives null for an item that is left out.
-  Value Data(const Node& item) const {
+  Value Data(const Field& item) const {
     Value entry = Value::Object({{"key", item["secretKey"].Copy()}});
     const bool same = ConvertRemoteRef(item["remoteRef"], false, entry);
     if (optional_) entry.Add("optional", true);
     return AddOwnVault(item, entry) && same ? item.Traced(std::move(entry)) : Value();
   }
 
-  Value DataFrom(const Node& item) const {
-    const Node find = item["find"];
-    const Node extract = item["extract"];
+  Value DataFrom(const Field& item) const {
+    const Field find = item["find"];
+    const Field extract = item["extract"];
     if (!find == !extract) {
       if (!item["sourceRef"]["generatorRef"]) item.Problem("needs one of extract and find");
       Value unused = Value::Object();
@@ -132,13 +133,13 @@ class EntryReader {
   }
 
  private:
-  bool AddOwnVault(const Node& item, Value& entry) const {
-    if (const Node generator = item["sourceRef"]["generatorRef"]) {
+  bool AddOwnVault(const Field& item, Value& entry) const {
+    if (const Field generator = item["sourceRef"]["generatorRef"]) {
       generator.Problem("kvsync generates no values; store this one in the vault");
       item["sourceRef"].Skip();
       return false;
     }
-    const Node store = item["sourceRef"]["storeRef"];
+    const Field store = item["sourceRef"]["storeRef"];
     return !store || !entry.Add("vaultRef", VaultRef(store))["vaultRef"].IsNull();
   }
 
@@ -149,10 +150,10 @@ class EntryReader {
 
 }  // namespace
 
-bool ConvertEntries(const Node& spec, bool optional, const Document& document, const Context& context,
+bool ConvertEntries(const Field& spec, bool optional, const Document& document, const Context& context,
                     Value& converted) {
   const EntryReader reader(document, context, optional);
-  const Node store = spec["secretStoreRef"];
+  const Field store = spec["secretStoreRef"];
   Value vault;
   if (store["name"]) {
     vault = reader.VaultRef(store);
@@ -165,14 +166,11 @@ bool ConvertEntries(const Node& spec, bool optional, const Document& document, c
   for (const auto& [name, read] :
        {std::pair{"data", &EntryReader::Data}, {"dataFrom", &EntryReader::DataFrom}}) {
     Value list = Value::Array();
-    for (const Node& item : spec[name].Items()) {
+    for (const Field& item : spec[name].Items()) {
       Value entry = (reader.*read)(item);
       if (entry.IsNull()) continue;
       // The spec needs no store of its own if every entry has one.
-      if (!store["name"] && entry.Find("vaultRef") == nullptr) {
-        store["name"].Problem("is required");
-        return false;
-      }
+      if (entry.Find("vaultRef") == nullptr && !store["name"].Require()) return false;
       if (vault.IsNull()) vault = entry["vaultRef"];
       list.Push(std::move(entry));
     }
@@ -183,4 +181,4 @@ bool ConvertEntries(const Node& spec, bool optional, const Document& document, c
   return true;
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

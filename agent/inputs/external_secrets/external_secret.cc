@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inputs/external_secrets/external.h"
+#include "inputs/external_secrets/external_secrets.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
 // Unlike ours, Go's durations may have fractions.
@@ -26,11 +26,11 @@ std::optional<double> GoSeconds(const std::string& text) {
   return seconds;
 }
 
-std::string ConvertInterval(const Node& spec) {
+std::string ConvertInterval(const Field& spec) {
   constexpr const char* kDefault = "1h";
-  if (const Node windows = spec["syncWindows"]) windows.Problem("kvsync refreshes at all hours");
-  const Node interval = spec["refreshInterval"];
-  const Node policy = spec["refreshPolicy"];
+  if (const Field windows = spec["syncWindows"]) windows.Problem("kvsync refreshes at all hours");
+  const Field interval = spec["refreshInterval"];
+  const Field policy = spec["refreshPolicy"];
   const std::string_view when = policy.OneOf({"Periodic", "OnChange", "CreatedOnce"});
   if (when == "CreatedOnce")
     policy.Note("kvsync reads the vault at the hand-over, and again when the spec changes");
@@ -51,8 +51,8 @@ std::string ConvertInterval(const Node& spec) {
                            : fmt::format("{}s", whole);
 }
 
-void ConvertOwnership(const Node& target, Draft& draft) {
-  const Node creation = target["creationPolicy"];
+void ConvertOwnership(const Field& target, ResourceDraft& draft) {
+  const Field creation = target["creationPolicy"];
   const std::string_view policy = creation.OneOf({"Owner", "Orphan", "Merge", "CreateOrMerge", "None"});
   // The operator takes over a Secret that is there already, and so must its successor.
   draft.adopt = policy == "Owner" || policy == "Orphan";
@@ -65,11 +65,11 @@ void ConvertOwnership(const Node& target, Draft& draft) {
 }
 
 // Whether the operator would remove the Secret's keys, down to the last, when their objects leave the vault.
-bool LetsKeysGo(const Node& target) {
-  const Node deletion = target["deletionPolicy"];
+bool LetsKeysGo(const Field& target) {
+  const Field deletion = target["deletionPolicy"];
   const std::string_view policy = deletion.OneOf({"Retain", "Merge", "Delete"});
   if (policy != "Delete") return policy == "Merge";
-  const Node creation = target["creationPolicy"];
+  const Field creation = target["creationPolicy"];
   const bool owned = !creation || creation.Text() == "Owner";
   deletion.Note(
       owned ? "a key goes with its vault object, but the Secret stays when none is left"
@@ -78,7 +78,7 @@ bool LetsKeysGo(const Node& target) {
 }
 
 // Whether the converted resource looks into a value, which is where the dialects differ.
-bool NeedsDialect(const Draft& draft) {
+bool NeedsDialect(const ResourceDraft& draft) {
   const auto has = [&](std::string_view list, std::string_view field) {
     return std::ranges::any_of(draft.spec[list].children(),
                                [field](const Value& entry) { return entry.Find(field) != nullptr; });
@@ -87,10 +87,10 @@ bool NeedsDialect(const Draft& draft) {
 }
 
 // `metadata` is the ExternalSecret's own, and `secret_name` what names the Secret if its target does not.
-void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Draft draft, Document& document,
-             Context& context) {
-  const Node target = spec["target"];
-  if (const Node other = target["manifest"]) {
+void Convert(const Field& spec, const Field& metadata, const Field& secret_name, ResourceDraft draft,
+             Document& document, Context& context) {
+  const Field target = spec["target"];
+  if (const Field other = target["manifest"]) {
     other.Problem("kvsync writes only Secrets");
     return spec.Skip();
   }
@@ -99,7 +99,7 @@ void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Dr
 
   (target["name"] ? target["name"] : secret_name).CopyTo(draft.target, "name");
   ConvertOwnership(target, draft);
-  const Node templated = target["template"];
+  const Field templated = target["template"];
   if (!templated) CopyMetadata(metadata, draft.target);
   const bool templates_left = !templated || ConvertTemplate(templated, document, context, draft.target);
   if (NeedsDialect(draft)) draft.spec.Add("dialect", "ExternalSecrets");
@@ -108,8 +108,8 @@ void Convert(const Node& spec, const Node& metadata, const Node& secret_name, Dr
 }
 
 // The label and the values that a selector asks for, if it asks for nothing else.
-bool AddChoices(const Node& selector, std::string& label, Value& values) {
-  const std::vector<Node> labels = selector["matchLabels"].Members();
+bool AddChoices(const Field& selector, std::string& label, Value& values) {
+  const std::vector<Field> labels = selector["matchLabels"].Members();
   if (labels.size() != 1 || !selector["matchExpressions"].Items().empty()) return false;
   if (label.empty()) label = labels[0].value().name();
   values.Push(labels[0].Copy());
@@ -117,15 +117,15 @@ bool AddChoices(const Node& selector, std::string& label, Value& values) {
 }
 
 // A namespace is taken if any of the old selectors takes it, and we have one. Null if that is not enough.
-Value ConvertSelectors(const Node& spec) {
-  std::vector<Node> selectors = spec["namespaceSelectors"].Items();
+Value ConvertSelectors(const Field& spec) {
+  std::vector<Field> selectors = spec["namespaceSelectors"].Items();
   if (spec["namespaceSelector"]) selectors.push_back(spec["namespaceSelector"]);
   Value values = Value::Array();
-  for (const Node& name : spec["namespaces"].Items()) values.Push(name.Copy());
+  for (const Field& name : spec["namespaces"].Items()) values.Push(name.Copy());
   if (selectors.size() == 1 && values.children().empty()) return selectors[0].CopyTree();
 
   std::string label = values.children().empty() ? "" : "kubernetes.io/metadata.name";
-  for (const Node& selector : selectors) {
+  for (const Field& selector : selectors) {
     if (AddChoices(selector, label, values)) continue;
     selector.Problem("a ClusterKeyVaultSecret has one selector; give these namespaces a label in common");
     return {};
@@ -141,25 +141,25 @@ Value ConvertSelectors(const Node& spec) {
 }  // namespace
 
 void ConvertExternalSecret(Document& document, Context& context) {
-  const Node root = document.root();
-  for (const Node& owner : root["metadata"]["ownerReferences"].Items()) {
+  const Field root = document.root();
+  for (const Field& owner : root["metadata"]["ownerReferences"].Items()) {
     const std::string& kind = owner["kind"].Text();
     if (kind != "ClusterExternalSecret") continue;
     if (context.Find(kind, "", owner["name"].Text()) != nullptr) return root.Skip();
     owner.Note("a ClusterExternalSecret made this; import that one instead, to serve later namespaces too");
   }
-  const Node spec = root["spec"];
+  const Field spec = root["spec"];
   Convert(spec, root["metadata"], spec["target"]["name"], {.kind = "KeyVaultSecret", .name = document.name()},
           document, context);
 }
 
 void ConvertClusterExternalSecret(Document& document, Context& context) {
-  const Node spec = document.root()["spec"];
-  Draft draft{
+  const Field spec = document.root()["spec"];
+  ResourceDraft draft{
       .kind = "ClusterKeyVaultSecret", .name = document.name(), .namespace_selector = ConvertSelectors(spec)};
   if (draft.namespace_selector.IsNull()) return spec.Skip();
   spec["refreshTime"].Unused("kvsync watches namespaces");
-  const Node metadata = spec["externalSecretMetadata"];
+  const Field metadata = spec["externalSecretMetadata"];
   if (spec["externalSecretSpec"]["target"]["template"]) {
     metadata.Unused("there is no resource in each namespace to carry it");
   }
@@ -168,4 +168,4 @@ void ConvertClusterExternalSecret(Document& document, Context& context) {
   if (document.faulty()) metadata.Skip();
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

@@ -1,8 +1,8 @@
 #include <re2/re2.h>
 
-#include "inputs/external_secrets/external.h"
+#include "inputs/external_secrets/external_secrets.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
 // Builds key rules from rewrites. Our only change of case, `case: env`, comes last and also replaces
@@ -12,7 +12,7 @@ class KeyRules {
   // A vault's names have letters, digits and "-"; a JSON value's may have anything.
   explicit KeyRules(bool vault_names) : other_punctuation_(!vault_names) {}
 
-  bool Replace(const Node& origin, const std::string& regex, const std::string& replacement) {
+  bool Replace(const Field& origin, const std::string& regex, const std::string& replacement) {
     if (RE2::FullMatch(regex, R"(\\?-|\[\\?-\])") && replacement == "_") {
       dashes_ = false;
       if (upper_) return prefix_.find('-') == std::string::npos;
@@ -25,7 +25,7 @@ class KeyRules {
   }
 
   // Takes text around a pipeline of `.value` through replace, trimPrefix, trimSuffix and upper.
-  bool Transform(const Node& origin) {
+  bool Transform(const Field& origin) {
     static const RE2 kShape(R"(([-.\w]*)\{\{\s*\.value\s*(.*?)\}\}([-.\w]*))");
     static const RE2 kStep(R"re(\|\s*(\w+)(?:\s+"([^"\\$]+)")?(?:\s+"([^"\\$]*)"())?\s*)re");
     std::string prefix;
@@ -57,7 +57,7 @@ class KeyRules {
   }
 
  private:
-  bool Step(const Node& origin, const std::string& function, int arguments, const std::string& regex,
+  bool Step(const Field& origin, const std::string& function, int arguments, const std::string& regex,
             const std::string& replacement) {
     if (function == "replace" && arguments == 2) return Replace(origin, regex, replacement);
     if (function == "trimPrefix" && arguments == 1) return Replace(origin, "^" + regex, "");
@@ -76,13 +76,13 @@ class KeyRules {
 
 }  // namespace
 
-std::optional<Value> ConvertKeyRules(const Node& item, const Node& source) {
+std::optional<Value> ConvertKeyRules(const Field& item, const Field& source) {
   const bool find = source.value().name() == "find";
-  const std::vector<Node> rewrites = item["rewrite"].Items();
+  const std::vector<Field> rewrites = item["rewrite"].Items();
   KeyRules rules(find);
   // Names are converted only if there is no rewrite, and a vault's own never need it.
   if (rewrites.empty() && !find) {
-    if (const Node conversion = source["conversionStrategy"]; conversion.Text() == "Unicode") {
+    if (const Field conversion = source["conversionStrategy"]; conversion.Text() == "Unicode") {
       conversion.Problem(R"(has no equal; rewrite each character that the names have, as "/" to "_U002f_")");
       return std::nullopt;
     }
@@ -90,10 +90,10 @@ std::optional<Value> ConvertKeyRules(const Node& item, const Node& source) {
   }
 
   bool same = true;
-  for (const Node& rewrite : rewrites) {
-    const Node regexp = rewrite["regexp"];
-    const Node transform = rewrite["transform"];
-    if (const Node merge = rewrite["merge"]) {
+  for (const Field& rewrite : rewrites) {
+    const Field regexp = rewrite["regexp"];
+    const Field transform = rewrite["transform"];
+    if (const Field merge = rewrite["merge"]) {
       merge.Problem("kvsync does not merge the values that it finds; write an extract for each secret");
       rewrite.Skip();
       same = false;
@@ -114,4 +114,4 @@ std::optional<Value> ConvertKeyRules(const Node& item, const Node& source) {
   return same ? keys : std::nullopt;
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

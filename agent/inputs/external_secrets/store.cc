@@ -1,9 +1,9 @@
 // SecretStore and ClusterSecretStore.
 
 #include "base/text.h"
-#include "inputs/import/formats.h"
+#include "inputs/external_secrets/external_secrets.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
 constexpr std::string_view kOtherAuthType = "this authType does not use it";
@@ -11,7 +11,7 @@ constexpr std::string_view kOtherAuthType = "this authType does not use it";
 // Reads the `auth` of a vault from `provider.azurekv`. Each gives null if there can be none.
 class AuthReader {
  public:
-  AuthReader(Node azure, bool cluster) : azure_(std::move(azure)), cluster_(cluster) {}
+  AuthReader(Field azure, bool cluster) : azure_(std::move(azure)), cluster_(cluster) {}
 
   Value Read() {
     const std::string_view type =
@@ -30,8 +30,8 @@ class AuthReader {
   }
 
  private:
-  void CopyNamespace(const Node& reference, Value& object) {
-    const Node ns = reference["namespace"];
+  void CopyNamespace(const Field& reference, Value& object) {
+    const Field ns = reference["namespace"];
     if (!cluster_) return;  // A SecretStore's references are to its own namespace, whatever they say.
     ns.CopyTo(object, "namespace");
     if (ns) return;
@@ -41,7 +41,7 @@ class AuthReader {
         "SecretStore in each namespace");
   }
 
-  Value KeyRef(const Node& reference) {
+  Value KeyRef(const Field& reference) {
     Value copy = Value::Object();
     reference["name"].CopyTo(copy, "name");
     reference["key"].CopyTo(copy, "key");
@@ -50,8 +50,8 @@ class AuthReader {
   }
 
   Value ServicePrincipal() {
-    const Node references = azure_["authSecretRef"];
-    const Node certificate = references["clientCertificate"];
+    const Field references = azure_["authSecretRef"];
+    const Field certificate = references["clientCertificate"];
     if (!references["clientId"] || !certificate == !references["clientSecret"]) {
       references.Problem("needs clientId, and one of clientSecret and clientCertificate");
       usable_ = false;
@@ -59,7 +59,7 @@ class AuthReader {
     Value fields = Value::Object();
     azure_["tenantId"].CopyTo(fields, "tenantId");
     if (!usable_) return {};
-    if (const Node tenant = references["tenantId"]; azure_["tenantId"]) {
+    if (const Field tenant = references["tenantId"]; azure_["tenantId"]) {
       tenant.Unused("the store's own tenantId comes first");
     } else if (tenant) {
       fields.Add("tenantIdRef", KeyRef(tenant));
@@ -80,16 +80,16 @@ class AuthReader {
   }
 
   Value WorkloadIdentity() {
-    const Node account = azure_["serviceAccountRef"];
+    const Field account = azure_["serviceAccountRef"];
     Value fields = Value::Object({{"serviceAccountName", account["name"].Copy()}});
     CopyNamespace(account, fields);
     azure_["tenantId"].CopyTo(fields, "tenantId");
-    for (const Node& audience : account["audiences"].Items()) {
+    for (const Field& audience : account["audiences"].Items()) {
       if (audience.Text().starts_with("api://AzureADTokenExchange")) continue;
       audience.Problem(
           "kvsync asks only for the cloud's own audience; give the federated credential that one");
     }
-    const Node references = azure_["authSecretRef"];
+    const Field references = azure_["authSecretRef"];
     for (const char* id : {"clientId", "tenantId"}) {
       if (!references[id]) continue;
       references[id].Problem(fmt::format(
@@ -110,40 +110,40 @@ class AuthReader {
     return Value::Object({{"agent", fields}});
   }
 
-  Node azure_;
+  Field azure_;
   bool cluster_;
   bool usable_ = true;
 };
 
 // The vault's URL selects the cloud.
-void CheckCloud(const Node& azure) {
+void CheckCloud(const Field& azure) {
   constexpr const char* kAdvice = "kvsync takes other clouds from the setting clouds; add this one there";
-  const Node environment = azure["environmentType"];
+  const Field environment = azure["environmentType"];
   const std::string_view cloud =
       environment.OneOf({"PublicCloud", "USGovernmentCloud", "ChinaCloud", "GermanCloud", "AzureStackCloud"});
-  if (const Node custom = azure["customCloudConfig"]) {
+  if (const Field custom = azure["customCloudConfig"]) {
     custom.Problem(kAdvice);
   } else if (cloud == "GermanCloud" || cloud == "AzureStackCloud") {
     environment.Problem(kAdvice);
   }
 }
 
-Value AllowRules(const Node& conditions) {
-  const std::vector<Node> items = conditions.Items();
+Value AllowRules(const Field& conditions) {
+  const std::vector<Field> items = conditions.Items();
   // With no conditions a store admits every namespace, and with no rules a vault admits none.
   if (!conditions || (conditions.value().IsArray() && items.empty())) {
     return Value::Array({Value::Object({{"namespaceSelector", Value::Object()}})});
   }
   Value rules = Value::Array();
-  for (const Node& condition : items) {
+  for (const Field& condition : items) {
     // Either admits a namespace, so each is a rule.
-    if (const Node names = condition["namespaces"]; !names.Items().empty()) {
+    if (const Field names = condition["namespaces"]; !names.Items().empty()) {
       rules.Push(Value::Object({{"namespaces", names.CopyTree()}}));
     }
-    if (const Node selector = condition["namespaceSelector"]) {
+    if (const Field selector = condition["namespaceSelector"]) {
       rules.Push(Value::Object({{"namespaceSelector", selector.CopyTree()}}));
     }
-    for (const Node& regex : condition["namespaceRegexes"].Items()) {
+    for (const Field& regex : condition["namespaceRegexes"].Items()) {
       regex.Problem("namespaces are admitted by name or by label; add those that this matches to spec.allow");
     }
   }
@@ -154,8 +154,8 @@ Value AllowRules(const Node& conditions) {
 
 void ConvertStore(Document& document, Context& context) {
   const bool cluster = document.kind() == "ClusterSecretStore";
-  const Node spec = document.root()["spec"];
-  const Node azure = spec["provider"]["azurekv"];
+  const Field spec = document.root()["spec"];
+  const Field azure = spec["provider"]["azurekv"];
   if (!azure) {
     spec["provider"].Problem("kvsync reads only Azure Key Vault, the provider azurekv");
     return spec.Skip();
@@ -166,7 +166,7 @@ void ConvertStore(Document& document, Context& context) {
   azure["useAzureSDK"].Flag();
   CheckCloud(azure);
 
-  Draft draft{.kind = cluster ? "ClusterKeyVault" : "KeyVault", .name = document.name()};
+  ResourceDraft draft{.kind = cluster ? "ClusterKeyVault" : "KeyVault", .name = document.name()};
   draft.spec.Add("url", azure["vaultUrl"].Traced(Trim(azure["vaultUrl"].Text())));
   const Value auth = AuthReader(azure, cluster).Read();
   draft.spec.Add("auth", auth);
@@ -178,4 +178,4 @@ void ConvertStore(Document& document, Context& context) {
   if (!auth.IsNull()) context.output.Add(document, std::move(draft));
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

@@ -1,12 +1,14 @@
 #include "inputs/volume/import.h"
 #include "base/json.h"
-#include "inputs/flex_volume/options.h"
+#include "inputs/flex_volume/flex_volume.h"
+#include "inputs/kvsync/decode.h"
+#include "inputs/volume/volume.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
-void CheckFields(const Node& flex) {
-  const Node options = flex["options"];
+void CheckFields(const Field& flex) {
+  const Field options = flex["options"];
   for (const char* name :
        {"keyvaultname", "tenantid", "cloudname", "keyvaultobjectnames", "keyvaultobjecttypes",
         "keyvaultobjectversions", "keyvaultobjectaliases", "usepodidentity", "nmiport",
@@ -14,7 +16,7 @@ void CheckFields(const Node& flex) {
     options[name].Text();
   }
   for (const char* name : {"keyvaultobjectname", "keyvaultobjecttype", "keyvaultobjectversion"}) {
-    if (const Node singular = options[name]; options["keyvaultobjectnames"]) {
+    if (const Field singular = options[name]; options["keyvaultobjectnames"]) {
       singular.Unused("keyvaultobjectnames comes first");
     }
   }
@@ -26,41 +28,45 @@ void CheckFields(const Node& flex) {
   flex.ReportUnread();
 }
 
-}  // namespace
-
-std::string ConvertFlexVolume(Document& document, const Node& flex, const std::string& name,
-                              Context& context) {
-  const auto [known, fresh] = context.flex_resources.try_emplace(document.ns() + ToJson(flex.value()));
-  if (!fresh && !known->second.empty()) return known->second;
-
+// Returns the name of the KeyVaultSecret, or nothing.
+std::string AddResources(Document& document, const Field& flex, const std::string& name, Context& context) {
   CheckFields(flex);
-  const Node options = flex["options"];
-  const Result<FlexOptions> decoded = DecodeFlexOptions(options.value().AsMap(), BuiltInPolicy());
-  if (!decoded) {
-    flex.Problem(decoded.error());
+  const Field options = flex["options"];
+  const Result<api::Recipe> served =
+      FromFlexOptions({flex.value(), api::Field::Lines::kHidden}, options.value().AsMap(), BuiltInPolicy());
+  if (!served) {
+    flex.Problem(served.error());
     return "";
   }
-  KeyList key_list;
-  for (const Item& item : decoded->items) {
-    if (!CheckFileName(options["keyvaultobjectaliases"], item.path)) continue;
-    Value object = ObjectFields(item.entry);
-    const bool key = item.entry.object_type == api::ObjectType::kKey;
-    if (item.entry.object_type != api::ObjectType::kSecret) {
-      object.Add("objectType", api::TypeName(item.entry.object_type)).Add("format", key ? "jwk" : "der");
-    }
-    key_list.Add(options, item.path, object, key ? kModulus : "");
+  ResourceDraft draft{.kind = "KeyVaultSecret", .name = name, .successor = false};
+  for (const api::Entry& entry : served->spec->entries) {
+    if (!CheckFileName(options["keyvaultobjectaliases"], entry.key)) continue;
+    // The file of a key is its modulus, in base64url.
+    draft.AddKey(options, entry.key, EncodeEntry(entry),
+                 entry.format == api::Format::kJwk ? "{{ (fromJson $value).n }}" : "");
   }
-  if (key_list.empty()) return "";
+  if (draft.data.empty()) return "";
 
-  const ClassMount mount{.credential_secret = flex["secretRef"]["name"].Text()};
-  const std::string vault = AddVolumeVault(document, options, name, decoded->vault, mount, context);
-  Draft draft{.kind = "KeyVaultSecret", .name = name, .successor = false};
+  const PodCredential pod{.credential_secret = flex["secretRef"]["name"].Text()};
+  const std::string vault = AddVolumeVault(document, options, name, *served->vault, pod, context);
   // The old driver wrote the files once.
   draft.spec.Add("vaultRef", Value::Object({{"name", vault}})).Add("refreshInterval", "0s");
   draft.target.Add("policy", "None");
-  key_list.WriteTo(draft);
-  known->second = context.output.AddUnderFreeName(document, std::move(draft));
-  return known->second;
+  return context.output.AddUnderFreeName(document, std::move(draft));
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace
+
+void ConvertFlexVolume(Document& document, const Field& volume, Context& context) {
+  const Field flex = volume["flexVolume"];
+  const std::string wanted = fmt::format("{}-{}", document.name(), volume["name"].Text());
+  std::string& name = context.flex_resources[document.ns() + ToJson(flex.value())];
+  if (name.empty()) name = AddResources(document, flex, wanted, context);
+  if (name.empty()) return;
+  const std::string& secret = flex["secretRef"]["name"].Text();
+  flex.Note(fmt::format(
+      "replace this with csi: {{driver: {}, readOnly: true, volumeAttributes: {{keyVaultSecret: {}}}{}}}",
+      kOwnDriver, name, secret.empty() ? "" : fmt::format(", nodePublishSecretRef: {{name: {}}}", secret)));
+}
+
+}  // namespace kvsync::inputs::importer

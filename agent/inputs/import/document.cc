@@ -1,68 +1,57 @@
 #include "inputs/import/document.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
 #include "inputs/provider_class/ignored_fields.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
+namespace {
 
-uint32_t TakeLine(std::string_view& message) {
-  constexpr std::string_view kStart = "line ";
-  if (!message.starts_with(kStart)) return 0;
-  uint32_t line = 0;
-  const char* end = std::from_chars(message.begin() + kStart.size(), message.end(), line).ptr;
-  message = Trim(message.substr(std::min<size_t>(end + 1 - message.begin(), message.size())));
-  return line;
+// Copies no manifest that has nothing to fill in.
+api::Variables::Filled FillIfNeeded(const Value& manifest, api::Variables& variables) {
+  if (!api::Variables::MayBeIn(manifest)) return {};
+  api::Variables::Filled filled = variables.Fill(manifest, api::Variables::Choices::kKept);
+  return filled.uses.empty() ? api::Variables::Filled() : std::move(filled);
 }
 
-Node::Node(Document& document, const Value& value, std::string path, uint32_t line)
-    : document_(&document), value_(&value), path_(std::move(path)), line_(line) {}
+}  // namespace
 
-Node Node::Child(const Value& child, std::string_view name, size_t index) const {
-  return {*document_, child,
-          value_->IsArray() && name.empty()
-              ? fmt::format("{}[{}]", path_, index)
-              : fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", Abbreviate(name, 100)),
-          child.position().line == 0 ? line_ : child.position().line};
+Field Field::operator[](std::string_view name) const {
+  if (field_ && !value().IsObject()) Problem("must be a mapping");
+  Field child(*document_, field_[name]);
+  document_->read_.insert(&child.value());
+  if (!child.field_ && value().IsObject()) document_->missed_[&value()].emplace_back(name);
+  return child;
 }
 
-Node Node::operator[](std::string_view name) const {
-  if (!value_->IsNull() && !value_->IsObject()) Problem("must be a mapping");
-  const Value& child = (*value_)[name];
-  document_->read_.insert(&child);
-  if (child.IsNull() && value_->IsObject()) document_->missed_[value_].emplace_back(name);
-  return Child(child, name, 0);
-}
-
-std::vector<Node> Node::Children(Value::Kind kind, const char* wanted) const {
-  std::vector<Node> children;
-  if (value_->kind() != kind) {
-    if (!value_->IsNull()) Problem(wanted);
+std::vector<Field> Field::Children(Value::Kind kind, const char* wanted) const {
+  std::vector<Field> children;
+  if (value().kind() != kind) {
+    if (field_) Problem(wanted);
     return children;
   }
-  for (const Value& child : value_->children()) {
-    document_->read_.insert(&child);
-    children.push_back(Child(child, value_->IsArray() ? "" : child.name(), children.size()));
+  for (api::Field& child : field_.Children()) {
+    document_->read_.insert(&child.value());
+    children.emplace_back(*document_, std::move(child));
   }
   return children;
 }
 
-std::vector<Node> Node::Items() const { return Children(Value::Kind::kArray, "must be a list"); }
-std::vector<Node> Node::Members() const { return Children(Value::Kind::kObject, "must be a mapping"); }
+std::vector<Field> Field::Items() const { return Children(Value::Kind::kArray, "must be a list"); }
+std::vector<Field> Field::Members() const { return Children(Value::Kind::kObject, "must be a mapping"); }
 
-const std::string& Node::Text() const {
-  if (value_->IsArray() || value_->IsObject()) Problem("must be text");
-  return value_->text();
+const std::string& Field::Text() const {
+  if (value().IsArray() || value().IsObject()) Problem("must be text");
+  return value().text();
 }
 
-bool Node::Flag() const {
-  if (*this && value_->kind() != Value::Kind::kBool) Problem("must be true or false, with no quotes");
-  return value_->IsTrue();
+bool Field::Flag() const {
+  if (*this && value().kind() != Value::Kind::kBool) Problem("must be true or false, with no quotes");
+  return value().IsTrue();
 }
 
-std::string_view Node::OneOf(std::initializer_list<std::string_view> choices) const {
+std::string_view Field::OneOf(std::initializer_list<std::string_view> choices) const {
   if (!*this) return *choices.begin();
   const auto* choice = std::find(choices.begin(), choices.end(), Text());
   if (choice != choices.end()) return *choice;
@@ -70,101 +59,109 @@ std::string_view Node::OneOf(std::initializer_list<std::string_view> choices) co
   return "";
 }
 
-Value Node::Traced(Value made) const {
-  document_->origins_.push_back(*this);
+bool Field::Require() const {
+  if (!*this) Problem("is required");
+  return static_cast<bool>(*this);
+}
+
+Value Field::Traced(Value made) const {
+  document_->origins_.push_back(field_.place());
   made.set_position({static_cast<uint32_t>(document_->origins_.size())});
   return made;
 }
 
-Value Node::CopyTree() const {
-  if (!value_->IsArray() && !value_->IsObject()) return Copy();
-  Value copy(value_->kind());
-  for (const Node& child : Children(value_->kind(), "")) {
+Value Field::CopyTree() const {
+  if (!value().IsArray() && !value().IsObject()) return Copy();
+  Value copy(value().kind());
+  for (const Field& child : Children(value().kind(), "")) {
     if (!child.value().IsNull()) copy.Add(child.value().name(), child.CopyTree());
   }
   return Traced(std::move(copy));
 }
 
-void Node::CopyTo(Value& object, std::string_view name) const {
+void Field::CopyTo(Value& object, std::string_view name) const {
   if (*this) object.Add(name, Copy());
 }
 
-void Node::Skip() const { document_->skipped_.insert(value_); }
+void Field::Skip() const { document_->skipped_.insert(&value()); }
 
-void Node::Report(bool problem, std::string message) const {
-  // One note of a kind is enough for a resource.
-  if (!document_->reported_.emplace(problem ? path_ : "", message).second) return;
-  document_->faulty_ |= problem;
-  document_->findings_.push_back(
-      {problem, document_->file_, line_, document_->Title(), path_, std::move(message)});
-}
-
-void Node::Problem(std::string message) const {
+void Field::Problem(const std::string& message) const {
   Skip();
-  Report(true, std::move(message));
+  document_->Report(true, field_.place(), message);
 }
 
-void Node::Problem(const Error& error) const {
-  std::string_view message = error.message();
-  const uint32_t line = TakeLine(message);
-  const size_t colon = message.find(": ");
-  if (colon == std::string_view::npos) return Problem(std::string(message));
-  const std::string_view path = message.substr(0, colon);
-
-  // The path may lead on into YAML inside a string, whose line then has to do.
-  Node place = *this;
-  for (const std::string_view step : Split(path, '.')) {
-    const Value* child = place.value_->Find(step.substr(0, step.find('[')));
-    if (child == nullptr) break;
-    place = place.Child(*child, step, 0);
-  }
-  Node(*document_, *place.value_, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", path),
-       line == 0 ? place.line_ : line)
-      .Report(true, std::string(message.substr(colon + 2)));
+void Field::Problem(const Error& error) const {
+  Place place = error.place();
+  if (place.line == 0) place.line = field_.LineOf(place.field);
+  if (const std::string above = field_.place().field; !above.empty()) place.field.insert(0, above + ".");
+  document_->Report(true, place, error.problem());
 }
 
-void Node::Note(std::string message) const { Report(false, std::move(message)); }
+void Field::Note(const std::string& message) const { document_->Report(false, field_.place(), message); }
 
-void Node::Unused(std::string_view why) const {
+void Field::Unused(std::string_view why) const {
   Skip();
-  if (*this) Note(fmt::format("{} is left out: {}", value_->name(), why));
+  if (*this) Note(fmt::format("{} is left out: {}", value().name(), why));
 }
 
-void Node::ReportUnread() const {
-  if (document_->skipped_.contains(value_)) return;
-  size_t index = 0;
-  for (const Value& each : value_->children()) {
-    const Node child = Child(each, value_->IsArray() ? "" : each.name(), index++);
-    if (document_->read_.contains(&each)) {
+void Field::ReportUnread() const {
+  if (document_->skipped_.contains(&value())) return;
+  for (const api::Field& each : field_.Children()) {
+    const Field child(*document_, each);
+    if (document_->read_.contains(&each.value())) {
       child.ReportUnread();
-    } else if (!each.IsNull()) {
-      const std::string nearest = NearestName(each.name(), document_->missed_[value_]);
+    } else if (each) {
+      const std::string nearest = NearestName(each.value().name(), document_->missed_[&value()]);
       child.Problem(nearest.empty() ? "unknown field"
                                     : fmt::format("unknown field; did you mean {}?", nearest));
     }
   }
 }
 
-void Node::NoteUnread() const {
-  if (!value_->IsObject()) return;
-  for (const Value& each : value_->children()) {
-    if (!document_->read_.insert(&each).second) continue;
-    const Node child = Child(each, each.name(), 0);
+void Field::NoteUnread() const {
+  if (!value().IsObject()) return;
+  for (const api::Field& each : field_.Children()) {
+    if (!document_->read_.insert(&each.value()).second) continue;
+    const Field child(*document_, each);
+    const std::string& name = each.value().name();
     child.Skip();
-    child.Note(fmt::format("{} is left out: {}", Abbreviate(each.name(), 100),
-                           DescribeIgnored(NearestName(each.name(), document_->missed_[value_]))));
+    child.Note(fmt::format("{} is left out: {}", Abbreviate(name, 100),
+                           DescribeIgnored(NearestName(name, document_->missed_[&value()]))));
   }
 }
+
+Document::Document(const std::string& file, const Value& manifest, api::Variables& variables)
+    : file_(file),
+      variables_(variables),
+      filled_(FillIfNeeded(manifest, variables)),
+      manifest_(has_variables() ? filled_.manifest : manifest) {}
 
 std::string Document::Title() const {
   return fmt::format("{}/{}", Abbreviate(kind(), 100), Abbreviate(name(), 253));
 }
 
 void Document::Refused(std::string_view kind, const Error& error) {
-  std::string_view message = error.message();
-  const uint32_t origin = TakeLine(message);
-  (origin == 0 || origin > origins_.size() ? root()["spec"] : origins_[origin - 1])
-      .Report(true, fmt::format("no {} is printed, as it would be refused: {}", kind, message));
+  const uint32_t origin = error.place().line;
+  const std::string message = fmt::format("no {} is printed, as it would be refused: {}", kind,
+                                          error.At({.field = error.place().field}).message());
+  origin == 0 || origin > origins_.size() ? root()["spec"].Problem(message)
+                                          : Report(true, origins_[origin - 1], message);
 }
 
-}  // namespace kvsync::inputs::importing
+void Document::RefuseVariableType(const Field& type) const {
+  if (variables_.RestoreText(type.Text()) != type.Text()) type.Problem("decides what the Secret's keys hold");
+}
+
+void Document::Report(bool problem, const Place& place, const std::string& message) {
+  // One note of a kind is enough for a resource.
+  if (!reported_.emplace(problem ? place.field : "", message).second) return;
+  faulty_ |= problem;
+  Finding finding{problem, file_, place.line, Title(), place.field, message};
+  for (std::string* text : {&finding.resource, &finding.field, &finding.message})
+    *text = variables_.RestoreText(*text);
+  if (problem && std::ranges::count(filled_.uses, finding.field, &api::Variables::Use::path) > 0)
+    finding.message += ". It holds a variable; if its value decides the conversion, fill it in first";
+  findings_.emplace(place.line, std::move(finding));
+}
+
+}  // namespace kvsync::inputs::importer

@@ -4,34 +4,36 @@
 #include <map>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/result.h"
+#include "api/field.h"
+#include "api/variables.h"
 #include "inputs/import/import.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 
 class Document;
 
 // A place in another tool's manifest, which may be absent. Reaching it records that it was read, and reading
 // it as the wrong type is a problem.
-class Node {
+class Field {
  public:
-  Node(Document& document, const Value& value, std::string path, uint32_t line);
+  Field(Document& document, api::Field field) : document_(&document), field_(std::move(field)) {}
 
-  Node operator[](std::string_view name) const;
-  std::vector<Node> Items() const;
-  std::vector<Node> Members() const;
+  Field operator[](std::string_view name) const;
+  std::vector<Field> Items() const;
+  std::vector<Field> Members() const;
 
   // Null and empty text count as absent.
-  explicit operator bool() const { return !value_->IsNull() && !(value_->IsString() && Text().empty()); }
-  const Value& value() const { return *value_; }
+  explicit operator bool() const { return field_ && !(value().IsString() && Text().empty()); }
+  const Value& value() const { return field_.value(); }
 
   const std::string& Text() const;
   bool Flag() const;
   // The first choice is the default. Anything else is a problem, and gives empty text.
   std::string_view OneOf(std::initializer_list<std::string_view> choices) const;
+  // Whether the field is there; if it is not, that is a problem.
+  bool Require() const;
 
   // Marks a part of the output as made from this place, so that our decoder's complaints lead back here.
   Value Traced(Value made) const;
@@ -43,12 +45,12 @@ class Node {
 
   // Counts all that lies below as read.
   void Skip() const;
-  // It is not carried over, nor is anything below it.
-  void Problem(std::string message) const;
-  // For an error of our own readers, which starts with a path from here.
+  // Reports that this field is not carried over, nor is anything below it.
+  void Problem(const std::string& message) const;
+  // For an error of our own readers, whose field is a path from here.
   void Problem(const Error& error) const;
-  void Note(std::string message) const;
-  // If it is there: notes why nothing is lost without it.
+  void Note(const std::string& message) const;
+  // If the field is there, notes why nothing is lost without it.
   void Unused(std::string_view why) const;
   // Makes a problem of each field below that nothing has read.
   void ReportUnread() const;
@@ -56,26 +58,20 @@ class Node {
   void NoteUnread() const;
 
  private:
-  friend class Document;
-
-  Node Child(const Value& child, std::string_view name, size_t index) const;
-  std::vector<Node> Children(Value::Kind kind, const char* wanted) const;
-  void Report(bool problem, std::string message) const;
+  std::vector<Field> Children(Value::Kind kind, const char* wanted) const;
 
   Document* document_;
-  const Value* value_;
-  std::string path_;
-  uint32_t line_;
+  api::Field field_;
 };
 
-// One object of the input, and what was found in it. It borrows the file.
+// One object of the input, with stand-ins for its variables, and what was found in it. It borrows the file.
 class Document {
  public:
-  Document(const std::string& file, const Value& manifest) : file_(file), manifest_(manifest) {}
+  Document(const std::string& file, const Value& manifest, api::Variables& variables);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
-  Node root() { return {*this, manifest_, "", manifest_.position().line}; }
+  Field root() { return {*this, {manifest_, api::Field::Lines::kShown}}; }
   const Value& manifest() const { return manifest_; }
   const std::string& kind() const { return manifest_["kind"].text(); }
   const std::string& name() const { return manifest_["metadata"]["name"].text(); }
@@ -87,25 +83,30 @@ class Document {
 
   // Reports our decoder's verdict on a manifest of traced values.
   void Refused(std::string_view kind, const Error& error);
+  // For a format whose bytes depend on the Secret's type: a stand-in would pass for none of the special
+  // types.
+  void RefuseVariableType(const Field& type) const;
 
   bool faulty() const { return faulty_; }
-  const std::vector<Finding>& findings() const { return findings_; }
+  bool has_variables() const { return !filled_.uses.empty(); }
+  const std::multimap<uint32_t, Finding>& findings_by_line() const { return findings_; }
 
  private:
-  friend class Node;
+  friend class Field;
+
+  void Report(bool problem, const Place& place, const std::string& message);
 
   const std::string& file_;
+  const api::Variables& variables_;
+  api::Variables::Filled filled_;  // empty if the manifest has no variables
   const Value& manifest_;
   std::set<const Value*> read_;
   std::set<const Value*> skipped_;
   std::map<const Value*, std::vector<std::string>> missed_;  // the names that a mapping was asked for in vain
-  std::vector<Node> origins_;  // a traced value's "line" counts in these, from 1
+  std::vector<Place> origins_;  // a traced value's "line" counts in these, from 1
   std::set<std::pair<std::string, std::string>> reported_;
-  std::vector<Finding> findings_;
+  std::multimap<uint32_t, Finding> findings_;
   bool faulty_ = false;
 };
 
-// Takes "line N: " off the front of one of our messages. Gives 0 if it has none.
-uint32_t TakeLine(std::string_view& message);
-
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

@@ -20,13 +20,23 @@ struct SecretResource {
 Result<api::VaultSpec> DecodeVault(const api::Field& resource);
 Result<SecretResource> DecodeSecret(const api::Field& resource);
 
+// The first fault of a resource of any of our kinds, its templates and key rules included.
+Result<> CheckResource(const api::Field& resource);
+
 // The functions of the Format.
 Result<api::Recipe> ResourceFiles(const api::Field& resource, const StringMap& attributes,
                                   const plan::Policy& policy);
 Result<SecretRecipes> ResourceSecrets(const api::Field& resource, const plan::Policy& policy);
 
-// Parts that other tools' formats share: a refresh interval, and the labels or annotations for a Secret.
+// The inverse of decoding an item of spec.data, for the fields that other tools' volumes set, less the key.
+Value EncodeEntry(const api::Entry& entry);
+
+// Parts that other tools' formats share: a refresh interval, which may be absent, a Secret's type, and the
+// `labels` and `annotations` for a Secret that lie under `target`.
 Result<Duration> DecodeInterval(const api::Field& field);
-Result<> CheckMetadataKeys(const api::Field& map);
+Result<> CheckTargetType(const api::Field& field, std::string_view type);
+Result<> CheckMetadataKeys(const api::Field& target);
+
+inline constexpr std::string_view kTlsType = "kubernetes.io/tls";
 
 }  // namespace kvsync::inputs

@@ -1,25 +1,29 @@
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 
+#include "api/files.h"
 #include "api/schema.h"
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
+#include "render/render.h"
 
 namespace kvsync::inputs {
 namespace {
 
 using api::Field;
 
-// `names` spells the enumerators in order. The first is the default.
-template <typename Enum>
-Enum Choose(const Field& field, std::initializer_list<std::string_view> names) {
+// Each list spells the enumerators of one type in order.
+constexpr std::array kDecodeNames{"", "base64", "hex"};
+constexpr std::array kPartNames{"", "leaf", "chain", "privateKey", "bundle"};
+constexpr std::array kFormatNames{"",     "pem",    "der",   "pfx",         "jwk",       "json",
+                             "yaml", "dotenv", "pkcs8", "traditional", "compatible"};
+
+// The first name is the default.
+template <typename Enum, typename Names = std::initializer_list<std::string_view>>
+Enum Choose(const Field& field, const Names& names) {
   const auto* name = std::find(names.begin(), names.end(), field.text());
   return static_cast<Enum>(name == names.end() ? 0 : name - names.begin());
-}
-
-api::Format DecodeFormat(const Field& field) {
-  return Choose<api::Format>(field, {"", "pem", "der", "pfx", "jwk", "json", "yaml", "dotenv", "pkcs8",
-                                     "traditional", "compatible"});
 }
 
 StringMap DecodeMap(const Field& field) {
@@ -37,8 +41,9 @@ api::VaultRef DecodeVaultRef(const Field& ref) {
 // The fields that all kinds of entry spell alike. `source` is the entry itself, or its extract, find or tls.
 api::Entry DecodeCommon(api::Entry::Kind kind, size_t index, const Field& item, const Field& source) {
   api::Entry entry{.kind = kind,
-                   .decode = Choose<api::Decode>(source["decode"], {"", "base64", "hex"}),
-                   .format = DecodeFormat(source[kind == api::Entry::Kind::kTls ? "keyFormat" : "format"]),
+                   .decode = Choose<api::Decode>(source["decode"], kDecodeNames),
+                   .format = Choose<api::Format>(
+                       source[kind == api::Entry::Kind::kTls ? "keyFormat" : "format"], kFormatNames),
                    .optional = source["optional"].value().IsTrue(),
                    .index = static_cast<uint16_t>(index),
                    .object_name = source["objectName"].text(),
@@ -52,7 +57,7 @@ Result<api::Entry> DecodeData(size_t index, const Field& item) {
   api::Entry entry = DecodeCommon(api::Entry::Kind::kValue, index, item, item);
   entry.key = item["key"].text();
   entry.object_type = Choose<api::ObjectType>(item["objectType"], {"secret", "certificate", "key"});
-  entry.part = Choose<api::Part>(item["part"], {"", "leaf", "chain", "privateKey", "bundle"});
+  entry.part = Choose<api::Part>(item["part"], kPartNames);
   if (const auto mode = item["mode"].value().AsInt()) entry.mode = static_cast<uint16_t>(*mode);
 
   if (entry.object_type != api::ObjectType::kSecret && (item["property"] || item["decode"])) {
@@ -115,15 +120,11 @@ Result<api::Target> DecodeTarget(const Field& field, const std::string& default_
                      .immutable = field["immutable"].value().IsTrue(),
                      .adopt = field["adopt"].value().IsTrue(),
                      .retain = field["onDelete"].text() == "Retain"};
-  if (api::GrantsClusterAccess(target.type)) {
-    return field["type"].Invalid(
-        "Secrets of this type grant access to the cluster, so kvsync does not write them");
-  }
+  KVSYNC_TRY(CheckTargetType(field["type"], target.type));
   if (target.immutable && target.policy == api::Policy::kMerge) {
     return field.Invalid("a Secret shared by policy Merge cannot be immutable");
   }
-  KVSYNC_TRY(CheckMetadataKeys(field["labels"]));
-  KVSYNC_TRY(CheckMetadataKeys(field["annotations"]));
+  KVSYNC_TRY(CheckMetadataKeys(field));
 
   if (const Field templated = field["template"]) {
     target.templated = std::make_shared<api::Template>(
@@ -138,12 +139,9 @@ Result<api::Target> DecodeTarget(const Field& field, const std::string& default_
 }
 
 Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resource_name) {
-  api::SecretSpec spec{.vault_ref = DecodeVaultRef(field["vaultRef"])};
-  if (field["refreshInterval"]) {
-    const Result<Duration> interval = DecodeInterval(field["refreshInterval"]);
-    KVSYNC_TRY(interval);
-    spec.refresh_interval = *interval;
-  }
+  const Result<Duration> interval = DecodeInterval(field["refreshInterval"]);
+  KVSYNC_TRY(interval);
+  api::SecretSpec spec{DecodeVaultRef(field["vaultRef"]), *interval};
   const auto dialect = Choose<api::Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
   for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
     const std::vector<Field> items = field[list].Children();
@@ -165,8 +163,23 @@ Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resour
 
 }  // namespace
 
+Value EncodeEntry(const api::Entry& entry) {
+  Value fields = Value::Object({{"objectName", entry.object_name}});
+  const auto add = [&](std::string_view name, std::string_view text) {
+    if (!text.empty()) fields.Add(name, text);
+  };
+  add("objectVersion", entry.object_version);
+  if (entry.object_type != api::ObjectType::kSecret) add("objectType", api::TypeName(entry.object_type));
+  add("decode", kDecodeNames[static_cast<size_t>(entry.decode)]);
+  add("part", kPartNames[static_cast<size_t>(entry.part)]);
+  add("format", kFormatNames[static_cast<size_t>(entry.format)]);
+  if (entry.mode && entry.mode != api::kDefaultFileMode) fields.Add("mode", *entry.mode);
+  return fields;
+}
+
 Result<Duration> DecodeInterval(const Field& field) {
   using std::chrono::hours, std::chrono::seconds;
+  if (!field) return api::SecretSpec().refresh_interval;
   if (field.text() == "0") return Duration::zero();
   const std::optional<Duration> interval = ParseDuration(field.text());
   if (interval && (*interval == Duration::zero() || (*interval >= seconds(5) && *interval <= hours(8760)))) {
@@ -175,12 +188,18 @@ Result<Duration> DecodeInterval(const Field& field) {
   return field.Invalid("must be 0s, or from 5s to 8760h in whole hours, minutes and seconds, such as 1h30m");
 }
 
-Result<> CheckMetadataKeys(const Field& map) {
+Result<> CheckTargetType(const Field& field, std::string_view type) {
+  if (!api::GrantsClusterAccess(type)) return {};
+  return field.Invalid("Secrets of this type grant access to the cluster, so kvsync does not write them");
+}
+
+Result<> CheckMetadataKeys(const Field& target) {
   constexpr std::string_view kQualifiedName =
       "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?$";
-  for (const auto& [key, value] : DecodeMap(map)) {
-    if (key.starts_with("kvsync.io/") || !api::MatchesPattern(key, kQualifiedName)) {
-      return map[key].Invalid("keys must be valid Kubernetes names, outside the prefix kvsync.io/");
+  for (const Field& map : {target["labels"], target["annotations"]}) {
+    for (const auto& [key, value] : DecodeMap(map)) {
+      if (key.starts_with("kvsync.io/") || !api::MatchesPattern(key, kQualifiedName))
+        return map[key].Invalid("keys must be valid Kubernetes names, outside the prefix kvsync.io/");
     }
   }
   return {};
@@ -200,6 +219,12 @@ Result<SecretResource> DecodeSecret(const Field& resource) {
     decoded.namespaces = std::move(*selector);
   }
   return decoded;
+}
+
+Result<> CheckResource(const Field& resource) {
+  if (!resource["kind"].text().ends_with("Secret")) return DecodeVault(resource).map([](const auto&) {});
+  return DecodeSecret(resource).and_then(
+      [](const SecretResource& decoded) { return render::Validate(*decoded.spec); });
 }
 
 Result<api::Recipe> ResourceFiles(const Field& resource, const StringMap& /*attributes*/,

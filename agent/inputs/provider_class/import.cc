@@ -1,26 +1,24 @@
-#include "inputs/provider_class/provider_class.h"
-
-#include <algorithm>
-
+#include "inputs/volume/import.h"
 #include "base/text.h"
+#include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
 #include "inputs/provider_class/secret_objects.h"
-#include "inputs/volume/import.h"
+#include "inputs/volume/parameters.h"
+#include "inputs/volume/volume.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
-constexpr std::string_view kTls = "kubernetes.io/tls";
 constexpr std::string_view kAccountAnnotation = "kvsync.io/service-account";
 
-void NoteIgnoredObjectFields(const Node& parameters) {
+void NoteIgnoredObjectFields(const Field& parameters) {
   for (const IgnoredField& field : FindIgnoredFields(parameters.value())) {
     if (!field.within.empty())
       parameters["objects"].Note(fmt::format("{} is left out: {}", field.within, field.message));
   }
 }
 
-void CheckParameters(const Node& parameters) {
+void CheckParameters(const Field& parameters) {
   for (const char* name :
        {"keyvaultName", "tenantID", "tenantId", "cloudName", "usePodIdentity", "useVMManagedIdentity",
         "userAssignedIdentityID", "clientID", "useAzureTokenProxy"}) {
@@ -33,173 +31,138 @@ void CheckParameters(const Node& parameters) {
   parameters.NoteUnread();
 }
 
-class ClassConverter {
- public:
-  ClassConverter(Document& document, Context& context, ProviderClass decoded)
-      : document_(document),
-        context_(context),
-        decoded_(std::move(decoded)),
-        spec_(document.root()["spec"]),
-        objects_(spec_["parameters"]["objects"]) {
-    for (const Item& item : decoded_.items) files_[item.path] = &item;
+// The one account and Secret that a KeyVault can have, out of those of the pods that mount the class.
+PodCredential ChooseCredential(Document& document, const api::Auth& auth, Context& context) {
+  PodCredential chosen{document.manifest()["metadata"]["annotations"][kAccountAnnotation].text()};
+  if (!auth.service_account && !auth.secret_ref) return chosen;
+  const auto field =
+      auth.service_account ? &PodCredential::service_account : &PodCredential::credential_secret;
+  for (const PodCredential& pod : context.class_credentials[&document]) {
+    if ((pod.*field).empty()) continue;
+    if ((chosen.*field).empty()) chosen.*field = pod.*field;
+    if (chosen.*field == pod.*field) continue;
+    document.root()["spec"]["parameters"].Problem(
+        fmt::format("the KeyVault signs in with {}, but some pods have {}; give those a KeyVault and a "
+                    "KeyVaultSecret of their own",
+                    chosen.*field, pod.*field));
   }
+  return chosen;
+}
 
-  void Convert(const SecretRecipes& verdicts) {
-    vault_ =
-        AddVolumeVault(document_, spec_["parameters"], document_.name(), decoded_.vault, Mount(), context_);
-    const std::vector<Node> secrets = spec_["secretObjects"].Items();
-    AddFiles();
-    for (size_t i = 0; i < secrets.size(); ++i) {
-      if (const Result<api::Recipe>& verdict = verdicts[i]) {
-        AddSecret(secrets[i], verdict->spec->target);
-      } else {
-        document_.root().Problem(verdict.error());
-        secrets[i].Skip();
-      }
+using EntriesByKey = std::map<std::string, api::Entry>;
+
+// Of two entries with one path, the later stands.
+EntriesByKey ByPath(const api::SecretSpec& served) {
+  EntriesByKey files;
+  for (const api::Entry& entry : served.entries) files[entry.key] = entry;
+  return files;
+}
+
+void AddFileKeys(const Field& objects, const api::SecretSpec& served, ResourceDraft& draft) {
+  for (const auto& [path, entry] : ByPath(served)) {
+    if (entry.history != 0) {
+      objects.Problem(
+          Parameter(fmt::format("array[{}].objectVersionHistory", entry.index))
+              .Invalid("a KeyVaultSecret reads one version of an object; mount the class as it is")
+              .value());
+    } else if (CheckFileName(objects, path)) {
+      draft.AddKey(objects, path, EncodeEntry(entry));
     }
   }
+}
 
- private:
-  // The one account and Secret that a KeyVault can have.
-  ClassMount Mount() const {
-    ClassMount chosen{.service_account =
-                          document_.manifest()["metadata"]["annotations"][kAccountAnnotation].text()};
-    const bool federated = decoded_.vault.auth.service_account.has_value();
-    if (!federated && !decoded_.vault.auth.secret_ref) return chosen;
-    const auto field = federated ? &ClassMount::service_account : &ClassMount::credential_secret;
-    for (const ClassMount& mount : context_.class_mounts[&document_]) {
-      if ((mount.*field).empty()) continue;
-      if ((chosen.*field).empty()) chosen.*field = mount.*field;
-      if (chosen.*field == mount.*field) continue;
-      spec_["parameters"].Problem(
-          fmt::format("the KeyVault signs in with {}, but some pods have {}; give those a KeyVault and a "
-                      "KeyVaultSecret of their own",
-                      chosen.*field, mount.*field));
+void AddTlsKeys(const Field& data, EntriesByKey keys, ResourceDraft& draft) {
+  if (keys.at("tls.key").object_type != api::ObjectType::kSecret ||
+      keys.at("tls.crt").object_type == api::ObjectType::kKey) {
+    return data.Problem("tls.key needs objectType secret, and tls.crt secret or cert");
+  }
+  for (auto& [key, entry] : keys) {
+    if (entry.object_type == api::ObjectType::kSecret) {
+      entry.part = key == "tls.crt" ? api::Part::kChain : api::Part::kPrivateKey;
+      entry.format = api::Format::kCompatible;
     }
-    return chosen;
+    // Base64 needs no `decode`, since every reader of certificates takes it.
+    if (entry.decode == api::Decode::kBase64) entry.decode = api::Decode::kNone;
+    draft.AddKey(data, key, EncodeEntry(entry));
+  }
+}
+
+void AddSecretKeys(const Field& objects, const Field& data, const api::SecretSpec& served,
+                   ResourceDraft& draft) {
+  const EntriesByKey files = ByPath(served);
+  EntriesByKey keys;
+  for (const Field& item : data.Items()) {
+    const std::string key(Trim(item["key"].Text()));
+    const auto file = files.find(DecodePath(Parameter("", item["objectName"].Text())).value_or(""));
+    if (file == files.end() || file->second.history != 0) {
+      item.Problem("is a file of a version history, which a KeyVaultSecret cannot read");
+    } else {
+      keys[key] = file->second;
+      keys[key].mode.reset();
+    }
+  }
+  if (served.target.type != kTlsType) {
+    for (const auto& [key, entry] : keys) draft.AddKey(objects, key, EncodeEntry(entry));
+  } else if (keys.size() == 2) {
+    AddTlsKeys(data, std::move(keys), draft);
+  }
+}
+
+void AddResources(Document& document, const api::Recipe& volume, const SecretRecipes& recipes,
+                  Context& context) {
+  const Field spec = document.root()["spec"];
+  const Field objects = spec["parameters"]["objects"];
+  const std::string vault = AddVolumeVault(document, spec["parameters"], document.name(), *volume.vault,
+                                           ChooseCredential(document, volume.vault->auth, context), context);
+  ResourceDraft common{.kind = "KeyVaultSecret", .name = document.name()};
+  common.spec.Add("vaultRef", Value::Object({{"name", vault}}));
+  document.root()["metadata"]["annotations"][kIntervalAnnotation].CopyTo(common.spec, "refreshInterval");
+
+  const std::vector<Field> secrets = spec["secretObjects"].Items();
+  ResourceDraft files = common;
+  files.target.Add("policy", "None");
+  AddFileKeys(objects, *volume.spec, files);
+  if (!files.data.empty()) {
+    spec.Note(fmt::format("give the pods' volumes driver: {} and volumeAttributes: {{keyVaultSecret: {}}}",
+                          kOwnDriver, context.output.AddUnderFreeName(document, std::move(files))));
   }
 
-  // The item that an entry of a Secret's data names. Null for a file of a history.
-  const Item* FileOf(const Node& key) const {
-    const auto file = files_.find(DecodePath({"", key["objectName"].Text()}).value_or(""));
-    return file == files_.end() ? nullptr : file->second;
-  }
-
-  void AddKey(KeyList& key_list, const std::string& key, const Item& item, bool with_mode) const {
-    Value object = ObjectFields(item.entry);
-    if (item.entry.object_type != api::ObjectType::kSecret) {
-      object.Add("objectType", api::TypeName(item.entry.object_type));
-    } else if (item.conversion.decode != api::Decode::kNone) {
-      object.Add("decode", item.conversion.decode == api::Decode::kHex ? "hex" : "base64");
-      if (item.conversion.pfx) object.Add("format", "compatible");
-    } else if (!item.conversion.pfx) {
-      // A class opens the PFX of a certificate, and only the vault knows which secrets those are.
-      object.Add("format", "compatible");
+  for (size_t i = 0; i < secrets.size(); ++i) {
+    const Field& secret = secrets[i];
+    if (!recipes[i]) {
+      document.root().Problem(recipes[i].error());
+      secret.Skip();
+      continue;
     }
-    if (with_mode && item.mode != api::kDefaultFileMode) {
-      object.Add("mode", item.mode);
-    }
-    key_list.Add(objects_, key, object);
-  }
-
-  Draft NewDraft(std::string name) const {
-    Draft draft{.kind = "KeyVaultSecret", .name = std::move(name)};
-    draft.spec.Add("vaultRef", Value::Object({{"name", vault_}}));
-    document_.root()["metadata"]["annotations"][kIntervalAnnotation].CopyTo(draft.spec, "refreshInterval");
-    return draft;
-  }
-
-  void AddFiles() {
-    KeyList key_list;
-    for (const auto& [path, item] : files_) {
-      if (item->entry.history != 0) {
-        objects_.Problem(
-            InvalidSpec("array[{}].objectVersionHistory: a KeyVaultSecret reads one version of an "
-                        "object; mount the class as it is",
-                        item->entry.index)
-                .value());
-      } else if (CheckFileName(objects_, path)) {
-        AddKey(key_list, path, *item, true);
-      }
-    }
-    if (key_list.empty()) return;
-    Draft draft = NewDraft(document_.name());
-    draft.target.Add("policy", "None");
-    key_list.WriteTo(draft);
-    spec_.Note(fmt::format("give the pods' volumes driver: {} and volumeAttributes: {{keyVaultSecret: {}}}",
-                           kOwnDriver, context_.output.AddUnderFreeName(document_, std::move(draft))));
-  }
-
-  static void AddTls(KeyList& key_list, const Node& data, const Item& certificate, const Item& key) {
-    if (key.entry.object_type != api::ObjectType::kSecret ||
-        certificate.entry.object_type == api::ObjectType::kKey) {
-      return data.Problem("tls.key needs objectType secret, and tls.crt secret or cert");
-    }
-    const auto part_of = [](const Item& item, const char* part) {
-      Value object = ObjectFields(item.entry);
-      if (item.entry.object_type == api::ObjectType::kCertificate) {
-        object.Add("objectType", "certificate");
-        return object;
-      }
-      // Base64 needs no `decode`, since every reader of certificates takes it.
-      if (item.conversion.decode == api::Decode::kHex) object.Add("decode", "hex");
-      object.Add("part", part).Add("format", "compatible");
-      return object;
-    };
-    key_list.Add(data, "tls.crt", part_of(certificate, "chain"));
-    key_list.Add(data, "tls.key", part_of(key, "privateKey"));
-  }
-
-  void AddSecret(const Node& secret, const api::Target& target) {
-    std::map<std::string, const Item*> keys;
-    for (const Node& key : secret["data"].Items()) {
-      const std::string name(Trim(key["key"].Text()));
-      if (const Item* item = FileOf(key)) {
-        keys[name] = item;
-      } else {
-        key.Problem("is a file of a version history, which a KeyVaultSecret cannot read");
-      }
-    }
-    KeyList key_list;
-    if (target.type != kTls) {
-      for (const auto& [key, item] : keys) AddKey(key_list, key, *item, false);
-    } else if (keys.size() == 2) {
-      AddTls(key_list, secret["data"], *keys.at("tls.crt"), *keys.at("tls.key"));
-    }
-    Draft draft = NewDraft(target.name == document_.name() ? target.name + "-secret" : target.name);
+    const api::Target& target = recipes[i]->spec->target;
+    ResourceDraft draft = common;
+    AddSecretKeys(objects, secret["data"], *recipes[i]->spec, draft);
+    draft.name = target.name == document.name() ? target.name + "-secret" : target.name;
     draft.adopt = true;
     draft.target.Add("name", secret["secretName"].Traced(target.name))
         .Add("type", secret["type"].Traced(target.type));
     CopyMetadata(secret, draft.target);
-    if (key_list.empty()) return;
-    key_list.WriteTo(draft);
-    context_.output.AddUnderFreeName(document_, std::move(draft));
+    if (!draft.data.empty()) context.output.AddUnderFreeName(document, std::move(draft));
   }
-
-  Document& document_;
-  Context& context_;
-  ProviderClass decoded_;
-  Node spec_;
-  Node objects_;
-  std::map<std::string, const Item*> files_;  // of two with one path, the later
-  std::string vault_;
-};
+}
 
 }  // namespace
 
 void ConvertProviderClass(Document& document, Context& context) {
-  const Node root = document.root();
-  const api::Field field(document.manifest(), api::Field::Lines::kShown);
-  const Result<SecretRecipes> secrets = DecodeSecretObjects(field, BuiltInPolicy());
+  const Field root = document.root();
+  const api::Field manifest(document.manifest(), api::Field::Lines::kShown);
   if (root["spec"]["provider"].Text() == "azure") CheckParameters(root["spec"]["parameters"]);
-  if (!secrets) {
+  if (const Result<SecretRecipes> secrets = DecodeSecretObjects(manifest, BuiltInPolicy())) {
+    NoteIgnoredObjectFields(root["spec"]["parameters"]);
+    // DecodeSecretObjects has read the class in the same way, so this cannot fail.
+    AddResources(document, FromProviderClass(manifest, {}, BuiltInPolicy()).value(), *secrets, context);
+  } else {
     root.Problem(secrets.error());
-    return root.Skip();
+    root.Skip();
   }
-  NoteIgnoredObjectFields(root["spec"]["parameters"]);
-  // DecodeSecretObjects has read the class in the same way, so this cannot fail.
-  ClassConverter(document, context, DecodeProviderClass(field, {}, BuiltInPolicy()).value())
-      .Convert(*secrets);
+  if (!document.has_variables()) return;
+  for (const Field& secret : root["spec"]["secretObjects"].Items())
+    document.RefuseVariableType(secret["type"]);
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

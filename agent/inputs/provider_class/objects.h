@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "inputs/volume/layout.h"
+#include "inputs/volume/parameters.h"
 
 namespace kvsync::inputs {
 
 // The `objects` parameter of a class: YAML whose `array` holds mappings, or strings that hold one each.
-Result<std::vector<Item>> DecodeObjects(const Parameter& objects);
+Result<std::vector<api::Entry>> DecodeObjects(const Parameter& objects);
 
 }  // namespace kvsync::inputs

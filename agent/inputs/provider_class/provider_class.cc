@@ -4,41 +4,29 @@
 #include "identity/credentials.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/objects.h"
+#include "inputs/volume/volume.h"
 
 namespace kvsync::inputs {
 namespace {
 
-// A class's parameters, with a pod's attributes laid over them.
-class Parameters {
- public:
-  Parameters(StringMap own, const StringMap& overrides) : own_(std::move(own)), overrides_(overrides) {}
+// Gives a parameter of a class by name, or the pod's attribute that overrides it.
+using Parameters = std::function<Parameter(std::string_view)>;
 
-  Parameter operator[](std::string_view name) const {
-    return overrides_.contains(name) ? Lookup(overrides_, "volumeAttributes", name)
-                                     : Lookup(own_, "spec.parameters", name);
-  }
-
-  Result<> Require(const Parameter& parameter) const { return inputs::Require(parameter, own_); }
-
- private:
-  StringMap own_;
-  const StringMap& overrides_;
-};
-
-Result<api::Auth> DecodeAuth(const Parameters& parameters) {
-  const Result<bool> pod = parameters["usePodIdentity"].AsBool();
-  const Result<bool> node = parameters["useVMManagedIdentity"].AsBool();
-  const Result<bool> proxy = parameters["useAzureTokenProxy"].AsBool();
+Result<api::Auth> DecodeAuth(const Parameters& parameter) {
+  const Result<bool> pod = parameter("usePodIdentity").AsBool();
+  const Result<bool> node = parameter("useVMManagedIdentity").AsBool();
+  const Result<bool> proxy = parameter("useAzureTokenProxy").AsBool();
   for (const Result<bool>* flag : {&pod, &node, &proxy}) KVSYNC_TRY(*flag);
   if (*proxy) {
-    return parameters["useAzureTokenProxy"].Invalid(
-        "kvsync does not use AKS identity bindings; remove this, and give the identity a federated "
-        "credential for the service account");
+    return parameter("useAzureTokenProxy")
+        .Invalid(
+            "kvsync does not use AKS identity bindings; remove this, and give the identity a federated "
+            "credential for the service account");
   }
   if (*pod && *node)
-    return parameters["usePodIdentity"].Invalid("cannot be true together with useVMManagedIdentity");
+    return parameter("usePodIdentity").Invalid("cannot be true together with useVMManagedIdentity");
   if (*pod) return identity::PodIdentityAuth();
-  const Result<std::string> client_id = parameters[*node ? "userAssignedIdentityID" : "clientID"].AsId();
+  const Result<std::string> client_id = parameter(*node ? "userAssignedIdentityID" : "clientID").AsId();
   KVSYNC_TRY(client_id);
   if (*node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = *client_id};
   if (client_id->empty()) return identity::VolumeSecretAuth();
@@ -49,43 +37,36 @@ Result<api::Auth> DecodeAuth(const Parameters& parameters) {
 
 }  // namespace
 
-Result<ProviderClass> DecodeProviderClass(const api::Field& provider_class, const StringMap& overrides,
-                                          const plan::Policy& policy) {
+Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const StringMap& overrides,
+                                      const plan::Policy& policy) {
   const api::Field provider = provider_class["spec"]["provider"];
   if (provider.text() != "azure") {
     return provider.Invalid(fmt::format(
         R"(kvsync serves the provider azure, not "{}"; mount this class through that provider's own driver)",
         Abbreviate(provider.text(), 100)));
   }
-  const Parameters parameters(provider_class["spec"]["parameters"].value().AsMap(), overrides);
-  const Parameter name = parameters["keyvaultName"];
-  const Parameter tenant = parameters[parameters["tenantID"].text.empty() ? "tenantId" : "tenantID"];
-  const Parameter objects = parameters["objects"];
-  const api::Field written = provider_class["spec"]["parameters"]["objects"];
-  if (objects.text.empty() && !written.value().children().empty()) {
-    return written.Invalid(R"(must be text; write "objects: |" above it)");
-  }
-  for (const Parameter* parameter : {&name, &tenant, &objects}) KVSYNC_TRY(parameters.Require(*parameter));
+  const api::Field written = provider_class["spec"]["parameters"];
+  const StringMap own = written.value().AsMap();
+  const Parameters parameter = [&](std::string_view name) {
+    return overrides.contains(name) ? Lookup(overrides, "volumeAttributes", name)
+                                    : Lookup(own, "spec.parameters", name);
+  };
+  const Parameter name = parameter("keyvaultName");
+  const Parameter tenant = parameter(parameter("tenantID").text.empty() ? "tenantId" : "tenantID");
+  const Parameter objects = parameter("objects");
+  if (objects.text.empty() && !written["objects"].value().children().empty())
+    return written["objects"].Invalid(R"(must be text; write "objects: |" above it)");
+  for (const Parameter* required : {&name, &tenant, &objects}) KVSYNC_TRY(Require(*required, own));
 
-  const Result<api::Auth> auth = DecodeAuth(parameters);
   Result<api::VaultSpec> vault =
-      DecodeVault(name, parameters["cloudName"], tenant, auth.value_or(api::Auth()), policy);
+      DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy);
   KVSYNC_TRY(vault);
-  KVSYNC_TRY(auth);
-  Result<std::vector<Item>> items = DecodeObjects(objects);
-  KVSYNC_TRY(items);
-  const api::Field annotation = provider_class["metadata"]["annotations"][kIntervalAnnotation];
+  Result<std::vector<api::Entry>> entries = DecodeObjects(objects);
+  KVSYNC_TRY(entries);
   const Result<Duration> interval =
-      annotation ? DecodeInterval(annotation) : api::SecretSpec().refresh_interval;
+      DecodeInterval(provider_class["metadata"]["annotations"][kIntervalAnnotation]);
   KVSYNC_TRY(interval);
-  return ProviderClass{std::move(*vault), std::move(*items), *interval};
-}
-
-Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const StringMap& overrides,
-                                      const plan::Policy& policy) {
-  Result<ProviderClass> decoded = DecodeProviderClass(provider_class, overrides, policy);
-  KVSYNC_TRY(decoded);
-  return MakeVolume(std::move(decoded->vault), std::move(decoded->items), decoded->refresh_interval);
+  return MakeVolume(std::move(*vault), {.refresh_interval = *interval, .entries = std::move(*entries)});
 }
 
 }  // namespace kvsync::inputs

@@ -1,13 +1,13 @@
 #include "inputs/provider_class/secret_objects.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "api/schema.h"
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
-#include "inputs/provider_class/provider_class.h"
+#include "inputs/volume/parameters.h"
+#include "inputs/volume/volume.h"
 #include "pki/compatible.h"
 #include "render/keys.h"
 
@@ -17,24 +17,19 @@ namespace {
 using api::Field;
 
 constexpr size_t kMaxSecrets = 100;
-constexpr std::string_view kTlsType = "kubernetes.io/tls";
 
-// For each path, the item that writes it.
-using Writers = std::map<std::string, const Item*, std::less<>>;
+// For each path, the entry that writes it.
+using Writers = std::map<std::string, const api::Entry*, std::less<>>;
 
 Result<api::Target> DecodeTarget(const Field& object) {
   api::Target target{.name = std::string(Trim(object["secretName"].text())),
                      .type = std::string(Trim(object["type"].text())),
                      .labels = object["labels"].value().AsMap(),
                      .annotations = object["annotations"].value().AsMap()};
-  if (!IsObjectName(target.name)) return object["secretName"].Invalid(kObjectNameRule);
+  if (!api::IsObjectName(target.name)) return object["secretName"].Invalid(api::kObjectNameRule);
   if (target.type.empty()) return object["type"].Invalid("is required; for plain keys write Opaque");
-  if (api::GrantsClusterAccess(target.type)) {
-    return object["type"].Invalid(
-        "Secrets of this type grant access to the cluster, so kvsync does not write them");
-  }
-  KVSYNC_TRY(CheckMetadataKeys(object["labels"]));
-  KVSYNC_TRY(CheckMetadataKeys(object["annotations"]));
+  KVSYNC_TRY(CheckTargetType(object["type"], target.type));
+  KVSYNC_TRY(CheckMetadataKeys(object));
   target.labels[std::string(kDriverLabel)] = "true";
   return target;
 }
@@ -44,8 +39,8 @@ Result<std::string> DecodeFileName(const Field& field, const Writers& writers) {
   std::string path = DecodePath(typed).value_or("");
   if (writers.contains(path)) return path;
   std::vector<std::string> paths;
-  for (const auto& [known, item] : writers) {
-    if (Lower(item->entry.object_name) == Lower(typed.text)) {
+  for (const auto& [known, entry] : writers) {
+    if (Lower(entry->object_name) == Lower(typed.text)) {
       return field.Invalid(
           fmt::format("must be the mounted file's path, which for this object is {}", known));
     }
@@ -111,43 +106,35 @@ Result<api::Bundle> ToBundle(const api::NamedBytes& files, const StringMap& path
 }
 
 Result<api::Recipe> DecodeSecretObject(const Field& object, const Writers& writers,
-                                       const ProviderClass& decoded) {
+                                       const api::Recipe& volume) {
   Result<api::Target> target = DecodeTarget(object);
   KVSYNC_TRY(target);
   const bool tls = target->type == kTlsType;
   Result<StringMap> paths = DecodeData(object["data"], tls, writers);
   KVSYNC_TRY(paths);
 
-  std::set<const Item*> needed;  // in the class's order, since they lie in one vector
+  std::set<const api::Entry*> needed;  // in the class's order, since they lie in one vector
   for (const auto& [key, path] : *paths) needed.insert(writers.at(path));
-  std::vector<Item> items;
-  items.reserve(needed.size());
-  for (const Item* item : needed) items.push_back(*item);
-  Result<api::Recipe> volume = MakeVolume(decoded.vault, std::move(items), decoded.refresh_interval);
-  KVSYNC_TRY(volume);
-
-  auto spec = std::make_shared<api::SecretSpec>(*volume->spec);
-  spec->target = std::move(*target);
-  const auto render = [files = volume->render, paths = std::move(*paths), tls](const api::Fetched& fetched) {
-    return files(fetched).and_then([&](const api::Bundle& made) { return ToBundle(made.data, paths, tls); });
+  const auto spec = std::make_shared<api::SecretSpec>(
+      api::SecretSpec{.refresh_interval = volume.spec->refresh_interval, .target = std::move(*target)});
+  spec->entries.reserve(needed.size());
+  for (const api::Entry* entry : needed) spec->entries.push_back(*entry);
+  const auto render = [spec, paths = std::move(*paths), tls](const api::Fetched& fetched) {
+    return RenderFiles(*spec, fetched).and_then([&](const api::Bundle& files) {
+      return ToBundle(files.data, paths, tls);
+    });
   };
-  return api::Recipe{std::move(spec), volume->vault, render, true};
+  return api::Recipe{spec, volume.vault, render, true};
 }
 
 }  // namespace
 
-bool IsObjectName(std::string_view text) {
-  return text.size() <= 253 &&
-         api::MatchesPattern(text, R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)");
-}
-
 Result<SecretRecipes> DecodeSecretObjects(const Field& provider_class, const plan::Policy& policy) {
-  const Result<ProviderClass> decoded = DecodeProviderClass(provider_class, {}, policy);
-  KVSYNC_TRY(decoded);
-  KVSYNC_TRY(CheckPaths(decoded->items));
+  const Result<api::Recipe> volume = FromProviderClass(provider_class, {}, policy);
+  KVSYNC_TRY(volume);
   Writers writers;
-  for (const Item& item : decoded->items) {
-    for (std::string& path : PathsOf(item)) writers[std::move(path)] = &item;
+  for (const api::Entry& entry : volume->spec->entries) {
+    for (std::string& path : PathsOf(entry)) writers[std::move(path)] = &entry;
   }
   const Field list = provider_class["spec"]["secretObjects"];
   if (list.value().children().size() > kMaxSecrets) {
@@ -157,7 +144,7 @@ Result<SecretRecipes> DecodeSecretObjects(const Field& provider_class, const pla
   SecretRecipes objects;
   std::set<std::string> names;
   for (const Field& object : list.Children()) {
-    Result<api::Recipe> secret = DecodeSecretObject(object, writers, *decoded);
+    Result<api::Recipe> secret = DecodeSecretObject(object, writers, *volume);
     if (secret && !names.insert(secret->spec->target.name).second) {
       secret = object["secretName"].Invalid("is listed twice; put all of a Secret's keys in one item");
     }

@@ -30,22 +30,9 @@ Result<SecretBytes> Modulus(const SecretBytes& jwk) {
       "azure/kv gives a key's modulus, which only RSA keys have; mount others through a KeyVaultSecret");
 }
 
-}  // namespace
-
-Result<SecretBytes> Converter::Convert(const api::VaultObject& object, const Conversion& conversion) {
-  if (conversion.flex) return object.type == api::ObjectType::kKey ? Modulus(object.value) : object.value;
-  if (object.type == api::ObjectType::kCertificate) {
-    return pki::WritePem(Blocks{{std::string(pki::kCertificateLabel), object.value}});
-  }
-  if (object.type == api::ObjectType::kKey) {
-    if (Result<SecretBytes> pem = pki::JwkToPem(object.value.Reveal())) return pem;
-    return InvalidValue("it has no public half to write as PEM; use an RSA or EC key");
-  }
-  return object.backs_certificate ? ConvertBacking(object, conversion)
-                                  : Decoded(object.value, conversion.decode);
-}
-
-Result<SecretBytes> Converter::ConvertBacking(const api::VaultObject& secret, const Conversion& conversion) {
+// For the secret that the vault keeps for a certificate.
+Result<SecretBytes> BackingContent(const api::Entry& entry, const api::VaultObject& secret,
+                                   pki::WorkLimit& work_limit) {
   const bool pem = secret.content_type == pki::kPemContentType;
   if (!pem && secret.content_type != pki::kPfxContentType) {
     return InvalidValue(
@@ -53,16 +40,31 @@ Result<SecretBytes> Converter::ConvertBacking(const api::VaultObject& secret, co
         "again",
         pki::kPemContentType, pki::kPfxContentType);
   }
-  if (conversion.decode == Decode::kNone) {
-    if (pem || conversion.pfx) return secret.value;
-    return pki::PfxToPem(secret.value, work_limit_);
-  }
-  if (!conversion.pfx || conversion.decode != Decode::kBase64) {
+  const bool convert = entry.format == api::Format::kCompatible;
+  if (entry.decode == Decode::kNone)
+    return convert && !pem ? pki::PfxToPem(secret.value, work_limit) : secret.value;
+  if (!convert || entry.decode != Decode::kBase64) {
     return InvalidValue(
         "objectEncoding cannot decode a certificate in this form. Remove it, or for a binary PFX set "
         "objectFormat pfx and objectEncoding base64");
   }
-  return pem ? pki::PemToPfx(secret.value, work_limit_) : Decoded(secret.value, Decode::kBase64);
+  return pem ? pki::PemToPfx(secret.value, work_limit) : Decoded(secret.value, Decode::kBase64);
+}
+
+}  // namespace
+
+Result<SecretBytes> FileContent(const api::Entry& entry, const api::VaultObject& object,
+                                pki::WorkLimit& work_limit) {
+  if (entry.origin == api::Entry::Origin::kFlexVolume)
+    return object.type == api::ObjectType::kKey ? Modulus(object.value) : object.value;
+  if (object.type == api::ObjectType::kCertificate)
+    return pki::WritePem(Blocks{{std::string(pki::kCertificateLabel), object.value}});
+  if (object.type == api::ObjectType::kKey) {
+    if (Result<SecretBytes> pem = pki::JwkToPem(object.value.Reveal())) return pem;
+    return InvalidValue("it has no public half to write as PEM; use an RSA or EC key");
+  }
+  return object.backs_certificate ? BackingContent(entry, object, work_limit)
+                                  : Decoded(object.value, entry.decode);
 }
 
 }  // namespace kvsync::inputs

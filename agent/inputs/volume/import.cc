@@ -3,16 +3,15 @@
 #include "identity/credential.h"
 #include "render/keys.h"
 
-namespace kvsync::inputs::importing {
+namespace kvsync::inputs::importer {
 namespace {
 
 // Null if something is missing.
-Value ConvertAuth(const Node& origin, const api::Auth& auth, const ClassMount& mount,
+Value ConvertAuth(const Field& origin, const api::Auth& auth, const PodCredential& pod,
                   const ImportOptions& options) {
-  const std::string& account =
-      mount.service_account.empty() ? options.service_account : mount.service_account;
+  const std::string& account = pod.service_account.empty() ? options.service_account : pod.service_account;
   const std::string& secret =
-      mount.credential_secret.empty() ? options.credential_secret : mount.credential_secret;
+      pod.credential_secret.empty() ? options.credential_secret : pod.credential_secret;
   Value fields = Value::Object();
   if (!auth.client_id.empty()) fields.Add("clientId", auth.client_id);
   if (!auth.service_account && !auth.secret_ref && !auth.needs_pod_token) {
@@ -42,18 +41,13 @@ Value ConvertAuth(const Node& origin, const api::Auth& auth, const ClassMount& m
 }  // namespace
 
 const plan::Policy& BuiltInPolicy() {
-  static const plan::Policy kPolicy = [] {
-    plan::Policy policy;
-    for (const api::Cloud& cloud : plan::BuiltInClouds())
-      policy.clouds.push_back(std::make_shared<api::Cloud>(cloud));
-    return policy;
-  }();
+  static const plan::Policy kPolicy{.clouds = plan::Share(plan::BuiltInClouds())};
   return kPolicy;
 }
 
-std::string AddVolumeVault(Document& document, const Node& origin, const std::string& name,
-                           const api::VaultSpec& vault, const ClassMount& mount, Context& context) {
-  const Value auth = ConvertAuth(origin, vault.auth, mount, context.options);
+std::string AddVolumeVault(Document& document, const Field& origin, const std::string& name,
+                           const api::VaultSpec& vault, const PodCredential& pod, Context& context) {
+  const Value auth = ConvertAuth(origin, vault.auth, pod, context.options);
   if (auth.IsNull()) return name;
   return context.output.AddUnderFreeName(
       document, {.kind = "KeyVault",
@@ -62,13 +56,7 @@ std::string AddVolumeVault(Document& document, const Node& origin, const std::st
                  .successor = false});
 }
 
-Value ObjectFields(const api::Entry& entry) {
-  Value fields = Value::Object({{"objectName", entry.object_name}});
-  if (!entry.object_version.empty()) fields.Add("objectVersion", entry.object_version);
-  return fields;
-}
-
-bool CheckFileName(const Node& origin, const std::string& path) {
+bool CheckFileName(const Field& origin, const std::string& path) {
   const std::string_view fault = render::KeyFault(path);
   if (!fault.empty()) {
     origin.Problem(fmt::format(
@@ -77,4 +65,4 @@ bool CheckFileName(const Node& origin, const std::string& path) {
   return fault.empty();
 }
 
-}  // namespace kvsync::inputs::importing
+}  // namespace kvsync::inputs::importer

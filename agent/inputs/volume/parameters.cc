@@ -1,10 +1,16 @@
 #include "inputs/volume/parameters.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "api/schema.h"
 #include "base/text.h"
 
 namespace kvsync::inputs {
 namespace {
+
+constexpr size_t kMaxPathBytes = 1024;
+constexpr size_t kMaxNameBytes = 255;
 
 Result<const api::Cloud*> FindCloud(const Parameter& name, const plan::Policy& policy) {
   const std::string typed = Lower(name.text);
@@ -32,7 +38,9 @@ Result<const api::Cloud*> FindCloud(const Parameter& name, const plan::Policy& p
 Parameter::Parameter(std::string where, std::string_view typed)
     : path(std::move(where)), text(Trim(WithoutBom(typed))) {}
 
-Failure Parameter::Invalid(std::string_view problem) const { return InvalidSpec("{}: {}", path, problem); }
+Failure Parameter::Invalid(std::string_view problem) const {
+  return Failure(InvalidSpec("{}", problem).value().At({.field = path}));
+}
 
 Result<bool> Parameter::AsBool() const {
   if (api::MatchesPattern(text, "^(1|t|T|true|True|TRUE)$")) return true;
@@ -47,7 +55,8 @@ Result<std::string> Parameter::AsId() const {
 
 Parameter Lookup(const StringMap& members, std::string_view path, std::string_view name) {
   const auto found = members.find(name);
-  return {fmt::format("{}.{}", path, name), found == members.end() ? std::string_view() : found->second};
+  return Parameter(fmt::format("{}.{}", path, name),
+                   found == members.end() ? std::string_view() : found->second);
 }
 
 Result<> Require(const Parameter& parameter, const StringMap& given) {
@@ -62,7 +71,7 @@ Result<> Require(const Parameter& parameter, const StringMap& given) {
 }
 
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
-                                   api::Auth auth, const plan::Policy& policy) {
+                                   const Result<api::Auth>& auth, const plan::Policy& policy) {
   if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$")) {
     return name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens");
   }
@@ -73,12 +82,34 @@ Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud
   if (Lower(*tenant_id) == "adfs") {
     return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
   }
-  auth.tenant_id = *tenant_id;
-  return api::VaultSpec{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix),
-                        .auth = std::move(auth)};
+  KVSYNC_TRY(auth);
+  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix), .auth = *auth};
+  vault.auth.tenant_id = *tenant_id;
+  return vault;
 }
 
-Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version) {
+Result<std::string> DecodePath(const Parameter& alias) {
+  const std::string& text = alias.text;
+  if (text.starts_with('/') || text.find("..") != std::string::npos) {
+    return alias.Invalid(R"(must be a relative path with no ".." in it)");
+  }
+  if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c) != 0; })) {
+    return alias.Invalid("must not hold line breaks or other control characters");
+  }
+  std::vector<std::string> parts;
+  for (std::string_view part : Split(text, '/')) {
+    if (text.size() > kMaxPathBytes || part.size() > kMaxNameBytes) {
+      return alias.Invalid(
+          fmt::format("must be at most {} bytes, and {} between slashes", kMaxPathBytes, kMaxNameBytes));
+    }
+    if (!part.empty() && part != ".") parts.emplace_back(part);
+  }
+  if (parts.empty()) return alias.Invalid("must name a file");
+  return Join(parts, "/");
+}
+
+Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version,
+                                const Parameter& alias) {
   if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{1,127}$")) {
     return name.Invalid("must be a vault object's name: 1 to 127 letters, digits and hyphens");
   }
@@ -94,6 +125,9 @@ Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, co
   if (!api::MatchesPattern(entry.object_version, "^([a-z0-9]{32})?$")) {
     return version.Invalid("must be a version of 32 letters and digits, or empty for the latest");
   }
+  const Result<std::string> path = DecodePath(alias.text.empty() ? name : alias);
+  KVSYNC_TRY(path);
+  entry.key = *path;
   return entry;
 }
 

@@ -12,9 +12,9 @@ namespace kvsync::inputs {
 
 // A value in another tool's manifest, trimmed, which can say where it is. Absent and empty are the same.
 struct Parameter {
-  Parameter(std::string where, std::string_view typed);
+  explicit Parameter(std::string where, std::string_view typed = {});
 
-  // InvalidSpec: "<path>: <problem>".
+  // An InvalidSpec error at this path.
   Failure Invalid(std::string_view problem) const;
   // In any of the forms that Go reads. Empty is false.
   Result<bool> AsBool() const;
@@ -31,11 +31,15 @@ Parameter Lookup(const StringMap& members, std::string_view path, std::string_vi
 // Fails if the parameter is empty, and points at a member of `given` that looks like a slip for it.
 Result<> Require(const Parameter& parameter, const StringMap& given);
 
-// The vault's host and the tenant. Only the policy says where a cloud is.
+// Only the policy says where a cloud is. A fault of the vault is reported before one of `auth`.
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
-                                   api::Auth auth, const plan::Policy& policy);
+                                   const Result<api::Auth>& auth, const plan::Policy& policy);
 
-// The entry that reads one object.
-Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version);
+// A path that stays inside its volume, without empty and "." parts.
+Result<std::string> DecodePath(const Parameter& alias);
+
+// The entry that reads one object into the file `alias`, or else into a file of the object's name.
+Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, const Parameter& version,
+                                const Parameter& alias);
 
 }  // namespace kvsync::inputs

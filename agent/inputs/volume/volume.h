@@ -1,31 +1,27 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <string>
+#include <vector>
 
-#include "api/field.h"
-#include "api/files.h"
 #include "api/recipe.h"
-#include "plan/policy.h"
 
+// The files of a SecretProviderClass or a FlexVolume. Each entry of such a spec has its file's path as its
+// key, and the `format` and `decode` with which a KeyVaultSecret would give the same bytes.
 namespace kvsync::inputs {
 
 // The CSI driver names that a pod can mount a SecretProviderClass through: ours, and on request the old one.
 inline constexpr std::string_view kOwnDriver = "csi.kvsync.io";
 inline constexpr std::string_view kSecretsStoreDriver = "secrets-store.csi.k8s.io";
 
-// On a SecretProviderClass: how often its objects are read, written as a KeyVaultSecret's refreshInterval.
-inline constexpr std::string_view kIntervalAnnotation = "kvsync.io/refresh-interval";
+inline constexpr size_t kMaxFiles = 1000;
 
-// The next two are functions of a Format. Their recipes give the bytes that the other tool would.
+// The paths that an entry can yield. With a history, its key is a directory of files 0, 1 and so on.
+std::vector<std::string> PathsOf(const api::Entry& entry);
 
-// `provider_class` is a whole SecretProviderClass, and `overrides` a pod's volumeAttributes.
-Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const StringMap& overrides,
-                                      const plan::Policy& policy);
+// Of two entries with one path, the later wins.
+Result<api::Bundle> RenderFiles(const api::SecretSpec& spec, const api::Fetched& fetched);
 
-// The options of an `azure/kv` FlexVolume.
-Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const StringMap& options,
-                                    const plan::Policy& policy);
+// A recipe for RenderFiles. Refuses too many files, and a path that is both a file and a directory.
+Result<api::Recipe> MakeVolume(api::VaultSpec vault, api::SecretSpec spec);
 
 }  // namespace kvsync::inputs

@@ -275,9 +275,9 @@ std::string Path(std::string_view key) {
 
 Result<Program> Compile(std::string_view key, std::string_view source) {
   if (const std::string_view fault = KeyFault(key); !fault.empty()) {
-    return InvalidSpec("{}: the key {}", Path(key), fault);
+    return Failure(InvalidSpec("the key {}", fault).value().At({.field = Path(key)}));
   }
-  return Parse(source).map_error([key](const Error& error) { return error.Within(Path(key)); });
+  return Parse(source).map_error([key](const Error& error) { return error.At({.field = Path(key)}); });
 }
 
 }  // namespace

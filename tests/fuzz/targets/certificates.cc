@@ -130,11 +130,12 @@ bool SameCertificate(const pki::Block& a, const pki::Block& b) {
 }
 
 void ConvertAsOtherToolsDo(const SecretBytes& stored) {
-  inputs::Converter converter;
+  pki::WorkLimit work_limit;
   const api::VaultObject backing{.content_type = "application/x-pkcs12",
                                  .value = SecretBytes(Base64Encode(stored.Reveal())),
                                  .backs_certificate = true};
-  const SecretBytes file = converter.Convert(backing, {}).value_or(stored);
+  const SecretBytes file =
+      inputs::FileContent({.format = api::Format::kCompatible}, backing, work_limit).value_or(stored);
   pki::WorkLimit budget;
   const Result<pki::TlsValue> key = pki::TlsKey(file, file, budget);
   FUZZ_CHECK(!key || pki::ReadPem(key->pem.Reveal()).value().at(0).IsPrivateKey());

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "api/files.h"
+#include "api/schema.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "identity/resolve.h"
+#include "inputs/flex_volume/flex_volume.h"
 #include "inputs/provider_class/secret_objects.h"
 #include "mount/account_tokens.h"
 #include "outputs/csi/request.h"
@@ -54,7 +57,7 @@ bool ReadProviderClass(std::string_view text) {
           inputs::DecodeSecretObjects(provider_class, PublicCloud())) {
     for (const Result<api::Recipe>& secret : *objects) {
       if (!secret) continue;
-      FUZZ_CHECK(inputs::IsObjectName(secret->spec->target.name));
+      FUZZ_CHECK(api::IsObjectName(secret->spec->target.name));
       const Result<api::Bundle> bundle = secret->render(FetchAll(*secret->spec));
       FUZZ_CHECK(!bundle || !bundle->data.empty());
     }

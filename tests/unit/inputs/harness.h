@@ -3,8 +3,10 @@
 #include <string>
 #include <string_view>
 
+#include "api/files.h"
 #include "identity/credentials.h"
-#include "inputs/volume/volume.h"
+#include "inputs/flex_volume/flex_volume.h"
+#include "inputs/provider_class/provider_class.h"
 #include "tests/support/results.h"
 
 namespace kvsync::inputs::test {
@@ -14,12 +16,7 @@ using kvsync::test::Said;
 
 inline constexpr const char* kVersion = "0123456789abcdef0123456789abcdef";
 
-inline plan::Policy DefaultPolicy() {
-  plan::Policy policy;
-  for (const api::Cloud& cloud : plan::BuiltInClouds())
-    policy.clouds.push_back(std::make_shared<api::Cloud>(cloud));
-  return policy;
-}
+inline plan::Policy DefaultPolicy() { return {.clouds = plan::Share(plan::BuiltInClouds())}; }
 
 // `base`, with `changes` laid over it.
 inline StringMap With(const StringMap& base, StringMap changes) {

@@ -1,9 +1,10 @@
-#include "inputs/flex_volume/options.h"
+#include "inputs/flex_volume/flex_volume.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "identity/credentials.h"
+#include "inputs/volume/parameters.h"
 #include "inputs/volume/volume.h"
 
 namespace kvsync::inputs {
@@ -30,7 +31,7 @@ Result<Column> DecodeColumn(const Parameter& list, size_t objects) {
   return column;
 }
 
-Result<std::vector<Item>> DecodeItems(const StringMap& options) {
+Result<std::vector<api::Entry>> DecodeColumns(const StringMap& options) {
   const bool singular = Option(options, "keyvaultobjectnames").text.empty() &&
                         !Option(options, "keyvaultobjectname").text.empty();
   const auto list = [&](std::string_view name) {
@@ -48,17 +49,17 @@ Result<std::vector<Item>> DecodeItems(const StringMap& options) {
   const Result<Column> aliases = DecodeColumn(Option(options, "keyvaultobjectaliases"), count);
   for (const Result<Column>* column : {&names, &types, &versions, &aliases}) KVSYNC_TRY(*column);
 
-  std::vector<Item> items;
+  std::vector<api::Entry> entries;
   for (size_t i = 0; i < count; ++i) {
-    Result<api::Entry> entry = DecodeObject((*names)[i], (*types)[i], (*versions)[i]);
+    Result<api::Entry> entry = DecodeObject((*names)[i], (*types)[i], (*versions)[i], (*aliases)[i]);
     KVSYNC_TRY(entry);
     entry->origin = api::Entry::Origin::kFlexVolume;
     entry->index = static_cast<uint16_t>(i);
-    Result<std::string> path = DecodePath((*aliases)[i].text.empty() ? (*names)[i] : (*aliases)[i]);
-    KVSYNC_TRY(path);
-    items.push_back({std::move(*entry), std::move(*path), {.flex = true}});
+    if (entry->object_type == api::ObjectType::kCertificate) entry->format = api::Format::kDer;
+    if (entry->object_type == api::ObjectType::kKey) entry->format = api::Format::kJwk;
+    entries.push_back(std::move(*entry));
   }
-  return items;
+  return entries;
 }
 
 Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& policy) {
@@ -85,27 +86,19 @@ Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& polic
 
 }  // namespace
 
-Result<FlexOptions> DecodeFlexOptions(const StringMap& options, const plan::Policy& policy) {
+Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const StringMap& options,
+                                    const plan::Policy& policy) {
   const Parameter name = Option(options, "keyvaultname");
   const Parameter tenant = Option(options, "tenantid");
   KVSYNC_TRY(Require(name, options));
   KVSYNC_TRY(Require(tenant, options));
-  const Result<api::Auth> auth = DecodeAuth(options, policy);
   Result<api::VaultSpec> vault =
-      DecodeVault(name, Option(options, "cloudname"), tenant, auth.value_or(api::Auth()), policy);
+      DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy);
   KVSYNC_TRY(vault);
-  KVSYNC_TRY(auth);
-  Result<std::vector<Item>> items = DecodeItems(options);
-  KVSYNC_TRY(items);
-  return FlexOptions{std::move(*vault), std::move(*items)};
-}
-
-Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const StringMap& options,
-                                    const plan::Policy& policy) {
-  Result<FlexOptions> decoded = DecodeFlexOptions(options, policy);
-  KVSYNC_TRY(decoded);
-  // The files are written once; the interval only says how recent a read they may share.
-  return MakeVolume(std::move(decoded->vault), std::move(decoded->items), api::SecretSpec().refresh_interval);
+  Result<std::vector<api::Entry>> entries = DecodeColumns(options);
+  KVSYNC_TRY(entries);
+  // The files are written once; the default interval only says how recent a read they may share.
+  return MakeVolume(std::move(*vault), {.entries = std::move(*entries)});
 }
 
 }  // namespace kvsync::inputs
