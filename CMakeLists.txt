@@ -39,7 +39,7 @@ kvsync_module(agent/render PUBLIC kvsync_api PRIVATE kvsync_pki Boost::boost Pkg
 kvsync_module(agent/inputs PUBLIC kvsync_identity PRIVATE kvsync_pki kvsync_render PkgConfig::re2)
 kvsync_module(agent/gate PUBLIC kvsync_fetch PRIVATE kvsync_pki)
 kvsync_module(agent/pipeline PUBLIC kvsync_gate kvsync_render)
-kvsync_module(agent/outputs PUBLIC kvsync_gate kvsync_inputs kvsync_kube kvsync_render)
+kvsync_module(agent/outputs PUBLIC kvsync_gate kvsync_inputs kvsync_kube kvsync_render PRIVATE PkgConfig::re2)
 kvsync_module(agent/outputs/csi PUBLIC kvsync_outputs PRIVATE PkgConfig::grpc)
 kvsync_module(agent/sync PUBLIC kvsync_outputs kvsync_pipeline)
 kvsync_module(agent/restart PUBLIC kvsync_api kvsync_kube kvsync_metrics PRIVATE PkgConfig::re2)
@@ -53,6 +53,7 @@ set_source_files_properties(agent/cli/node.cc PROPERTIES SKIP_UNITY_BUILD_INCLUS
 
 kvsync_embed(kvsync_api kVaultDefinitions helm/kvsync/definitions/vaults.yaml)
 kvsync_embed(kvsync_api kSecretDefinitions helm/kvsync/definitions/secrets.yaml)
+kvsync_embed(kvsync_explain kAdviceTable agent/explain/advice.yaml)
 kvsync_embed(kvsync_config kSettingsSchema config/settings.schema.yaml)
 kvsync_proto(kvsync_csi agent/outputs/csi/csi.proto)
 kvsync_proto(kvsync_csi agent/outputs/csi/registration.proto)

@@ -19,52 +19,43 @@ struct EntraCode {
 };
 
 // A federated credential takes minutes to spread, and fails meanwhile as if it did not exist.
-constexpr std::array kEntraCodes{
-    EntraCode{7000215, causes::kClientSecretRejected,
-              "the client secret is wrong. Store the secret's value, not its id, under secretRef"},
-    EntraCode{
-        7000222, causes::kClientSecretRejected,
-        "the client secret has expired. Make a new one with `az ad app credential reset`, and store it"},
-    EntraCode{7000112, causes::kApplicationDisabled, "the application is disabled. Enable it in Entra ID"},
-    EntraCode{7000229, causes::kServicePrincipalMissing,
-              "the application has no service principal in this tenant. Create one with `az ad sp create`"},
-    EntraCode{700016, causes::kSignInRefused,
-              "the application was not found in this tenant. Check clientId and tenantId"},
-    EntraCode{90002, causes::kSignInRefused,
-              "the tenant was not found. Check tenantId, and the vault's cloud"},
-    EntraCode{900023, causes::kSignInRefused,
-              "the tenant is neither an id nor a domain name. Check tenantId"},
-    EntraCode{
-        500011, causes::kSignInRefused,
-        "the vault resource was not found in this tenant. Check that the tenant is in the vault's cloud"},
-    EntraCode{53003, causes::kSignInRefused,
-              "a Conditional Access policy blocks this sign-in. Ask the tenant's administrator to exempt the "
-              "cluster"},
-    EntraCode{
-        700027, causes::kCertificateRejected,
-        "the assertion's signature is not valid. Check that the certificate is registered on the application "
-        "and has not expired"},
-    EntraCode{700024, causes::kSignInRefused,
-              "the assertion is outside its valid time. Check the node's clock, and that the token file is "
-              "renewed"},
-    EntraCode{70021, causes::kFederatedCredentialMissing,
-              "no federated credential matches. A new one takes a few minutes; otherwise create one"},
-    EntraCode{
-        70025, causes::kFederatedCredentialMissing,
-        "the identity has no federated credential. A new one takes a few minutes; otherwise create one"},
-    EntraCode{700211, causes::kFederatedCredentialMissing,
-              "no federated credential has this cluster's issuer. A new one takes a few minutes; otherwise "
-              "create one"},
-    EntraCode{
-        700212, causes::kFederatedCredentialMissing,
-        "no federated credential has this audience. A new one takes a few minutes; otherwise create one"},
-    EntraCode{
-        700213, causes::kFederatedCredentialMissing,
-        "no federated credential has this subject. A new one takes a few minutes; otherwise create one"},
-    EntraCode{
-        90061, causes::kIssuerUnreachable,
-        "it cannot reach the cluster's OIDC issuer. Make the issuer's discovery document and keys public"},
-};
+constexpr auto kEntraCodes = std::to_array<EntraCode>({
+    {7000215, causes::kClientSecretRejected,
+     "the client secret is wrong. Store the secret's value, not its id, under secretRef"},
+    {7000222, causes::kClientSecretRejected,
+     "the client secret has expired. Make a new one with `az ad app credential reset`, and store it"},
+    {7000112, causes::kApplicationDisabled, "the application is disabled. Enable it in Entra ID"},
+    {7000229, causes::kServicePrincipalMissing,
+     "the application has no service principal in this tenant. Create one with `az ad sp create`"},
+    {700016, causes::kSignInRefused,
+     "the application was not found in this tenant. Check clientId and tenantId"},
+    {90002, causes::kSignInRefused, "the tenant was not found. Check tenantId, and the vault's cloud"},
+    {900023, causes::kSignInRefused, "the tenant is neither an id nor a domain name. Check tenantId"},
+    {500011, causes::kSignInRefused,
+     "the vault resource was not found in this tenant. Check that the tenant is in the vault's cloud"},
+    {53003, causes::kSignInRefused,
+     "a Conditional Access policy blocks this sign-in. Ask the tenant's administrator to exempt the "
+     "cluster"},
+    {700027, causes::kCertificateRejected,
+     "the assertion's signature is not valid. Check that the certificate is registered on the application "
+     "and has not expired"},
+    {700024, causes::kSignInRefused,
+     "the assertion is outside its valid time. Check the node's clock, and that the token file is "
+     "renewed"},
+    {70021, causes::kFederatedCredentialMissing,
+     "no federated credential matches. A new one takes a few minutes; otherwise create one"},
+    {70025, causes::kFederatedCredentialMissing,
+     "the identity has no federated credential. A new one takes a few minutes; otherwise create one"},
+    {700211, causes::kFederatedCredentialMissing,
+     "no federated credential has this cluster's issuer. A new one takes a few minutes; otherwise "
+     "create one"},
+    {700212, causes::kFederatedCredentialMissing,
+     "no federated credential has this audience. A new one takes a few minutes; otherwise create one"},
+    {700213, causes::kFederatedCredentialMissing,
+     "no federated credential has this subject. A new one takes a few minutes; otherwise create one"},
+    {90061, causes::kIssuerUnreachable,
+     "it cannot reach the cluster's OIDC issuer. Make the issuer's discovery document and keys public"},
+});
 
 // Adds what the assertion claims. Its signature, which is what makes it a credential, is not shown.
 Error WithClaims(const Error& error, const SecretBytes& assertion) {

@@ -33,16 +33,15 @@ std::string Describe(const ObjectId& id) {
                      id.version);
 }
 
+Error About(const ObjectId& id, const Error& error) {
+  return error.With("objectType", api::TypeName(id.type)).With("object", id.name).With("version", id.version);
+}
+
 // A fixed version is not helped by a new one.
 constexpr const char* kOtherVersion = "change objectVersion or, with refreshInterval 0s, force a refresh";
 
-}  // namespace
-
-Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
-                 const http::Response& response) {
-  const Value body = BodyOf(response);
-  const std::string& code = body["error"]["code"].text();
-  const std::string& inner = body["error"]["innererror"]["code"].text();
+Error Classify(const api::Source& source, const std::optional<ObjectId>& id, const http::Response& response,
+               const std::string& code, const std::string& inner) {
   const std::string answer = DescribeStatus(response.status, {code, inner});
   const std::string& host = source.host;
   const std::string& who = source.identity.description;
@@ -76,9 +75,10 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
   }
   // Absence can remove a key, so only the vault's own word counts, not a gateway's 404.
   if (response.status == 404 && id && Lower(code) == fmt::format("{}notfound", api::TypeName(id->type))) {
-    return {Reason::kObjectNotFound, Next::kWait,
-            fmt::format("{} does not exist in vault {} ({}); create or recover it, or {}", object, host,
-                        answer, id->version.empty() ? "correct objectName" : kOtherVersion)};
+    return About(*id,
+                 {Reason::kObjectNotFound, Next::kWait,
+                  fmt::format("{} does not exist in vault {} ({}); create or recover it, or {}", object, host,
+                              answer, id->version.empty() ? "correct objectName" : kOtherVersion)});
   }
   return {Reason::kVaultUnreachable, Next::kRetry,
           fmt::format("vault {} answered {}; if this lasts, check the proxy and the vault's health", host,
@@ -86,17 +86,33 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
           response.RetryAfter()};
 }
 
+}  // namespace
+
+Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
+                 const http::Response& response) {
+  const Value body = BodyOf(response);
+  const std::string& code = body["error"]["code"].text();
+  const std::string& inner = body["error"]["innererror"]["code"].text();
+  // A reply may hold anything, so only a single word is passed on.
+  const std::string& finest = inner.empty() ? code : inner;
+  return Classify(source, id, response, code, inner)
+      .With("vault", source.host)
+      .With("code", api::MatchesPattern(finest, "^[A-Za-z_]{1,48}$") ? finest : "");
+}
+
 Error Disabled(const api::Source& source, const ObjectId& id, std::string_view evidence) {
-  return {Reason::kObjectDisabled, Next::kWait,
-          fmt::format("{} is disabled in vault {} ({}); enable it, or {}", Describe(id), source.host,
-                      evidence, id.version.empty() ? "add a new version" : kOtherVersion)};
+  return About(id,
+               {Reason::kObjectDisabled, Next::kWait,
+                fmt::format("{} is disabled in vault {} ({}); enable it, or {}", Describe(id), source.host,
+                            evidence, id.version.empty() ? "add a new version" : kOtherVersion)});
 }
 
 Error NotIssuedYet(const api::Source& source, const ObjectId& id) {
-  return {Reason::kObjectDisabled, Next::kWait,
-          fmt::format("{} is disabled in vault {} (it is still being issued); wait for its issuer, or see "
-                      "why with `az keyvault certificate pending show`",
-                      Describe(id), source.host)};
+  return About(
+      id, {Reason::kObjectDisabled, Next::kWait,
+           fmt::format("{} is disabled in vault {} (it is still being issued); wait for its issuer, or see "
+                       "why with `az keyvault certificate pending show`",
+                       Describe(id), source.host)});
 }
 
 Error EveryReadRefused(const api::Source& source) {

@@ -3,7 +3,7 @@
 #include "base/result.h"
 
 // The causes that have advice of their own, each with its sentence. The ids and the names of the facts appear
-// in statuses and Events, so they are public. Each id has a row in explain's table of advice.
+// in statuses and Events, so they are public. Each id has a row in explain/advice.yaml.
 namespace kvsync {
 
 consteval size_t CountPlaceholders(std::string_view sentence) {
@@ -133,6 +133,20 @@ inline constexpr Cause kOtherTenant{"OtherTenant", Reason::kCredentialRejected, 
 inline constexpr Cause kRoleMissing{"RoleMissing", Reason::kAccessDenied, Next::kWait,
                                     "{identity} may not {} in vault {vault} ({}). Grant it the role {role} "
                                     "or an access policy; a new role takes a few minutes"};
+inline constexpr Cause kUnknownAuthority{"UnknownAuthority", Reason::kVaultUnreachable, Next::kRetry, "{}"};
+
+// Writing the Secret.
+
+inline constexpr Cause kSecretGrantsAccess{
+    "SecretGrantsAccess", Reason::kNotAllowed, Next::kWait,
+    "Secret {target} has type {}, which grants access to the cluster; choose another {}"};
+inline constexpr Cause kSecretNotAdopted{
+    "SecretNotAdopted", Reason::kTargetConflict, Next::kWait,
+    "Secret {target} exists and belongs to {}, so it is left alone. Set target.adopt to replace its content, "
+    "set target.policy to Merge to add to it, or choose another target.name"};
+inline constexpr Cause kSecretUnchangeable{
+    "SecretUnchangeable", Reason::kTargetConflict, Next::kWait,
+    "Secret {target} {}. To have it made again, run: kubectl delete secret {target} -n {namespace}"};
 
 }  // namespace causes
 }  // namespace kvsync

@@ -23,12 +23,11 @@ enum class Link : uint8_t {
   kController,  // not on the way, but all else in a status rests on it
 };
 
-inline std::string_view LinkName(Link link) {
-  constexpr std::array<std::string_view, 10> kNames{"resource", "vault reference", "identity", "token",
-                                                    "network",  "permission",      "object",   "Secret",
-                                                    "volume",   "controller"};
-  return kNames[static_cast<size_t>(link)];
-}
+inline constexpr std::array<std::string_view, 10> kLinkNames{
+    "resource",   "vault reference", "identity", "token",  "network",
+    "permission", "object",          "Secret",   "volume", "controller"};
+
+inline std::string_view LinkName(Link link) { return kLinkNames[static_cast<size_t>(link)]; }
 
 struct Step {
   Link link;

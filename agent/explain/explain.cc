@@ -5,7 +5,7 @@
 
 #include "base/move_to_front.h"
 #include "base/text.h"
-#include "explain/fixes.h"
+#include "explain/commands.h"
 #include "explain/pod.h"
 #include "explain/resource.h"
 #include "kube/kinds.h"

@@ -1,11 +1,12 @@
 #include "explain/pod.h"
 
-#include <algorithm>
+#include <re2/re2.h>
+
 #include <map>
 
 #include "base/text.h"
 #include "explain/chain.h"
-#include "explain/fixes.h"
+#include "explain/commands.h"
 #include "explain/resource.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/volume/volume.h"
@@ -16,6 +17,15 @@ namespace kvsync::explain {
 namespace {
 
 constexpr std::string_view kFlexDriver = "azure/kv";
+
+// The kubelet gives no codes for these, so its own words are matched.
+namespace kubelet_words {
+constexpr const char* kDriverFailed = "rpc error: code = |mount command failed";
+constexpr const char* kNoAnswer =
+    "desc = (connection error|context |error reading from server|grpc: |transport)";
+constexpr const char* kBinarySecret = "error while marshaling: .*invalid UTF-8";
+constexpr const char* kSecretMissing = R"re(secrets? "([-.a-z0-9]+)" not found)re";
+}  // namespace kubelet_words
 
 // An object that a volume names, or that writes a Secret.
 struct Source {
@@ -86,10 +96,12 @@ class PodInquiry {
 
     const std::string& name = volume["name"].text();
     const Value& event = LastEventOn(name);
-    const bool failed =
-        event["type"].text() == "Warning" && (event["reason"].text() != "FailedMount" || !HasMounted());
-    if (failed) {
-      Add("volume", name, DiagnoseEvent(volume, *source, event));
+    const std::string& reason = event["reason"].text();
+    const bool outdated = HasMounted() && (reason == "FailedMount" || reason == "NotMounted");
+    if (event["type"].text() == "Warning" && !outdated) {
+      Add("volume", name,
+          IsVerdict(event) ? DiagnoseAgent(*source, event)
+                           : DiagnoseKubelet(volume, event["message"].text()));
       return {};
     }
     // Events expire, but the resource's status stays.
@@ -107,17 +119,22 @@ class PodInquiry {
     return {};
   }
 
-  // The kubelet's failure to mount it, or the node agent's word on it.
+  // The node agent's latest word on the volume, or a later failure of the kubelet's own. Where the kubelet
+  // only passes the agent's answer on, the agent's Event stands, since that has the cause and the facts.
   const Value& LastEventOn(const std::string& volume) const {
     static const Value kNone;
     const Value* last = &kNone;
+    const Value* refusal = nullptr;
     for (const Value& event : events_) {
       const std::string& message = event["message"].text();
-      const bool ours = event["source"]["component"].text() == "kvsync";
-      if (ours ? IsVerdict(event["reason"].text()) && message.starts_with(fmt::format("volume {} ", volume))
-               : event["reason"].text() == "FailedMount" &&
-                     message.find(fmt::format("volume \"{}\"", volume)) != std::string::npos) {
+      if (IsVerdict(event) && event["metadata"]["annotations"][kube::kVolumeAnnotation].text() == volume) {
         last = &event;
+        refusal = event["reason"].text() == "NotMounted" ? &event : nullptr;
+      } else if (event["reason"].text() == "FailedMount" &&
+                 message.find(fmt::format("volume \"{}\"", volume)) != std::string::npos) {
+        const bool answered = RE2::PartialMatch(message, kubelet_words::kDriverFailed) &&
+                              !RE2::PartialMatch(message, kubelet_words::kNoAnswer);
+        last = answered && refusal != nullptr ? refusal : &event;
       }
     }
     return *last;
@@ -145,31 +162,25 @@ class PodInquiry {
             .fixes = {describe, FindAgent(node_)}};
   }
 
-  Diagnosis DiagnoseEvent(const Value& volume, const Source& source, const Value& event) {
-    const std::string& text = event["message"].text();
-    std::string reason = event["reason"].text();
-    std::string message = text;
-    if (reason == "FailedMount") {
-      // The kubelet quotes our "Reason: message", after "desc = " for CSI and "reason: " for a FlexVolume.
-      const Match ours(text, "(?:desc = |reason: )((?:[A-Z][a-z]+)+): (.*)");
-      if (!ours) return DiagnoseKubelet(volume, text);
-      reason = ours[1];
-      message = ours[2];
-    } else if (reason == "ServedFromCache") {
-      reason = ReasonName(Reason::kVaultUnreachable);
-    }
-    Scene scene = Scene::Survey(cluster_, source.type, source.name, source.object, std::move(reason),
-                                std::move(message));
-    scene.node = node_.empty() ? "NODE" : node_;
-    return Diagnose(cluster_, scene);
+  Diagnosis DiagnoseAgent(const Source& source, const Value& event) {
+    Report report = Report::FromEvent(event).About(cluster_, source.type, source.name, source.object);
+    report.node = node_.empty() ? "NODE" : node_;
+    return Diagnose(cluster_, report);
   }
 
-  // The kubelet failed before it had an answer from the agent.
+  // The mount failed before the agent took it up.
   Diagnosis DiagnoseKubelet(const Value& volume, const std::string& message) const {
+    if (!volume["csi"].IsNull() && !volume["csi"]["readOnly"].IsTrue()) {
+      return {.reason = "InvalidSpec",
+              .message = "the volume must be read-only; add readOnly: true beside its driver",
+              .broken = Link::kResource,
+              .fixes = {{"Give the volume readOnly: true, in the pod's template",
+                         Shell("kubectl edit WORKLOAD -n {}", name_.ns)}}};
+    }
     // The CSI protocol carries a Secret's values as text, so the kubelet cannot even send the call.
     const std::string& credential = volume["csi"]["nodePublishSecretRef"]["name"].text();
-    if (!credential.empty() && Match(message, "error while marshaling: .*invalid UTF-8")) {
-      return {.reason = std::string(ReasonName(Reason::kCredentialNotFound)),
+    if (!credential.empty() && RE2::PartialMatch(message, kubelet_words::kBinarySecret)) {
+      return {.reason = "CredentialNotFound",
               .message = fmt::format(
                   "Secret {}, the volume's nodePublishSecretRef, holds a binary value such as a "
                   "PFX, which the kubelet cannot pass on; store it as base64. The kubelet says: {}",
@@ -178,13 +189,13 @@ class PodInquiry {
               .fixes = {{"Encode the binary file", "base64 < PFX_FILE > FILE"},
                         {"Store that text under the same key", StoreKey({name_.ns, credential}, "KEY")}}};
     }
-    if (const Match secret{message, R"re(secrets? "([-.a-z0-9]+)" not found)re"}) {
-      return {.reason = std::string(ReasonName(Reason::kCredentialNotFound)),
+    if (std::string secret; RE2::PartialMatch(message, kubelet_words::kSecretMissing, &secret)) {
+      return {.reason = "CredentialNotFound",
               .message = message,
               .broken = Link::kIdentity,
-              .fixes = {{"Create the volume's Secret in the pod's own namespace",
-                         Shell("kubectl create secret generic {} -n {} --from-file=KEY=FILE", secret[1],
-                               name_.ns)}}};
+              .fixes = {
+                  {"Create the volume's Secret in the pod's own namespace",
+                   Shell("kubectl create secret generic {} -n {} --from-file=KEY=FILE", secret, name_.ns)}}};
     }
     return {.reason = "FailedMount",
             .message = message,

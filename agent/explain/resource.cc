@@ -1,7 +1,7 @@
 #include "explain/resource.h"
 
 #include "explain/chain.h"
-#include "explain/fixes.h"
+#include "explain/commands.h"
 #include "kube/kinds.h"
 
 namespace kvsync::explain {
@@ -12,16 +12,15 @@ Result<Diagnosis> ExplainClass(Cluster& cluster, const std::string& subject, con
   KVSYNC_TRY(events);
   const Value* last = nullptr;
   for (const Value& event : *events) {
-    if (event["source"]["component"].text() == "kvsync" && IsVerdict(event["reason"].text())) last = &event;
+    if (IsVerdict(event)) last = &event;
   }
   if (last == nullptr) {
     return Diagnosis{
         subject, "NoReport",
         "no Event tells of a fault in its secretObjects; for its files, explain a pod that mounts it"};
   }
-  return Diagnose(cluster,
-                  Scene::Survey(cluster, kube::kProviderClass, kube::Name::Of(provider_class), provider_class,
-                                (*last)["reason"].text(), (*last)["message"].text()));
+  return Diagnose(cluster, Report::FromEvent(*last).About(cluster, kube::kProviderClass,
+                                                          kube::Name::Of(provider_class), provider_class));
 }
 
 }  // namespace
@@ -31,8 +30,7 @@ Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, cons
   const std::string subject = fmt::format("{} {}", type.kind, name.ToString());
   if (type.kind == kube::kProviderClass.kind) return ExplainClass(cluster, subject, resource);
 
-  const Value& ready = ConditionOf(resource, "Ready");
-  if (ready.IsNull() ||
+  if (ConditionOf(resource, "Ready").IsNull() ||
       resource["status"]["observedGeneration"].AsInt() != resource["metadata"]["generation"].AsInt()) {
     return Diagnosis{
         .subject = subject,
@@ -43,8 +41,7 @@ Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, cons
         .broken = Link::kResource,
         .fixes = {FindAgent(""), ReadLog("")}};
   }
-  Diagnosis diagnosis = Diagnose(
-      cluster, Scene::Survey(cluster, type, name, resource, ready["reason"].text(), ready["message"].text()));
+  Diagnosis diagnosis = Diagnose(cluster, Report::FromStatus(resource).About(cluster, type, name, resource));
 
   // A status outlasts the controller that wrote it. Those who may not read Secrets get the status alone.
   const kube::Name secret{name.ns, resource["status"]["secretName"].text()};

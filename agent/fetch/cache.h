@@ -25,7 +25,7 @@ class Cache {
         Options options);
 
   std::shared_ptr<Poller> PollerFor(const std::shared_ptr<const api::Source>& source);
-  // Tells whether that identity can read that vault. EntrySlots the result causes no read.
+  // Tells whether that identity can read that vault. Holding the result causes no read.
   std::shared_ptr<Health> HealthOf(const std::shared_ptr<const api::Source>& source);
 
   // A hint that the vault has a new version of whatever has this name. All who hold another version read

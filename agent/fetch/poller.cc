@@ -253,8 +253,9 @@ void Poller::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
   const TimePoint now = loop_.Now();
   const TimePoint sent = slot.flight->sent;
   error.retry_after = std::min(error.retry_after, kLongestRetryAfter);
-  const auto shared =
-      std::make_shared<const Error>(source_->identity.Blame(error).With("vault", source_->host));
+  // All who read the vault are told of its throttling, so that error must not name this identity.
+  if (error.reason != Reason::kThrottled) error = source_->identity.Blame(error);
+  const auto shared = std::make_shared<const Error>(error.With("vault", source_->host));
 
   switch (shared->reason) {
     case Reason::kThrottled:

@@ -349,7 +349,10 @@ void Subscription::GatherHistory(size_t index, Draft& draft) {
         Fail(Reason::kObjectDisabled, Next::kWait,
              "{}: {} {} has no enabled version in vault {}; enable one, or add a new one", entry.Path(),
              api::TypeName(head.id().type), entry.object_name, plan_.access[index].source->host)
-            .value();
+            .value()
+            .With("objectType", api::TypeName(head.id().type))
+            .With("object", entry.object_name)
+            .With("vault", plan_.access[index].source->host);
   }
 }
 

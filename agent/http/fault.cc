@@ -1,5 +1,8 @@
 #include "http/fault.h"
 
+#include <array>
+
+#include "base/causes.h"
 #include "base/text.h"
 
 namespace kvsync::http {
@@ -10,45 +13,27 @@ struct Wording {
   std::string_view advice;
 };
 
-Wording WordingOf(Cause cause) {
-  switch (cause) {
-    case Cause::kUnresolvable:
-      return {"the name cannot be resolved", "check its spelling and DNS"};
-    case Cause::kLookupTimedOut:
-      return {"the name lookup timed out", "check DNS, and that network policies allow it"};
-    case Cause::kRefused:
-      return {"the connection was refused", "check the port, and that the host is up and has a route"};
-    case Cause::kNoConnection:
-      return {"no connection could be made", "check routes and firewalls"};
-    case Cause::kProxyRefused:
-      return {"the proxy refused the tunnel", "check its credentials and rules, or add the host to NO_PROXY"};
-    case Cause::kUnknownAuthority:
-      return {"the certificate is signed by an unknown authority", "add that CA to the trusted roots"};
-    case Cause::kOutOfDate:
-      return {"the certificate has expired or is not valid yet", "renew it, or correct this machine's clock"};
-    case Cause::kWrongName:
-      return {"the certificate is for another name", "check the URL and where DNS points it"};
-    case Cause::kClientCertificate:
-      return {"the server wants a client certificate that it trusts", "check the one configured"};
-    case Cause::kHandshake:
-      return {"the TLS handshake failed", "check that the port serves TLS 1.2 or later"};
-    case Cause::kReset:
-      return {"the connection was reset before any reply", "if this lasts, check firewalls on the way"};
-    case Cause::kMalformed:
-      return {"the reply is not valid HTTP", "check the URL's scheme and port"};
-    case Cause::kTruncated:
-      return {"the reply was cut short", "if this lasts, check firewalls on the way"};
-    case Cause::kTooLarge:
-      return {"the reply is too large", "check that the URL names the right server"};
-    case Cause::kOverflow:
-      return {"the stream came faster than it was read", "if this lasts, give the process more CPU"};
-    case Cause::kTimedOut:
-      return {"the request timed out", "check firewalls, network policies and the proxy variables"};
-    case Cause::kInternal:
-      break;
-  }
-  return {"the request could not be started", "check the process's memory and thread limits"};
-}
+// In the order of Cause.
+constexpr auto kWordings = std::to_array<Wording>({
+    {"the name cannot be resolved", "check its spelling and DNS"},
+    {"the name lookup timed out", "check DNS, and that network policies allow it"},
+    {"the connection was refused", "check the port, and that the host is up and has a route"},
+    {"no connection could be made", "check routes and firewalls"},
+    {"the proxy refused the tunnel", "check its credentials and rules, or add the host to NO_PROXY"},
+    {"the certificate is signed by an unknown authority", "add that CA to the trusted roots"},
+    {"the certificate has expired or is not valid yet", "renew it, or correct this machine's clock"},
+    {"the certificate is for another name", "check the URL and where DNS points it"},
+    {"the server wants a client certificate that it trusts", "check the one configured"},
+    {"the TLS handshake failed", "check that the port serves TLS 1.2 or later"},
+    {"the connection was reset before any reply", "if this lasts, check firewalls on the way"},
+    {"the reply is not valid HTTP", "check the URL's scheme and port"},
+    {"the reply was cut short", "if this lasts, check firewalls on the way"},
+    {"the reply is too large", "check that the URL names the right server"},
+    {"the stream came faster than it was read", "if this lasts, give the process more CPU"},
+    {"the request timed out", "check firewalls, network policies and the proxy variables"},
+    {"the request could not be started", "check the process's memory and thread limits"},
+});
+static_assert(kWordings.size() == static_cast<size_t>(Cause::kInternal) + 1);
 
 }  // namespace
 
@@ -57,10 +42,12 @@ Error Explain(const Fault& fault, const Route& route) {
   const std::string way =
       route.proxy ? fmt::format("through proxy {} at {}", route.proxy->server.ToString(), addresses)
                   : fmt::format("{}; no proxy", addresses);
-  const auto [what, advice] = WordingOf(fault.cause);
+  const auto [what, advice] = kWordings[static_cast<size_t>(fault.cause)];
   const std::string detail = fault.detail.empty() ? "" : fmt::format(" ({})", fault.detail);
-  return {Reason::kVaultUnreachable, Next::kRetry,
-          fmt::format("{} ({}): {}{}; {}", route.url.Authority(), way, what, detail, advice)};
+  const std::string problem =
+      fmt::format("{} ({}): {}{}; {}", route.url.Authority(), way, what, detail, advice);
+  if (fault.cause == Cause::kUnknownAuthority) return ErrorOf<causes::kUnknownAuthority>(problem);
+  return {Reason::kVaultUnreachable, Next::kRetry, problem};
 }
 
 }  // namespace kvsync::http

@@ -1,10 +1,15 @@
 #include "mount/reporter.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/text.h"
 
 namespace kvsync::mount {
 namespace {
+
+// The kubelet tries a mount again and again. The same failure is published only often enough not to expire.
+constexpr Duration kRepeatFailure = std::chrono::minutes(20);
 
 kube::Subject SubjectOf(const outputs::Pod& pod) { return {kube::kPod, {pod.ns, pod.name}, pod.uid}; }
 
@@ -30,53 +35,58 @@ void Reporter::Mounted(const outputs::MountBackend& backend, const outputs::Volu
   services_.metrics.ObserveMount(backend.name, "success", took);
   Log(LogLevel::kInfo, "mounted",
       {{"target", request.target.path}, {"pod", SubjectOf(request.pod).name.ToString()}});
-  const bool failed_before = std::erase(failed_, request.target.path) > 0;
-  if (failed_before && services_.events != nullptr) {
-    services_.events->Normal(
-        SubjectOf(request.pod), "Mounted",
-        fmt::format("volume {} is mounted; the earlier failures no longer apply", VolumeName(request)));
-  }
-  if (outage && outage->reason != Reason::kVaultUnreachable) {
-    RotationFailed(request, *outage);
-  } else if (outage && services_.events != nullptr) {
-    services_.events->Warning(
-        SubjectOf(request.pod), "ServedFromCache",
-        fmt::format("volume {} was filled from the node's cache, and may be out of date: {}",
-                    VolumeName(request), outage->message()));
-  }
+  if (std::erase_if(failed_, [&](const Failed& failed) { return failed.target == request.target.path; }) > 0)
+    Publish(request, false, "Mounted",
+            fmt::format("volume {} is mounted; the earlier failures no longer apply", VolumeName(request)));
+  if (!outage) return;
+  if (outage->reason != Reason::kVaultUnreachable) return RotationFailed(request, *outage);
+  Publish(request, true, "ServedFromCache",
+          fmt::format("volume {} was filled from the node's cache, and may be out of date: {}",
+                      VolumeName(request), outage->message()),
+          kube::FailureAnnotations(*outage));
 }
 
 void Reporter::NotMounted(const outputs::MountBackend& backend, const outputs::VolumeRequest& request,
                           Duration took, const std::optional<Error>& error) {
   services_.metrics.ObserveMount(backend.name, error ? ReasonName(error->reason) : "cancelled", took);
   if (error) LogFailure("cannot mount", request, *error);
-  std::erase(failed_, request.target.path);
+  const TimePoint now = services_.loop.Now();
+  const auto last = std::ranges::find(failed_, request.target.path, &Failed::target);
+  const bool repeats =
+      last != failed_.end() && last->error == error && now - last->published < kRepeatFailure;
+  const Failed failed{request.target.path, error, repeats ? last->published : now};
+  if (last != failed_.end()) failed_.erase(last);
   if (failed_.size() == kMaxFailed) failed_.pop_front();
-  failed_.push_back(request.target.path);
+  failed_.push_back(failed);
+  if (error && !repeats)
+    Publish(request, true, "NotMounted", error->message(), kube::FailureAnnotations(*error));
 }
 
 void Reporter::Tell(const outputs::VolumeRequest& request, const std::vector<gate::Notice>& notices) {
   for (const gate::Notice& notice : notices) {
     gate::LogNotice(notice, request.target.path);
-    if (services_.events == nullptr) continue;
-    services_.events->Once(SubjectOf(request.pod), notice.warning, notice.reason,
-                           fmt::format("volume {}: {}", VolumeName(request), notice.message));
+    Publish(request, notice.warning, notice.reason,
+            fmt::format("volume {}: {}", VolumeName(request), notice.message));
   }
 }
 
 void Reporter::RotationFailed(const outputs::VolumeRequest& request, const Error& error) {
   LogFailure("cannot rotate", request, error);
-  if (services_.events == nullptr) return;
-  services_.events->Warning(
-      SubjectOf(request.pod), ReasonName(error.reason),
-      fmt::format("volume {} keeps its last good files: {}", VolumeName(request), error.message()));
+  Publish(request, true, ReasonName(error.reason),
+          fmt::format("volume {} keeps its last good files: {}", VolumeName(request), error.message()),
+          kube::FailureAnnotations(error));
 }
 
 void Reporter::RotationRecovered(const outputs::VolumeRequest& request) {
   Log(LogLevel::kInfo, "up to date again", {{"target", request.target.path}});
+  Publish(request, false, "Synced", fmt::format("volume {} is up to date again", VolumeName(request)));
+}
+
+void Reporter::Publish(const outputs::VolumeRequest& request, bool warning, std::string_view reason,
+                       std::string_view message, StringMap annotations) const {
   if (services_.events == nullptr) return;
-  services_.events->Normal(SubjectOf(request.pod), "Synced",
-                           fmt::format("volume {} is up to date again", VolumeName(request)));
+  annotations[kube::kVolumeAnnotation] = VolumeName(request);
+  services_.events->Publish(SubjectOf(request.pod), warning, reason, message, std::move(annotations));
 }
 
 }  // namespace kvsync::mount

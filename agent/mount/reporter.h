@@ -16,7 +16,7 @@ class Reporter {
   // `outage` is why the files are not the vault's latest, if they are not.
   void Mounted(const outputs::MountBackend& backend, const outputs::VolumeRequest& request, Duration took,
                const std::optional<Error>& outage);
-  // The kubelet shows the error itself. With none, the caller gave up first.
+  // With no error, the caller gave up first.
   void NotMounted(const outputs::MountBackend& backend, const outputs::VolumeRequest& request, Duration took,
                   const std::optional<Error>& error);
 
@@ -25,10 +25,20 @@ class Reporter {
   void RotationRecovered(const outputs::VolumeRequest& request);
 
  private:
+  struct Failed {
+    std::string target;
+    std::optional<Error> error;
+    TimePoint published;  // when an Event last told of this error
+  };
+
   static constexpr size_t kMaxFailed = 512;
 
+  // Publishes an Event on the volume's pod, and names the volume in an annotation.
+  void Publish(const outputs::VolumeRequest& request, bool warning, std::string_view reason,
+               std::string_view message, StringMap annotations = {}) const;
+
   const Services& services_;
-  std::deque<std::string> failed_;  // targets whose last attempt failed, oldest first
+  std::deque<Failed> failed_;  // the targets whose last attempt failed, oldest first
 };
 
 }  // namespace kvsync::mount

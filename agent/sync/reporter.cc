@@ -51,8 +51,9 @@ void Reporter::Announce(const Status& next) const {
        {"name", subject_.name.name},
        {"reason", next.reason},
        {"detail", next.message}});
-  next.ready ? services_.events.Normal(subject_, next.reason, next.message)
-             : services_.events.Warning(subject_, next.reason, next.message);
+  services_.events.Publish(
+      subject_, !next.ready, next.reason, next.message,
+      next.ready ? StringMap() : kube::FailureAnnotations(next.reason, next.cause, next.facts));
 }
 
 void Reporter::Flush() {

@@ -4,6 +4,7 @@
 
 #include "api/revision.h"
 #include "base/text.h"
+#include "kube/events.h"
 
 namespace kvsync::sync {
 namespace {
@@ -20,6 +21,8 @@ const api::Versions& ObjectsOf(const Status& status) {
 Status Status::Parse(const Value& status) {
   Status parsed{
       .answers = {status["observedGeneration"].AsInt().value_or(-1), status["lastHandledRefresh"].text()},
+      .cause = status["cause"].text(),
+      .facts = status["facts"].AsMap(),
       .secret_name = status["secretName"].text(),
       .revision = status["revision"].text(),
       .data_revision = status["dataRevision"].text(),
@@ -52,6 +55,8 @@ Value Status::ToValue() const {
 
   Value status = Value::Object({{"observedGeneration", answers.generation}});
   status.Add("conditions", std::move(conditions));
+  if (!cause.empty()) status.Add("cause", cause);
+  if (!facts.empty()) status.Add("facts", Value::FromMap(facts));
   if (!answers.refresh.empty()) status.Add("lastHandledRefresh", answers.refresh);
   if (!secret_name.empty()) status.Add("secretName", secret_name);
   if (!revision.empty()) status.Add("revision", revision);
@@ -66,12 +71,14 @@ void Status::SetOutcome(const Result<>& outcome, std::string success) {
   stalled = !ready && outcome.error().next == Next::kStop;
   reason = ready ? "Synced" : ReasonName(outcome.error().reason);
   message = ready ? std::move(success) : Abbreviate(outcome.error().message(), kMaxMessageBytes);
+  cause = ready ? "" : outcome.error().cause();
+  facts = ready ? Facts() : kube::BoundedFacts(outcome.error());
 }
 
 bool Status::SaysTheSame(const Status& other) const {
   const auto content = [](const Status& s) {
-    return std::tie(s.answers, s.ready, s.stalled, s.reason, s.message, s.secret_name, s.revision,
-                    s.data_revision, s.ready_namespaces, ObjectsOf(s));
+    return std::tie(s.answers, s.ready, s.stalled, s.reason, s.message, s.cause, s.facts, s.secret_name,
+                    s.revision, s.data_revision, s.ready_namespaces, ObjectsOf(s));
   };
   return content(*this) == content(other);
 }

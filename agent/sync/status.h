@@ -17,7 +17,7 @@ struct Status {
   static Status Parse(const Value& status);
   Value ToValue() const;
 
-  // Sets the conditions. `success` is the message if the outcome is good.
+  // Sets the conditions, the cause and the facts. `success` is the message if the outcome is good.
   void SetOutcome(const Result<>& outcome, std::string success);
   // Whether the two differ in nothing but their transition time.
   bool SaysTheSame(const Status& other) const;
@@ -27,6 +27,8 @@ struct Status {
   bool stalled = false;
   std::string reason;  // empty until the first attempt ends
   std::string message;
+  std::string cause;  // empty if ready
+  Facts facts;        // of the failure, or of a vault that is ready
   UnixSeconds transition_time = 0;
 
   std::string secret_name;

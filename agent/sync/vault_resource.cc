@@ -8,8 +8,6 @@
 namespace kvsync::sync {
 namespace {
 
-constexpr std::string_view kQueueFails = "; polling only, since the event queue fails: ";
-
 bool IsReadFailure(std::string_view reason) {
   return std::ranges::any_of(fetch::Health::kCauses,
                              [reason](Reason cause) { return ReasonName(cause) == reason; });
@@ -93,8 +91,11 @@ void VaultResource::Report() {
   blames_reads_ = has_token;
   if (session_) {
     const Result<> outcome = has_token ? reads_->outcome().value_or(Result<>()) : *session_->outcome();
-    const std::string signed_in = "signed in as " + (*resolved_->source)->identity.description;
-    status.SetOutcome(outcome, outcome && events_ ? ReportQueue(signed_in) : signed_in);
+    const api::Identity& identity = (*resolved_->source)->identity;
+    status.SetOutcome(outcome, "signed in as " + identity.description);
+    if (outcome) status.facts["identity"] = identity.description;
+    if (outcome && !identity.public_client_id.empty()) status.facts["client"] = identity.public_client_id;
+    if (outcome && events_) ReportQueue(status);
   } else {
     status.SetOutcome(Failure(resolved_->source.error()), "");
   }
@@ -102,24 +103,28 @@ void VaultResource::Report() {
   reporter_->Report(std::move(status));
 }
 
-std::string VaultResource::ReportQueue(const std::string& signed_in) const {
-  const Status& last = reporter_->status();
+void VaultResource::ReportQueue(Status& status) const {
+  Status last = reporter_->status();
+  const std::string before = last.facts["eventQueue"];
   const Outcome& outcome = events_->outcome();
   if (!outcome) {
     // Ready does not wait for the queue. Until that answers, what was last said stands, so that a restart
     // writes nothing.
-    const bool stands =
-        last.answers.generation == ask_.generation && last.message.starts_with(signed_in + ";");
-    return stands ? last.message : signed_in;
+    if (!before.empty() && last.answers.generation == ask_.generation &&
+        last.facts["identity"] == status.facts["identity"]) {
+      status.message = last.message;
+      status.facts["eventQueue"] = before;
+    }
+    return;
   }
 
   const kube::Subject& subject = reporter_->subject();
   const std::string detail =
       *outcome ? "listening to " + queue_->url
                : fmt::format("{}: {}", ReasonName(outcome->error().reason), outcome->error().message());
-  std::string message = fmt::format("{}{}{}", signed_in, *outcome ? "; " : kQueueFails, detail);
-  if (*outcome ? last.message.find(kQueueFails) == std::string::npos : message == last.message)
-    return message;
+  status.message += (*outcome ? "; " : "; polling only, since the event queue fails: ") + detail;
+  status.facts["eventQueue"] = *outcome ? "listening" : "failing";
+  if (*outcome ? before != "failing" : status.message == last.message) return;
 
   Log(*outcome ? LogLevel::kInfo : LogLevel::kWarning,
       *outcome ? "event queue recovered" : "event queue fails",
@@ -128,8 +133,8 @@ std::string VaultResource::ReportQueue(const std::string& signed_in) const {
        {"name", subject.name.name},
        {"detail", detail}});
   *outcome ? shared_.services.events.Normal(subject, "EventQueueRecovered", detail)
-           : shared_.services.events.Warning(subject, "EventQueueFailed", detail);
-  return message;
+           : shared_.services.events.Publish(subject, true, "EventQueueFailed", detail,
+                                             kube::FailureAnnotations(outcome->error()));
 }
 
 void VaultResource::ReportGauges(const metrics::Report& report) const {

@@ -43,8 +43,8 @@ class VaultResource {
   void Publish(SourceResult source);
   void Listen();
   void Report();
-  // Tells of a change to the queue's health in an Event and the log, and returns Ready's message.
-  std::string ReportQueue(const std::string& signed_in) const;
+  // Adds the queue's health to a ready status, and tells of a change to it in an Event and the log.
+  void ReportQueue(Status& status) const;
 
   const Shared& shared_;
   std::optional<Reporter> reporter_;  // always set

@@ -273,6 +273,13 @@ CASES = {
     "quota": Case(
         "TargetRejected", "Secret", "exceeded quota", "kubectl edit resourcequota q -n {ns}", fill_quota
     ),
+    "bad label": Case(
+        "TargetRejected",
+        "Secret",
+        "metadata.labels",
+        "kubectl edit keyvaultsecret.kvsync.io env -n {ns}",
+        lambda _: {"target": {"name": "webhook-tls", "labels": {"team": "not a label"}}},
+    ),
 }
 # For the tests that look further.
 SPARE = {"unfederated": connect_unfederated, "denied": deny_the_second_vault, "healthy": lambda _: None}
@@ -386,6 +393,22 @@ def test_of_two_vaults_the_one_at_fault_is_walked(teams):
     assert command_with(found, f"--assignee {client} ")
 
 
+def test_the_status_and_its_event_carry_the_cause_and_the_facts(teams):
+    team = teams["no role"]
+    team.wait("env", "AccessDenied")
+    status = team.status("env")
+    facts = {"vault": team.vault.host, "client": team.identity.client_id, "code": "ForbiddenByRbac"}
+    assert status["cause"] == "RoleMissing"
+    assert facts.items() <= status["facts"].items()
+
+    def published():
+        return [each for each in team.events("AccessDenied") if each["involvedObject"]["name"] == "env"]
+
+    annotations = wait_for(published, "the Event")[0]["metadata"]["annotations"]
+    assert annotations["kvsync.io/cause"] == "RoleMissing"
+    assert json.loads(annotations["kvsync.io/facts"]) == status["facts"]
+
+
 def test_a_healthy_resource_passes_every_link_that_it_can_show(teams):
     team = teams["healthy"]
     team.wait("env")
@@ -474,12 +497,21 @@ def add_pod(team, *volumes, phase="Pending", **container):
     return team.kube.patch("Pod", name, team.namespace, {"status": {"phase": phase}}, "status")
 
 
-def add_event(team, pod, reason, message, component="kubelet", kind="Warning"):
+def add_event(team, pod, reason, message, component="kubelet", kind="Warning", annotations=None):
     about = {"kind": "Pod", **{key: pod["metadata"][key] for key in ("name", "namespace", "uid")}}
     fields = {"reason": reason, "message": message, "type": kind, "source": {"component": component}}
-    metadata = {"name": manifests.unique("event")}
+    metadata = {"name": manifests.unique("event"), "annotations": annotations or {}}
     event = {"apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": about, **fields}
     team.kube.create(event, team.namespace)
+
+
+def add_agent_event(team, pod, volume, reason, message, failure=None, cause=None, **facts):
+    """A Warning if there is a `failure`, which is its reason."""
+    notes = {"volume": volume}
+    if failure:
+        notes |= {"reason": failure, "cause": cause or failure, "facts": json.dumps(facts)}
+    annotations = {f"kvsync.io/{name}": value for name, value in notes.items()}
+    add_event(team, pod, reason, message, "kvsync", "Warning" if failure else "Normal", annotations)
 
 
 def of_pod(team, pod):
@@ -488,7 +520,8 @@ def of_pod(team, pod):
 
 
 def csi(name, source="env"):
-    return {"name": name, "csi": {"driver": "csi.kvsync.io", "volumeAttributes": {"keyVaultSecret": source}}}
+    fields = {"driver": "csi.kvsync.io", "readOnly": True, "volumeAttributes": {"keyVaultSecret": source}}
+    return {"name": name, "csi": fields}
 
 
 @pytest.fixture
@@ -506,6 +539,9 @@ def test_each_volume_of_a_pod_gets_its_own_cause(pods):
     cause = f"secret db does not exist in vault {team.vault.host} (HTTP 404 SecretNotFound)"
     flex = {"name": "old", "flexVolume": {"driver": "azure/kv"}}
     pod = add_pod(team, csi("files"), flex, csi("early"), csi("silent"), {"name": "tmp", "emptyDir": {}})
+    facts = {"vault": team.vault.host, "objectType": "secret", "object": "db"}
+    for volume in ("files", "old"):
+        add_agent_event(team, pod, volume, "NotMounted", cause, "ObjectNotFound", **facts)
     for volume, error in {
         "files": f"rpc error: code = NotFound desc = ObjectNotFound: KeyVaultSecret x/env: {cause}",
         "old": f"mount command failed, status: Failure, reason: ObjectNotFound: FlexVolume: {cause}",
@@ -550,11 +586,13 @@ def test_a_running_pod_is_judged_by_its_latest_event(pods):
     add_event(team, pod, "FailedMount", 'failed for volume "files" : rpc error: desc = Throttled: long ago')
     assert of_pod(team, pod)["volume files"]["reason"] == "Mounted"
 
-    add_event(team, pod, "AccessDenied", "volume files keeps its last good files: no", "kvsync")
-    add_event(team, pod, "Rotated", "volume files has a new version of another object", "kvsync", "Normal")
+    add_agent_event(
+        team, pod, "files", "AccessDenied", "volume files keeps its last good files: no", "AccessDenied"
+    )
+    add_agent_event(team, pod, "files", "Rotated", "volume files has a new version of another object")
     assert of_pod(team, pod)["volume files"]["broken"] == "permission"
 
-    add_event(team, pod, "Synced", "volume files is up to date again", "kvsync", "Normal")
+    add_agent_event(team, pod, "files", "Synced", "volume files is up to date again")
     assert of_pod(team, pod)["volume files"]["broken"] is None
 
 
@@ -601,7 +639,10 @@ def test_text_from_an_event_stays_text(pods):
     pod = add_pod(team, csi("files"), phase="Running")
     issuer = "https://x/$(id)'`id`;"
     message = f"volume files \x1b[2J\nforged with issuer {issuer}, subject s and audience a"
-    add_event(team, pod, "IdentityNotReady", message, "kvsync")
+    failure = ("IdentityNotReady", "FederatedCredentialMissing")
+    add_agent_event(
+        team, pod, "files", failure[0], message, *failure, issuer=issuer, subject="s", audience="a"
+    )
 
     text = explain(team, f"pod/{pod['metadata']['name']}").stdout
     command = command_with(of_pod(team, pod)["volume files"], "--issuer")
@@ -712,7 +753,8 @@ def test_a_vault_that_its_readers_have_failed_changes_no_advice(stopped, teams):
         message = team.wait("env", case.reason)
         [before] = diagnoses(team, "kvs/env")
         ready = {"type": "Ready", "status": "False", "reason": case.reason, "message": message}
-        team.kube.patch("KeyVault", "vault", team.namespace, {"status": {"conditions": [ready]}}, "status")
+        status = {name: team.status("env")[name] for name in ("cause", "facts")} | {"conditions": [ready]}
+        team.kube.patch("KeyVault", "vault", team.namespace, {"status": status}, "status")
 
         [secret], [vault] = diagnoses(team, "kvs/env"), diagnoses(team, "kv/vault")
 

@@ -4,7 +4,7 @@
 #include "kube/list.h"
 #include "outputs/secret/desired.h"
 #include "outputs/secret/owner_references.h"
-#include "outputs/secret/secret_writer.h"
+#include "outputs/secret/refusal.h"
 
 namespace kvsync::outputs {
 
@@ -105,11 +105,12 @@ void DeletionPolicy::Send(const kube::Name& secret, Value patch) {
     if (kube::StatusOf(reply) == 409) {
       raced_ = true;
     } else if (!kube::IsOk(reply) && kube::StatusOf(reply) != 404) {
-      attempt_ =
-          Fail(Reason::kTargetRejected, Next::kRetry,
-               "cannot change the owners of Secret {} in namespace {}, so it still follows the earlier "
-               "target.onDelete: {}",
-               secret.name, secret.ns, reply ? DescribeRefusal(*reply) : reply.error().message());
+      attempt_ = Failure(
+          RefusalOf(reply, Next::kRetry)
+              .Within(fmt::format(
+                  "cannot change the owners of Secret {} in namespace {}, so it still follows the earlier "
+                  "target.onDelete",
+                  secret.name, secret.ns)));
     }
     patches_.erase(secret);
     FinishIfIdle();

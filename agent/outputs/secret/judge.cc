@@ -5,6 +5,7 @@
 
 #include "api/decode.h"
 #include "api/key_changes.h"
+#include "base/causes.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "inputs/provider_class/secret_objects.h"
@@ -55,47 +56,36 @@ Keys KeysOf(const Value& secret, Section section, const std::string& manager) {
 
 class Judgement {
  public:
-  explicit Judgement(const Case& facts)
-      : facts_(facts),
-        desired_(facts.desired),
-        live_(facts.live),
-        metadata_(live_["metadata"]),
-        manager_(FieldManager(facts.owner)),
-        recorded_owner_(metadata_["annotations"][kOwnerAnnotation].text()),
-        wanted_{desired_.EncodedData(), Value::FromMap(desired_.Labels(facts.owner)),
-                Value::FromMap(desired_.Annotations(facts.owner))} {}
+  explicit Judgement(const Case& given) : case_(given) {}
 
   Result<Verdict> Create() const {
     // Deleting a contested Secret must not decide the contest: whoever had it makes it again.
-    for (const Peer& peer : facts_.peers) {
-      if (peer.held && !facts_.held && Overlaps(peer)) return WrittenBy(peer);
+    for (const Peer& peer : case_.peers) {
+      if (peer.held && !case_.held && Overlaps(peer)) return WrittenBy(peer);
     }
-    if (!desired_.owns()) KVSYNC_TRY(render::CheckSecret(desired_.target().type, desired_.data));
-    return Verdict{Action::kApply, desired_.ToApply(facts_.owner, kCreateOnly, desired_.target().immutable)};
+    if (!desired_.owns()) KVSYNC_TRY(render::CheckSecret(target_.type, desired_.data));
+    return Verdict{Action::kApply, desired_.ToApply(owner_, kCreateOnly, target_.immutable)};
   }
 
   Result<Verdict> Update() const {
     if (api::GrantsClusterAccess(live_["type"].text())) {
-      return Fail(Reason::kNotAllowed, Next::kWait,
-                  "Secret {} has type {}, which grants access to the cluster; choose another {}",
-                  desired_.target().name, live_["type"].text(), NameField());
+      return Fail<causes::kSecretGrantsAccess>(target_.name, live_["type"].text(), NameField());
     }
     KVSYNC_TRY(CheckPeers());
     KVSYNC_TRY(CheckRecordedOwner());
     KVSYNC_TRY(CheckOthersKeys());
     if (desired_.owns() && !IsOurs() && !MayAdopt() && !WasLetGo()) {
-      return Conflict(fmt::format(
-          "exists and belongs to {}, so it is left alone. {}",
-          recorded_owner_.empty() ? "something else" : Abbreviate(recorded_owner_, 300),
-          kube::IsClass(facts_.owner) ? "Delete it, or choose another secretName"
-                                      : "Set target.adopt to replace its content, set target.policy to "
-                                        "Merge to add to it, or choose another target.name"));
+      const std::string holder =
+          recorded_owner_.empty() ? "something else" : Abbreviate(recorded_owner_, 300);
+      if (!kube::IsClass(owner_)) return Fail<causes::kSecretNotAdopted>(target_.name, holder);
+      return Conflict(
+          "exists and belongs to {}, so it is left alone. Delete it, or choose another secretName", holder);
     }
     const Keys surplus = SurplusKeys();
     const bool data_differs = !surplus.empty() || !Holds(Section::kData);
     KVSYNC_TRY(CheckChangeable(data_differs));
     if (!desired_.owns() && data_differs) KVSYNC_TRY(CheckMerged(surplus));
-    if (data_differs) KVSYNC_TRY(CheckReplacement(facts_, surplus));
+    if (data_differs) KVSYNC_TRY(CheckReplacement(case_, surplus));
 
     const std::string& version = metadata_["resourceVersion"].text();
     const Keys shared =
@@ -103,9 +93,8 @@ class Judgement {
           return name != manager_ || how != "Apply";
         });
     const Keys ours = KeysOf(live_, Section::kData, manager_);
-    const bool apply_removes = std::all_of(surplus.begin(), surplus.end(), [&](const std::string& key) {
-      return ours.contains(key) && !shared.contains(key);
-    });
+    const bool apply_removes = std::ranges::all_of(
+        surplus, [&](const std::string& key) { return ours.contains(key) && !shared.contains(key); });
     const bool evicts_owners =
         desired_.owns() && !IsOurs() && !metadata_["ownerReferences"].children().empty();
     if (!apply_removes || evicts_owners || !Leftovers().children().empty())
@@ -113,53 +102,54 @@ class Judgement {
 
     const bool immutable = live_["immutable"].IsTrue();
     if (!data_differs && Matches(Section::kLabels) && Matches(Section::kAnnotations) && HasRightOwners() &&
-        KeysAreOnRecord() && (immutable || !desired_.target().immutable)) {
+        KeysAreOnRecord() && (immutable || !target_.immutable)) {
       return Verdict{};
     }
-    return Verdict{Action::kApply, desired_.ToApply(facts_.owner, version, desired_.target().immutable,
-                                                    metadata_, Changes(surplus))};
+    return Verdict{Action::kApply,
+                   desired_.ToApply(owner_, version, target_.immutable, metadata_, Changes(surplus))};
   }
 
  private:
-  Failure Conflict(std::string_view problem) const {
-    return Fail(Reason::kTargetConflict, Next::kWait, "Secret {} {}", desired_.target().name, problem);
+  template <typename... Args>
+  Failure Conflict(fmt::format_string<Args...> problem, Args&&... args) const {
+    return Fail(Reason::kTargetConflict, Next::kWait, "Secret {} {}", target_.name,
+                fmt::format(problem, std::forward<Args>(args)...));
   }
 
-  std::string_view NameField() const { return kube::IsClass(facts_.owner) ? "secretName" : "target.name"; }
+  std::string_view NameField() const { return kube::IsClass(owner_) ? "secretName" : "target.name"; }
 
   // A class succeeds the Secrets Store CSI Driver. Other classes' Secrets have that driver's label too.
   bool MayAdopt() const {
-    if (!kube::IsClass(facts_.owner)) return desired_.target().adopt;
+    if (!kube::IsClass(owner_)) return target_.adopt;
     return metadata_["labels"][inputs::kDriverLabel].text() == "true" &&
            (recorded_owner_.empty() || metadata_["ownerReferences"].children().empty());
   }
 
   Failure WrittenBy(const Peer& peer) const {
-    const bool can_merge = !kube::IsClass(facts_.owner) && !kube::IsClass(*peer.owner);
-    return Conflict(fmt::format("is written by {}. Choose another {}{}", OwnerName(*peer.owner), NameField(),
-                                can_merge ? ", or give both policy Merge and separate keys" : ""));
+    const bool can_merge = !kube::IsClass(owner_) && !kube::IsClass(*peer.owner);
+    return Conflict("is written by {}. Choose another {}{}", OwnerName(*peer.owner), NameField(),
+                    can_merge ? ", or give both policy Merge and separate keys" : "");
   }
 
   bool Overlaps(const Peer& peer) const {
     if (desired_.owns() || peer.policy == api::Policy::kOwn) return true;
-    return peer.desired != nullptr &&
-           std::any_of(desired_.data.begin(), desired_.data.end(),
-                       [&](const auto& item) { return peer.desired->data.contains(item.first); });
+    return peer.desired != nullptr && std::ranges::any_of(desired_.data, [&](const auto& item) {
+             return peer.desired->data.contains(item.first);
+           });
   }
 
   const Value& Wanted(Section section) const { return wanted_[static_cast<size_t>(section)]; }
 
-  bool RefersToOwner() const { return IsOwnedBy(metadata_, facts_.owner); }
+  bool RefersToOwner() const { return IsOwnedBy(metadata_, owner_); }
 
   bool IsOurs() const {
-    return recorded_owner_ == OwnerName(facts_.owner) || RefersToOwner() ||
-           metadata_["uid"].text() == facts_.owned_uid;
+    return recorded_owner_ == owner_name_ || RefersToOwner() || metadata_["uid"].text() == case_.owned_uid;
   }
 
   // Whoever wrote first keeps the Secret, or the key, for as long as they target it.
   Result<> CheckPeers() const {
-    if (desired_.owns() && recorded_owner_ == OwnerName(facts_.owner)) return {};
-    for (const Peer& peer : facts_.peers) {
+    if (desired_.owns() && recorded_owner_ == owner_name_) return {};
+    for (const Peer& peer : case_.peers) {
       const std::string name = OwnerName(*peer.owner);
       const std::string manager = FieldManager(*peer.owner);
       const bool holds = peer.policy == api::Policy::kOwn
@@ -172,9 +162,8 @@ class Judgement {
           const Value* wanted = Wanted(section).Find(key);
           if (wanted != nullptr &&
               (section == Section::kData || wanted->text() != Members(live_, section)[key].text())) {
-            return Conflict(fmt::format("gets its {} {} from {}; remove it from one of the two",
-                                        section == Section::kData ? "key" : "label or annotation", key,
-                                        name));
+            return Conflict("gets its {} {} from {}; remove it from one of the two",
+                            section == Section::kData ? "key" : "label or annotation", key, name);
           }
         }
       }
@@ -183,17 +172,16 @@ class Judgement {
   }
 
   Result<> CheckChangeable(bool data_differs) const {
-    const api::Target& target = desired_.target();
     const std::string& type = live_["type"].text();
-    const std::string wanted_type = !target.type.empty() ? target.type : desired_.owns() ? "Opaque" : type;
-    const std::string fix = fmt::format("To have it made again, run: kubectl delete secret {} -n {}",
-                                        target.name, metadata_["namespace"].text());
-    if (type != wanted_type) {
-      return Conflict(fmt::format("has type {}, and a type cannot change to {}. {}", type, wanted_type, fix));
-    }
-    if (live_["immutable"].IsTrue() && (data_differs || (desired_.owns() && !target.immutable))) {
-      return Conflict("is immutable, and no longer matches the vault or the spec. " + fix);
-    }
+    const std::string wanted_type = !target_.type.empty() ? target_.type : desired_.owns() ? "Opaque" : type;
+    const auto fail = [&](const std::string& problem) {
+      return Fail<causes::kSecretUnchangeable>(target_.name, problem, target_.name,
+                                               metadata_["namespace"].text());
+    };
+    if (type != wanted_type)
+      return fail(fmt::format("has type {}, and a type cannot change to {}", type, wanted_type));
+    if (live_["immutable"].IsTrue() && (data_differs || (desired_.owns() && !target_.immutable)))
+      return fail("is immutable, and no longer matches the vault or the spec");
     return {};
   }
 
@@ -222,8 +210,7 @@ class Judgement {
   }
 
   bool Holds(Section section) const {
-    const auto& wanted = Wanted(section).children();
-    return std::all_of(wanted.begin(), wanted.end(), [&](const Value& member) {
+    return std::ranges::all_of(Wanted(section).children(), [&](const Value& member) {
       const Value* live = Members(live_, section).Find(member.name());
       return live != nullptr && live->text() == member.text();
     });
@@ -232,7 +219,7 @@ class Judgement {
   // Holds what we want, and nothing of ours that we no longer want.
   bool Matches(Section section) const {
     const Keys ours = KeysOf(live_, section, manager_);
-    return Holds(section) && std::all_of(ours.begin(), ours.end(), [&](const std::string& key) {
+    return Holds(section) && std::ranges::all_of(ours, [&](const std::string& key) {
              return Wanted(section).Find(key) != nullptr || IsRecord(key);
            });
   }
@@ -244,10 +231,9 @@ class Judgement {
     const Value leftovers = Leftovers();
     if (!leftovers["labels"].IsNull()) metadata.Add("labels", leftovers["labels"]);
     Value annotations = leftovers["annotations"].IsNull() ? Value::Object() : leftovers["annotations"];
-    if (facts_.changed_at != 0) annotations.Add(api::kChangesAnnotation, Changes(surplus));
+    if (case_.changed_at != 0) annotations.Add(api::kChangesAnnotation, Changes(surplus));
     // Once it has our data, nothing else would show that the Secret had been let go.
-    if (desired_.owns() && !IsOurs() && !MayAdopt())
-      annotations.Add(kOwnerAnnotation, OwnerName(facts_.owner));
+    if (desired_.owns() && !IsOurs() && !MayAdopt()) annotations.Add(kOwnerAnnotation, owner_name_);
     if (!annotations.children().empty()) metadata.Add("annotations", std::move(annotations));
     if (const Value* kept = leftovers.Find("ownerReferences"); kept != nullptr && !evicts_owners)
       metadata.Add("ownerReferences", *kept);
@@ -259,7 +245,7 @@ class Judgement {
   }
 
   bool OwnerLetGo() const {
-    return !recorded_owner_.empty() && facts_.interest(recorded_owner_) == Interest::kLetGo;
+    return !recorded_owner_.empty() && case_.interest(recorded_owner_) == Interest::kLetGo;
   }
 
   // Whether the Secret is the work of resources that all target something else by now.
@@ -274,12 +260,12 @@ class Judgement {
     const auto& entries = metadata_["managedFields"].children();
     return !entries.empty() && std::ranges::all_of(entries, [this](const Value& entry) {
       const std::string owner = OwnerOfManager(entry["manager"].text());
-      return !owner.empty() && facts_.interest(owner) == Interest::kLetGo;
+      return !owner.empty() && case_.interest(owner) == Interest::kLetGo;
     });
   }
 
   bool IsPeer(const std::string& owner) const {
-    return std::ranges::any_of(facts_.peers,
+    return std::ranges::any_of(case_.peers,
                                [&owner](const Peer& peer) { return OwnerName(*peer.owner) == owner; });
   }
 
@@ -290,7 +276,7 @@ class Judgement {
     if (owner.empty() || manager == manager_) return std::nullopt;
     // The name of a manager may have been cut short.
     const auto is_it = [&manager](const Peer& peer) { return FieldManager(*peer.owner) == manager; };
-    return std::ranges::any_of(facts_.peers, is_it) ? Interest::kWants : facts_.interest(owner);
+    return std::ranges::any_of(case_.peers, is_it) ? Interest::kWants : case_.interest(owner);
   }
 
   // A resource whose spec is invalid is no peer, but it has not let go of what it owns or has merged.
@@ -301,9 +287,9 @@ class Judgement {
         holders.push_back(OwnerOfManager(entry["manager"].text()));
     }
     for (const std::string& holder : holders) {
-      if (!holder.empty() && holder != OwnerName(facts_.owner) && !IsPeer(holder) &&
-          facts_.interest(holder) == Interest::kWants)
-        return Conflict(fmt::format("is written by {}. Choose another {}", holder, NameField()));
+      if (!holder.empty() && holder != owner_name_ && !IsPeer(holder) &&
+          case_.interest(holder) == Interest::kWants)
+        return Conflict("is written by {}. Choose another {}", holder, NameField());
     }
     return {};
   }
@@ -311,11 +297,11 @@ class Judgement {
   // The keys that this resource has set.
   Keys OurKeys() const {
     Keys ours = KeysOf(live_, Section::kData, manager_);
-    if (std::optional<Keys> recorded = RecordedKeys(live_, facts_.owner)) {
+    if (std::optional<Keys> recorded = RecordedKeys(live_, owner_)) {
       ours.merge(*recorded);
-    } else if (recorded_owner_ == OwnerName(facts_.owner) ||
-               (facts_.spec_delivered && (facts_.held || metadata_["annotations"].Find(
-                                                             VersionsAnnotation(facts_.owner)) != nullptr))) {
+    } else if (recorded_owner_ == owner_name_ ||
+               (case_.spec_delivered &&
+                (case_.held || annotations_.Find(VersionsAnnotation(owner_)) != nullptr))) {
       // Whoever edits a key becomes its manager, but with no record an earlier delivery shows it to be ours.
       for (const auto& [key, bytes] : desired_.data) ours.insert(key);
     }
@@ -335,7 +321,7 @@ class Judgement {
   // Merge replaces another writer's value only when told to adopt it. CheckPeers deals with our own
   // resources.
   Result<> CheckOthersKeys() const {
-    if (desired_.owns() || desired_.target().adopt) return {};
+    if (desired_.owns() || target_.adopt) return {};
     Keys available = OurKeys();
     available.merge(ManagedKeys(live_, Section::kData, [this](const std::string& name, const std::string&) {
       // A deleted resource leaves its merged keys free, but a Secret that it retained is to be kept.
@@ -346,10 +332,10 @@ class Judgement {
     for (const Value& wanted : Wanted(Section::kData).children()) {
       const Value* live = live_["data"].Find(wanted.name());
       if (live == nullptr || live->text() == wanted.text() || available.contains(wanted.name())) continue;
-      return Conflict(fmt::format(
+      return Conflict(
           "has another writer's value for the key {}, so it is left alone; set target.adopt to take the key "
           "over, or choose another key",
-          wanted.name()));
+          wanted.name());
     }
     return {};
   }
@@ -357,7 +343,7 @@ class Judgement {
   // The keys of a section that stay for another manager's sake when we drop them.
   Keys KeptByOthers(Section section) const {
     const Keys superseded = SupersededManagers(live_);
-    const bool adopted = section == Section::kData && desired_.target().adopt;
+    const bool adopted = section == Section::kData && target_.adopt;
     return ManagedKeys(live_, section, [&](const std::string& name, const std::string&) {
       if (const std::optional<Interest> interest = InterestOfManager(name))
         return interest == Interest::kWants;
@@ -369,8 +355,7 @@ class Judgement {
   // in for it.
   bool KeysAreOnRecord() const {
     const std::optional<std::string> list = desired_.KeyList();
-    if (const Value* record = metadata_["annotations"].Find(KeysAnnotation(facts_.owner)))
-      return record->text() == list;
+    if (const Value* record = annotations_.Find(KeysAnnotation(owner_))) return record->text() == list;
     const Keys managed = KeysOf(live_, Section::kData, manager_);
     return !list ||
            std::ranges::all_of(desired_.data, [&](const auto& item) { return managed.contains(item.first); });
@@ -378,19 +363,19 @@ class Judgement {
 
   // These annotations go along with a write, and are no part of what is wanted.
   bool IsRecord(const std::string& name) const {
-    return name == api::kChangesAnnotation || (name == KeysAnnotation(facts_.owner) && desired_.KeyList());
+    return name == api::kChangesAnnotation || (name == KeysAnnotation(owner_) && desired_.KeyList());
   }
 
   std::string Changes(const Keys& surplus) const {
-    return facts_.changed_at == 0
-               ? metadata_["annotations"][api::kChangesAnnotation].text()
-               : ChangesAfterWrite(live_, Wanted(Section::kData), surplus, facts_.changed_at);
+    return case_.changed_at == 0
+               ? annotations_[api::kChangesAnnotation].text()
+               : ChangesAfterWrite(live_, Wanted(Section::kData), surplus, case_.changed_at);
   }
 
   // Another controller may remove our reference whenever it sees it, so that alone is not written back.
   bool HasRightOwners() const {
     return RefersToOwner() == desired_.dependent() ||
-           (desired_.dependent() && HasOtherController(metadata_, facts_.owner));
+           (desired_.dependent() && HasOtherController(metadata_, owner_));
   }
 
   // A merge patch for the metadata that must go and that an apply would leave. Empty if there is none.
@@ -420,8 +405,8 @@ class Judgement {
       if (section == Section::kAnnotations) {
         for (std::string& name : AnnotationsWithValues(live_, desired_)) names.insert(std::move(name));
         if (disowns) names.emplace(kOwnerAnnotation);
-        if (!desired_.KeyList() && !ours.contains(KeysAnnotation(facts_.owner)))
-          names.insert(KeysAnnotation(facts_.owner));
+        if (!desired_.KeyList() && !ours.contains(KeysAnnotation(owner_)))
+          names.insert(KeysAnnotation(owner_));
       }
       Value removals = Value::Object();
       for (const std::string& name : names) {
@@ -434,7 +419,7 @@ class Judgement {
     Value references = Value::Array();
     for (const Value& reference : metadata_["ownerReferences"].children()) {
       const bool predecessor =
-          ReferenceNames(reference, OwnerName(facts_.owner)) && reference["uid"].text() != facts_.owner.uid;
+          ReferenceNames(reference, owner_name_) && reference["uid"].text() != owner_.uid;
       if (!predecessor && !(disowns && ReferenceNames(reference, recorded_owner_)))
         references.Push(reference);
     }
@@ -443,20 +428,25 @@ class Judgement {
     return patch;
   }
 
-  const Case& facts_;
-  const Desired& desired_;
-  const Value& live_;
-  const Value& metadata_;
-  const std::string manager_;
-  const std::string& recorded_owner_;
-  const std::array<Value, 3> wanted_;
+  const Case& case_;
+  const kube::Subject& owner_ = case_.owner;
+  const Desired& desired_ = case_.desired;
+  const api::Target& target_ = desired_.target();
+  const Value& live_ = case_.live;
+  const Value& metadata_ = live_["metadata"];
+  const Value& annotations_ = metadata_["annotations"];
+  const std::string owner_name_ = OwnerName(owner_);
+  const std::string manager_ = FieldManager(owner_);
+  const std::string& recorded_owner_ = annotations_[kOwnerAnnotation].text();
+  const std::array<Value, 3> wanted_{desired_.EncodedData(), Value::FromMap(desired_.Labels(owner_)),
+                                     Value::FromMap(desired_.Annotations(owner_))};
 };
 
 }  // namespace
 
-Result<Verdict> Judge(const Case& facts) {
-  const Judgement judgement(facts);
-  return facts.live.IsNull() ? judgement.Create() : judgement.Update();
+Result<Verdict> Judge(const Case& given) {
+  const Judgement judgement(given);
+  return given.live.IsNull() ? judgement.Create() : judgement.Update();
 }
 
 }  // namespace kvsync::outputs

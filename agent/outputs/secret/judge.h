@@ -23,6 +23,7 @@ enum class Interest : uint8_t {
   kLetGo,  // it targets another Secret, or none
 };
 
+// All that Judge goes by.
 struct Case {
   const kube::Subject& owner;
   const Desired& desired;
@@ -58,6 +59,6 @@ struct Verdict {
 
 // Decides, as a pure function, what makes the Secret as desired, or why it must be left alone. Every write
 // holds only for the state that was judged.
-Result<Verdict> Judge(const Case& facts);
+Result<Verdict> Judge(const Case& given);
 
 }  // namespace kvsync::outputs

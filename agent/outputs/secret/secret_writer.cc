@@ -2,8 +2,8 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "kube/kinds.h"
+#include "outputs/secret/refusal.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -13,22 +13,6 @@ using Action = Verdict::Action;
 
 constexpr uint8_t kMaxWritesInRound = 6;
 constexpr Duration kTruce = 5min;
-
-}  // namespace
-
-// The API server's own words are safe, but what follows a denial comes from a webhook or a policy, which has
-// seen the data and may quote it.
-std::string DescribeRefusal(const kube::Reply& reply) {
-  const std::string text = reply.Describe();
-  const size_t denial = text.find(" denied ");
-  if (denial == std::string::npos) return Abbreviate(text, 600);
-  return text.substr(0, denial) +
-         " denied it. Its reason is withheld, as it may quote the data; `kubectl create secret "
-         "--dry-run=server` "
-         "with the same name, type and labels shows it";
-}
-
-namespace {
 
 std::string LastManager(const Value& live, const std::string& ours) {
   const Value* last = nullptr;
@@ -128,22 +112,22 @@ void SecretWriter::Act(const Value& live) {
 
   if (!live.IsNull() && desired_->owns())
     held_ = live["metadata"]["annotations"][kOwnerAnnotation].text() == OwnerName(owner_);
-  Case facts{owner_, *desired_, live, {}, owned_uid_, held_};
+  Case given{owner_, *desired_, live, {}, owned_uid_, held_};
   for (auto [it, end] = claims_.writers.equal_range(secret()); it != end; ++it) {
     if (it->second != this)
-      facts.peers.push_back(
+      given.peers.push_back(
           {&it->second->owner_, it->second->policy_, it->second->held_, it->second->desired_.get()});
   }
   // A desire that is older than the spec is kept only for repairs of what it has delivered.
-  facts.spec_delivered = spec_delivered_ || delivered_;
-  facts.now = services_.loop.WallNow();
-  facts.changed_at = delivered_ ? 0 : facts.now;
+  given.spec_delivered = spec_delivered_ || delivered_;
+  given.now = services_.loop.WallNow();
+  given.changed_at = delivered_ ? 0 : given.now;
   owner_listeners_.clear();
-  facts.interest = [this](const std::string& other) {
+  given.interest = [this](const std::string& other) {
     owner_listeners_.push_back(claims_.targets.OnChange(other, secret(), [this] { Start(); }));
     return claims_.targets.InterestOf(other, secret());
   };
-  Result<Verdict> verdict = Judge(facts);
+  Result<Verdict> verdict = Judge(given);
   if (!verdict) return Finish(Failure(verdict.error()));
   if (verdict->action == Action::kNone) {
     if (desired_->owns()) owned_uid_ = live["metadata"]["uid"].text();
@@ -207,9 +191,9 @@ void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
 
 void SecretWriter::Reject(std::string_view doing, const Result<kube::Reply>& reply) {
   const bool refused = reply && reply->status / 100 == 4 && reply->status != 429;
-  Finish(Fail(Reason::kTargetRejected, refused ? Next::kWait : Next::kRetry,
-              "cannot {} Secret {} in namespace {}: {}", doing, secret().name, secret().ns,
-              reply ? DescribeRefusal(*reply) : reply.error().message()),
+  Finish(Failure(RefusalOf(reply, refused ? Next::kWait : Next::kRetry)
+                     .Within(fmt::format("cannot {} Secret {} in namespace {}", doing, secret().name,
+                                         secret().ns))),
          Backoff(++failures_, 1s, refused ? 1min : 10s));
 }
 
@@ -219,6 +203,7 @@ void SecretWriter::Finish(Result<> outcome, std::optional<Duration> retry) {
   busy_ = false;
   if (superseded_ || !desired_) return Start(superseded_.value_or(urgency_));
 
+  if (!outcome) outcome = Failure(outcome.error().With("target", secret().name));
   if (!retry) failures_ = 0;
   delivered_ |= outcome.has_value();
   held_ |= outcome.has_value();

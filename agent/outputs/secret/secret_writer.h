@@ -11,9 +11,6 @@
 
 namespace kvsync::outputs {
 
-// Says why the API server refused to write a Secret, without anything that may quote its data.
-std::string DescribeRefusal(const kube::Reply& reply);
-
 // Keeps one Secret as one resource desires it: writes it, and repairs it when it is edited or deleted.
 class SecretWriter {
  public:

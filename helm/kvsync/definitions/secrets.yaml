@@ -317,6 +317,15 @@ items:
                 lastHandledRefresh:
                   description: The value of the annotation kvsync.io/refresh that this status answers.
                   type: string
+                cause:
+                  description: An id for the particular failure, or else the same as Ready's reason. Absent when Ready.
+                  type: string
+                facts:
+                  description: >-
+                    What the failure is about, by name, such as vault, object, client or code. Absent when Ready.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  additionalProperties: {type: string}
                 secretName: {description: The Secret that this resource writes., type: string}
                 revision:
                   description: Opaque. It changes when a new spec or a new version of an object is delivered.

@@ -162,6 +162,16 @@ items:
                 lastHandledRefresh:
                   description: The value of the annotation kvsync.io/refresh that this status answers.
                   type: string
+                cause:
+                  description: An id for the particular failure, or else the same as Ready's reason. Absent when Ready.
+                  type: string
+                facts:
+                  description: >-
+                    What the failure is about, by name, such as vault, client or code. A vault that is Ready has its
+                    identity, its client id unless that is in a Secret, and as eventQueue listening or failing.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  additionalProperties: {type: string}
                 conditions:
                   description: Ready is true when the credential gets a token. Stalled is present when only an edit can help.
                   type: array

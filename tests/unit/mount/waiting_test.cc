@@ -1,5 +1,7 @@
 #include <prometheus/metric_family.h>
 
+#include <algorithm>
+
 #include "tests/unit/mount/node_fixture.h"
 
 namespace kvsync::mount {
@@ -95,13 +97,29 @@ TEST_F(Waiting, AnAbsentApiServerIsWaitedForButAMissingCrdIsNot) {
   EXPECT_EQ(Await(call), "ok");
 }
 
+TEST_F(Waiting, AFailedMountIsPublishedWithItsCauseAndRepeatedOnlyBeforeItExpires) {
+  azure.secrets.clear();
+  for (int attempt = 0; attempt < 3; ++attempt) ASSERT_NE(Mount(Request("a")), "ok");
+  ASSERT_EQ(Events(), Words{"a Warning NotMounted"});
+  const Value annotations =
+      std::ranges::find(kube.calls, "POST", &kube::Request::method)->body["metadata"]["annotations"];
+  EXPECT_EQ(annotations["kvsync.io/reason"].text(), "ObjectNotFound");
+  EXPECT_EQ(annotations["kvsync.io/cause"].text(), "ObjectNotFound");
+  EXPECT_TRUE(Has(Request("a").target.path, "/" + annotations["kvsync.io/volume"].text() + "/mount"));
+  EXPECT_EQ((*ParseJson(annotations["kvsync.io/facts"].text()))["object"].text(), "db");
+
+  loop.Advance(20min);
+  ASSERT_NE(Mount(Request("a")), "ok");
+  EXPECT_EQ(Events().size(), 2U);
+}
+
 TEST_F(Waiting, SuccessAfterAFailedAttemptIsAnnouncedOnceAndBothAreMeasured) {
   azure.secrets.clear();
   ASSERT_NE(Mount(Request("a")), "ok");
   azure.secrets["db"] = {};
   ASSERT_EQ(Mount(Request("a")), "ok");
   ASSERT_EQ(Mount(Request("a")), "ok");
-  EXPECT_EQ(Events(), Words{"a Normal Mounted"});
+  EXPECT_EQ(Events(), (Words{"a Warning NotMounted", "a Normal Mounted"}));
 
   Words measured;
   for (const prometheus::MetricFamily& family : azure.metrics.Collect()) {

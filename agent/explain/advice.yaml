@@ -1,0 +1,237 @@
+# The advice for each reason, and for each of its causes in base/causes.h. `explain` prints the fixes, and
+# scripts/advice_page.py makes the tables of docs/troubleshooting.md.
+#
+#   means, do  are for the page.
+#   link       is the broken link. `except` gives another for a cause, or for a report that has a certain fact.
+#   fixes      are each "advice: command". They stand in for a cause that has none that applies.
+#
+# $name is a fact, or a word from advice_values.cc; in a command it is quoted as one shell word. $Name is a command
+# line, or a part of one, from there. A fix is left out if it names a value that is unknown, if its `when` is unknown,
+# or if any of its `unless` is known or has the value given. The first fix that is left drops a leading "Or".
+
+InvalidSpec:
+  means: A fault that the API server cannot see, such as a template's syntax
+  do: Edit the field named. [`kvsync validate`](commands.md#validate) finds these beforehand.
+  link: resource
+  except: {vaultKind: vault reference}
+  fixes:
+  - {Correct the field named: $EditVault, when: vaultKind}
+  - {Correct the field named: $Edit, unless: [vaultKind]}
+  causes:
+    VolumeAttributeInvalid: [Correct the field named: $EditPod]
+
+VaultRefNotFound:
+  means: No such KeyVault in the resource's namespace
+  do: "Create it there, or set `vaultRef.kind: ClusterKeyVault`."
+  link: vault reference
+  except: {ResourceMissing: resource}
+  causes:
+    ResourceMissing:
+    - Create it: kubectl apply -n $namespace -f FILE
+    - Or mount $nearest: $EditPod
+    - {Or correct volumeAttributes: $EditPod, unless: [nearest]}
+    KeyVaultMissing:
+    - Use the ClusterKeyVault of that name: $UseClusterVault
+    - Use the KeyVault $nearest: $UseNearest
+    - Or create the KeyVault $vaultName: kubectl apply -n $namespace -f FILE
+    ClusterKeyVaultMissing:
+    - Use the ClusterKeyVault $nearest: $UseNearest
+    - Or create the ClusterKeyVault $vaultName: kubectl apply -f FILE
+
+NotAllowed:
+  means: The URL is in no configured cloud, or the namespace may not use this shared vault, object or node identity
+  do: See [Identities](identities.md).
+  link: identity
+  except: {NamespaceNotAdmitted: vault reference, ObjectNotGranted: vault reference, GrantWithdrawn: vault reference,
+           UnknownCloud: vault reference, SecretGrantsAccess: Secret}
+  fixes: [&otherIdentity {Choose another identity: $EditVault}]
+  causes:
+    NamespaceNotAdmitted: &grant
+    - As an administrator, let namespace $namespace read what it asks for: $Grant
+    - As an administrator, let namespace $namespace read what it asks for, under spec.allow: $EditVault
+      unless: [Grant]
+    ObjectNotGranted: *grant
+    GrantWithdrawn: *grant
+    UnknownCloud:
+    - Use the vault's own URL: $EditVault
+    - Or, as an administrator, add to config.clouds in the chart's values: $Upgrade -f VALUES_FILE
+    NodeIdentityNotAllowed:
+    - *otherIdentity
+    - Or, as an administrator, add to config.nodeIdentity.allow in the chart's values: $Upgrade -f VALUES_FILE
+    PodIdentityOff:
+    - *otherIdentity
+    - Or, as an administrator, turn pod identity on: $Upgrade --set node.podIdentity=true
+    OtherServiceAccount: [Run the pod as that account: kubectl set serviceaccount WORKLOAD $account -n $namespace]
+    PublishSecretNeeded: ["Give the volume nodePublishSecretRef: {name: $secret}": $EditPod]
+    SecretGrantsAccess: [Choose another name for the Secret: $Edit]
+
+CredentialNotFound:
+  means: The Secret, key, service account or annotation is missing, or the certificate is unusable
+  do: "Create it in the namespace named. If the kubelet says `invalid UTF-8`, a volume's Secret holds a binary PFX:
+    store it as base64."
+  link: identity
+  fixes: [Point spec.auth at a usable credential: $EditVault]
+  causes:
+    SecretMissing:
+    - Create the Secret, from a file that holds the credential:
+        kubectl create secret generic $secret -n $secretNamespace --from-file=$key=FILE
+    SecretKeyMissing: ["Add the key, from a file that holds the credential": $StoreKey]
+    ServiceAccountMissing: [Create the service account: kubectl create serviceaccount $account -n $accountNamespace]
+    AnnotationMissing:
+    - Say which identity the account stands for:
+        kubectl annotate serviceaccount $account -n $accountNamespace --overwrite $annotation=$idPlaceholder
+    VolumeCredentialMissing: [Give the volume its credential: $EditPod]
+
+CredentialRejected:
+  means: Entra ID refused the sign-in, or the vault refused the token
+  do: Follow the advice for the AADSTS code. For a 401 from the vault, set `tenantId` to the vault's.
+  link: token
+  fixes:
+  - &checkIdentity
+    Check that the identity exists in the tenant that you are signed in to: az ad sp show --id $client
+  - &checkTenant
+    Check that this is the vault's tenant, and that tenantId says the same:
+      az keyvault show --name $azureName --query properties.tenantId -o tsv
+  causes:
+    SignInRefused: [*checkIdentity, *checkTenant]
+    OtherTenant: [Set tenantId to $vaultTenant: $EditVault, *checkIdentity, *checkTenant]
+    ClientSecretRejected:
+    - Make a new client secret: az ad app credential reset --id $client --append --query password -o tsv > FILE
+    - Store it, and delete the file: $StoreClientSecret
+    - Store it in the volume's Secret, and delete the file: $StoreVolumeSecret
+    CertificateRejected: [Register the certificate: az ad app credential reset --id $client --append --cert @PEM_FILE]
+    ApplicationDisabled: [Enable the application: az ad sp update --id $client --set accountEnabled=true]
+    ServicePrincipalMissing: [Create the service principal: az ad sp create --id $client]
+
+IdentityNotReady:
+  means: No federated credential matches, or the identity is not on the node
+  do: Wait a few minutes after creating one. The message has the issuer, subject and audience to register, and
+    `explain` the command.
+  link: token
+  causes:
+    FederatedCredentialMissing:
+    - &findIdentity {Find the managed identity's name and group: az identity list --query $clientQuery -o tsv}
+    - Register the credential, which takes a few minutes to work:
+        az identity federated-credential create --identity-name IDENTITY --resource-group GROUP
+        --name $federationName --issuer $issuer --subject $subject --audiences $audience
+    - Or, for an app registration: az ad app federated-credential create --id $client --parameters $federationJson
+    IssuerUnreachable:
+    - On AKS, turn the public issuer on: az aks update --resource-group GROUP --name CLUSTER --enable-oidc-issuer
+    IdentityNotOnNode:
+    - *findIdentity
+    - Assign it to the node pool: az vmss identity assign --resource-group NODE_GROUP --name SCALE_SET
+        --identities "$(az identity show --name IDENTITY --resource-group GROUP --query id -o tsv)"
+    NmiRefused: &checkBinding
+    - Check that an identity is bound to the pod's label: kubectl get azureidentitybindings,azureassignedidentities -A
+    NmiSilent: *checkBinding
+    NmiUnreachable: *checkBinding
+
+AccessDenied:
+  means: The identity lacks a role or an access policy
+  do: Grant [the role](identities.md#roles).
+  link: permission
+  fixes: &grantRole
+  - Grant the role, which takes a few minutes to work: az role assignment create --assignee $client --role $role
+      --scope "$(az keyvault show --name $azureName --query id -o tsv)"
+    unless: [code=AccessDenied, code=ForbiddenByPolicy]
+  - If the vault uses access policies, set one; this replaces the identity's permissions of that kind:
+      az keyvault set-policy --name $azureName --spn $client $permissionsFlag get list
+    unless: [code=ForbiddenByRbac]
+  causes:
+    RoleMissing: *grantRole
+
+FirewallBlocked:
+  means: The vault's network rules
+  do: Allow the cluster's outbound address, or fix the private endpoint's DNS.
+  link: network
+  fixes:
+  - Allow the cluster's outbound address: az keyvault network-rule add --name $azureName --ip-address OUTBOUND_ADDRESS
+    unless: [code=ForbiddenByConnection]  # Public access is off, so no address would help.
+  - If the vault has a private endpoint, link its DNS zone to the cluster's network:
+      az network private-dns link vnet create --resource-group GROUP --zone-name $privateZone --name kvsync
+      --virtual-network NETWORK --registration-enabled false
+
+Throttled:
+  means: The vault has had more than 4,000 requests in 10 s, from all its clients
+  do: Find the other clients, or lower `vault.budget`.
+  link: network
+  except: {authority: token}
+  fixes:
+  - Read less often: $SlowDown
+  - {$logAdvice: $ReadLog, unless: [SlowDown]}
+  - See how many requests the vault gets, from all its clients: az monitor metrics list --metric ServiceApiHit
+      --aggregation Count -o table --resource "$(az keyvault show --name $azureName --query id -o tsv)"
+    unless: [authority]
+
+VaultUnreachable:
+  means: No answer, a server error, or a reply that is not Key Vault's; also from Entra ID
+  do: Check the address and the proxy in the message. See [Network](network.md).
+  link: network
+  except: {authority: token}
+  fixes: &checkRoute
+  - See what the name resolves to in the cluster:
+      kubectl run kvsync-dns --rm -i --restart=Never --image=busybox -- nslookup $server
+  - Look for a policy that stops kvsync's pods from reaching it: kubectl get networkpolicies -A
+  - Check that the vault exists at that URL: az keyvault show --name $azureName --query properties.vaultUri -o tsv
+    unless: [authority]
+  causes:
+    SignInSilent: *checkRoute
+    UnknownAuthority: [Trust the CA of the proxy on the way: $Upgrade --set-file caBundle=PEM_FILE]
+
+ObjectNotFound:
+  means: No such object or version
+  do: Create or recover it, or mark the entry `optional`.
+  link: object
+  fixes:
+  - If the name or the version is wrong, correct it: $Edit
+  - See which versions there are: az keyvault $objectType list-versions $ObjectFlags --query '[].id' -o tsv
+    when: version
+  - {"If it was deleted, recover it": az keyvault $objectType recover $ObjectFlags, unless: [version]}
+  - {Otherwise create it: $StoreObject, unless: [version]}
+  - &list {See what the vault holds: az keyvault secret list --vault-name $azureName -o table, unless: [object]}
+
+ObjectDisabled:
+  means: The latest version of a secret, key or certificate is disabled, or a certificate is still being issued
+  do: Enable it, add a version, or wait for the issuer.
+  link: object
+  fixes:
+  - Enable it: az keyvault $objectType set-attributes $ObjectFlags --version $version --enabled true
+  - {Enable it: az keyvault $objectType set-attributes $ObjectFlags --enabled true, unless: [version]}
+  - *list
+
+InvalidValue:
+  means: The value does not parse, lacks the property, does not suit the Secret's type or size, or is
+    [worse than the last good data](rotation.md)
+  do: Fix the value or the entry, and try it with [`kvsync render`](commands.md#render). See [Values](values.md).
+  link: object
+  fixes: ["If the value is right, make the entry fit it": $Edit, Or store a value that fits: $StoreObject, *list]
+
+TargetConflict:
+  means: The Secret or a merged key is someone else's, or the Secret is immutable, of another type, or fought over
+  do: See [Who owns the Secret](resources.md#who-owns-the-secret).
+  link: Secret
+  fixes:
+  - &seeWriters
+    See who writes the Secret: kubectl get secret $target -n $namespace -o 'jsonpath={.metadata.managedFields[*].manager}'
+  - Stop that writer, or choose another name for the Secret: $Edit
+  causes:
+    SecretNotAdopted:
+    - *seeWriters
+    - Take it over, which replaces its content: $Adopt
+    - Or add to it, and leave its other keys: $Merge
+    SecretUnchangeable:
+    - Have the Secret made again; pods cannot start for the moment that it is gone:
+        kubectl delete secret $target -n $namespace
+
+TargetRejected:
+  means: "The API server refused the write: a quota, a policy, a webhook or an invalid field"
+  do: Lift that. A policy's own words are withheld, as they can quote the data. For a volume, the node could not write
+    the files.
+  link: Secret
+  fixes:
+  - Raise the quota: kubectl edit resourcequota $quota -n $namespace
+  - Meet the policy, or have it changed: kubectl get validatingadmissionpolicy $policy -o yaml
+  - Find the webhook, and meet its rules or have them changed:
+      kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations
+    when: webhook
+  - Correct what the resource puts in the Secret's $invalidField: $Edit

@@ -1,0 +1,148 @@
+#include "explain/advice_values.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/causes.h"
+#include "base/json.h"
+#include "explain/commands.h"
+#include "kube/kinds.h"
+
+namespace kvsync::explain {
+namespace {
+
+std::string OrElse(const std::string& text, const char* fallback) { return text.empty() ? fallback : text; }
+
+// The pattern's one group. Empty if it does not match.
+std::string PartOf(const std::string& text, const char* pattern) {
+  std::string part;
+  RE2::PartialMatch(text, pattern, &part);
+  return part;
+}
+
+std::string PatchSpec(const Report& report, std::vector<std::string_view> path, Value value) {
+  if (report.type.kind == kube::kClusterKeyVaultSecret.kind) path.insert(path.begin(), "secret");
+  path.insert(path.begin(), "spec");
+  for (; !path.empty(); path.pop_back()) value = Value::Object({{path.back(), value}});
+  return Kubectl("patch", report.type, report.name) + Shell(" --type merge -p {}", ToJson(value));
+}
+
+// Adds a rule that grants no more than the resource reads. Empty if it finds its objects by a pattern.
+std::string Grant(const Report& report, const Report::Vault& vault) {
+  Value globs = Value::Array();
+  for (const api::Entry& entry : report.spec->entries) {
+    if (entry.vault_ref.value_or(report.spec->vault_ref) != api::VaultRef{true, vault.name.name}) continue;
+    if (entry.kind == api::Entry::Kind::kFind) return "";
+    if (std::ranges::count(globs.children(), entry.object_name, &Value::text) == 0)
+      globs.Push(entry.object_name);
+  }
+  const Value rule = Value::Object({{"namespaces", Value::Array({report.ns})}, {"objectGlobs", globs}});
+  const bool first = vault.spec && vault.spec->allow.empty();
+  const Value operation = Value::Object({{"op", "add"},
+                                         {"path", first ? "/spec/allow" : "/spec/allow/-"},
+                                         {"value", first ? Value::Array({rule}) : rule}});
+  return Kubectl("patch", vault.type(), vault.name) +
+         Shell(" --type json -p {}", ToJson(Value::Array({operation})));
+}
+
+// Looks for what a reference to a missing vault may have meant.
+void AddOtherVaults(Cluster& cluster, const Report& report, const Report::Vault& missing,
+                    AdviceValues& values) {
+  const api::VaultRef ref{missing.name.ns.empty(), missing.name.name};
+  const auto refer = [&](std::string_view field, const std::string& value) {
+    return report.spec && report.spec->vault_ref == ref ? PatchSpec(report, {"vaultRef", field}, value)
+                                                        : values.commands["Edit"];
+  };
+  if (!ref.cluster && !cluster.Get(kube::kClusterKeyVault, {.name = ref.name}).value_or(Value()).IsNull())
+    values.commands["UseClusterVault"] = refer("kind", "ClusterKeyVault");
+  values.words["nearest"] = cluster.NearestTo(missing.type(), missing.name);
+  values.commands["UseNearest"] = refer("name", values.words["nearest"]);
+}
+
+void AddClusterValues(const Report& report, AdviceValues& values) {
+  auto& [words, commands] = values;
+  const std::optional<Report::Vault>& vault = report.vault;
+  words["namespace"] = report.ns;
+  words["idPlaceholder"] = report.Fact("idField") == "clientId" ? "CLIENT_ID" : "TENANT_ID";
+  words["logAdvice"] = ReadLog(report.node).advice;
+  commands["ReadLog"] = ReadLog(report.node).command;
+  commands["Upgrade"] = "helm upgrade RELEASE CHART -n KVSYNC_NAMESPACE --reuse-values";
+  commands["EditPod"] = Shell("kubectl edit WORKLOAD -n {}", report.ns);
+  // A FlexVolume's options are part of its pod.
+  commands["Edit"] =
+      report.type.kind == kube::kPod.kind ? commands["EditPod"] : Kubectl("edit", report.type, report.name);
+  commands["EditVault"] = vault ? Kubectl("edit", vault->type(), vault->name) : commands["Edit"];
+  commands["Grant"] = report.spec && vault ? Grant(report, *vault) : commands["EditVault"];
+  commands["Adopt"] = PatchSpec(report, {"target", "adopt"}, true);
+  commands["Merge"] = PatchSpec(report, {"target", "policy"}, "Merge");
+  if (report.spec && report.spec->refresh_interval != Duration::zero()) {
+    const auto minutes = std::chrono::ceil<std::chrono::minutes>(report.spec->refresh_interval * 5).count();
+    commands["SlowDown"] = PatchSpec(report, {"refreshInterval"},
+                                     fmt::format("{}m", std::min<int64_t>(minutes, int64_t{8760} * 60)));
+  }
+
+  commands["StoreKey"] =
+      StoreKey({report.Fact("secretNamespace"), report.Fact("secret")}, report.Fact("key"));
+  if (!vault) {
+    commands["StoreVolumeSecret"] = StoreKey({report.ns, "SECRET"}, "clientsecret");
+  } else if (vault->spec && vault->spec->auth.secret_ref) {
+    const api::Reference& ref = *vault->spec->auth.secret_ref;
+    // A volume brings its own copy of the credential.
+    const std::string& home = !report.node.empty()     ? report.ns
+                              : vault->name.ns.empty() ? ref.ns
+                                                       : vault->name.ns;
+    commands["StoreClientSecret"] = StoreKey({OrElse(home, "KVSYNC_NAMESPACE"), ref.name}, ref.key);
+  }
+}
+
+void AddAzureValues(const Report& report, AdviceValues& values) {
+  auto& [words, commands] = values;
+  const std::string host = report.Host();
+  words["azureName"] = OrElse(host.substr(0, host.find('.')), "VAULT");
+  words["privateZone"] = "privatelink.vaultcore." + OrElse(PartOf(host, R"(\.vault\.(.+))"), "azure.net");
+  // A sign-in that has had no answer may be waiting for the metadata service, and not for the authority.
+  const std::string authority = report.Fact("authority");
+  const std::string login = report.cause == causes::kSignInSilent.id ? "" : PartOf(authority, "//([^:/]+)");
+  words["server"] = OrElse(authority.empty() ? host : login, "HOST");
+  words["client"] = OrElse(report.ClientId(), "CLIENT_ID");
+  words["clientQuery"] = fmt::format("[?clientId=='{}'].[name,resourceGroup]", words["client"]);
+  const std::string& role = words["role"] = OrElse(report.Fact("role"), "Key Vault Secrets User");
+  words["permissionsFlag"] = role.ends_with("Reader")             ? "--key-permissions"
+                             : role.ends_with("Certificate User") ? "--certificate-permissions"
+                                                                  : "--secret-permissions";
+
+  if (const std::string type = report.Fact("objectType"); !type.empty()) {
+    const std::string& flags = commands["ObjectFlags"] =
+        Shell("--vault-name {} --name {}", words["azureName"], report.Fact("object"));
+    const char* verb = type == "key" ? "create" : type == "secret" ? "set" : "import";
+    commands["StoreObject"] =
+        Shell("az keyvault {} {} ", type, verb) + flags + (type == "key" ? "" : " --file FILE");
+  }
+  if (const std::string subject = report.Fact("subject"); !subject.empty()) {
+    // Azure takes 3 to 120 letters, digits, "-" and "_".
+    std::string account = PartOf(subject, "^system:serviceaccount(:[-a-z0-9]+:[-a-z0-9]+)");
+    std::ranges::replace(account, ':', '-');
+    words["federationName"] = fmt::format("kvsync{:.114}", account);
+    words["federationJson"] = ToJson(Value::Object({{"name", words["federationName"]},
+                                                    {"issuer", report.Fact("issuer")},
+                                                    {"subject", subject},
+                                                    {"audiences", Value::Array({report.Fact("audience")})}}));
+  }
+}
+
+}  // namespace
+
+AdviceValues ValuesFor(Cluster& cluster, const Report& report) {
+  AdviceValues values{report.facts.AsMap()};
+  AddClusterValues(report, values);
+  AddAzureValues(report, values);
+  if (report.cause == causes::kResourceMissing.id) {
+    values.words["nearest"] = cluster.NearestTo(report.type, report.name);
+  } else if (report.reason == ReasonName(Reason::kVaultRefNotFound) && report.vault) {
+    AddOtherVaults(cluster, report, *report.vault, values);
+  }
+  return values;
+}
+
+}  // namespace kvsync::explain
