@@ -73,9 +73,7 @@ Result<> ApplyScope(const Field& scope, Settings& settings) {
     settings.namespaces.assign(distinct.begin(), distinct.end());
   }
   if (const Field selector = scope["selector"]) {
-    const Result<api::LabelSelector> parsed = selector.Blame(ParseSelector(selector.text()));
-    KVSYNC_TRY(parsed);
-    settings.shard = *parsed;
+    settings.shard = KVSYNC_UNWRAP(selector.Blame(ParseSelector(selector.text())));
   }
   return {};
 }
@@ -118,10 +116,9 @@ Result<> Apply(const Field& root, Settings& settings) {
 }  // namespace
 
 Result<> ApplyYaml(std::string_view text, Settings& settings) {
-  const Result<Value> document = ParseYamlDocument(text);
-  KVSYNC_TRY(document);
-  if (document->IsNull()) return {};
-  return Apply(Field(*document, Field::Lines::kShown), settings);
+  const Value document = KVSYNC_UNWRAP(ParseYamlDocument(text));
+  if (document.IsNull()) return {};
+  return Apply(Field(document, Field::Lines::kShown), settings);
 }
 
 Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& settings) {

@@ -50,14 +50,12 @@ Result<std::vector<Value>> ParseManifests(std::string_view text, bool json, Stra
         kMaxJsonValues) {
       return InvalidSpec("more than {} commas and opening brackets; divide the file", kMaxJsonValues);
     }
-    const Result<Value> document = ParseJson(text);
-    KVSYNC_TRY(document);
-    KVSYNC_TRY(Collect(*document, strays, manifests));
+    const Value document = KVSYNC_UNWRAP(ParseJson(text));
+    KVSYNC_TRY(Collect(document, strays, manifests));
     return manifests;
   }
-  const Result<std::vector<Value>> documents = ParseYaml(text);
-  KVSYNC_TRY(documents);
-  for (const Value& document : *documents) KVSYNC_TRY(Collect(document, strays, manifests));
+  const std::vector<Value> documents = KVSYNC_UNWRAP(ParseYaml(text));
+  for (const Value& document : documents) KVSYNC_TRY(Collect(document, strays, manifests));
   return manifests;
 }
 

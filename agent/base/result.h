@@ -56,3 +56,11 @@ Failure InvalidValue(fmt::format_string<Args...> format, Args&&... args) {
   do {                                                                                 \
     if (const auto& tried = (result); !tried) return ::kvsync::Failure(tried.error()); \
   } while (false)
+
+// As KVSYNC_TRY, and otherwise gives the Result's value. It is a statement expression, as GCC and Clang have.
+#define KVSYNC_UNWRAP(...)                                       \
+  ({                                                             \
+    auto unwrapped = (__VA_ARGS__);                              \
+    if (!unwrapped) return ::kvsync::Failure(unwrapped.error()); \
+    std::move(*unwrapped);                                       \
+  })

@@ -124,18 +124,17 @@ Result<SecretBytes> RunCommand(const Command& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return CannotStart(command, errno);
   Fd reading(ends[0]);
-  const Result<pid_t> child = Spawn(command, Fd(ends[1]));
-  KVSYNC_TRY(child);
+  const pid_t child = KVSYNC_UNWRAP(Spawn(command, Fd(ends[1])));
 
   std::string text;
-  const Result<> collected = Collect(command, *child, reading, text);
+  const Result<> collected = Collect(command, child, reading, text);
   SecretBytes output(std::move(text));
   if (!collected) {
-    if (!command.attended) kill(-*child, SIGKILL);
-    kill(*child, SIGKILL);  // in case it has left its group
+    if (!command.attended) kill(-child, SIGKILL);
+    kill(child, SIGKILL);  // in case it has left its group
   }
   int status = 0;
-  const bool reaped = TEMP_FAILURE_RETRY(waitpid(*child, &status, 0)) == *child;
+  const bool reaped = TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child;
   KVSYNC_TRY(collected);
   if (!reaped) return Failed(command, "left no exit status; start this program without SIGCHLD ignored");
   if (status == 0) return output;

@@ -46,12 +46,11 @@ Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, con
 }
 
 Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
-  const Result<api::VaultSpec> vault = inputs::DecodeVault(root);
-  KVSYNC_TRY(vault);
-  KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], *vault, settings));
+  const api::VaultSpec vault = KVSYNC_UNWRAP(inputs::DecodeVault(root));
+  KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], vault, settings));
   const std::string& ns = root["metadata"]["namespace"].text();
   if (!settings.given || root["kind"].text() != "KeyVault" || ns.empty() || !resource.uses.empty()) return {};
-  KVSYNC_TRY(root["spec"]["auth"].Blame(identity::Admit(*vault, ns, settings.policy)));
+  KVSYNC_TRY(root["spec"]["auth"].Blame(identity::Admit(vault, ns, settings.policy)));
   return {};
 }
 
@@ -67,9 +66,8 @@ Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root
 Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root, const plan::Policy& policy) {
   if (const api::Field name = root["metadata"]["name"]; !api::IsObjectName(name.text()))
     return name.Invalid(api::kObjectNameRule);
-  const Result<inputs::SecretRecipes> secrets = inputs::DecodeSecretObjects(root, policy);
-  KVSYNC_TRY(secrets);
-  for (const Result<api::Recipe>& secret : *secrets) KVSYNC_TRY(secret);
+  const inputs::SecretRecipes secrets = KVSYNC_UNWRAP(inputs::DecodeSecretObjects(root, policy));
+  for (const Result<api::Recipe>& secret : secrets) KVSYNC_TRY(secret);
   const api::Field parameters = root["spec"]["parameters"];
   for (const api::Field& parameter : parameters.Children()) KVSYNC_TRY(api::CheckIsText(parameter));
   KVSYNC_TRY(

@@ -23,8 +23,7 @@ bool Mounts(const Value& pod, const std::vector<std::string>& drivers) {
 
 Result<std::vector<std::string>> PodsThatMount(const std::vector<std::string>& drivers) {
   const std::unique_ptr<Engine> engine = Engine::Create();
-  const Result<kube::Connection> cluster = kube::ConnectAttended(*engine);
-  KVSYNC_TRY(cluster);
+  const kube::Connection cluster = KVSYNC_UNWRAP(kube::ConnectAttended(*engine));
   std::vector<std::string> pods;
   // Pods that have no node yet, or have ended, hold no mount.
   const kube::Request request = kube::FirstPage(
@@ -33,7 +32,7 @@ Result<std::vector<std::string>> PodsThatMount(const std::vector<std::string>& d
     if (Mounts(pod, drivers)) pods.push_back(kube::Name::Of(pod).ToString());
   };
   const Result<kube::Reply> reply = kube::Await(
-      *engine, [&](const auto& done) { return kube::List(*cluster->client, request, on_pod, done); });
+      *engine, [&](const auto& done) { return kube::List(*cluster.client, request, on_pod, done); });
   if (!kube::IsOk(reply)) return Fail(Reason::kTargetRejected, Next::kRetry, "{}", kube::Describe(reply));
   return pods;
 }

@@ -74,26 +74,24 @@ class Term {
 };
 
 Result<> Serve(const ServerFlags& flags, const std::string& version) {
-  const Result<std::unique_ptr<Runtime>> created = Runtime::Create(flags, version);
-  KVSYNC_TRY(created);
-  Runtime& runtime = **created;
+  const std::unique_ptr<Runtime> created = KVSYNC_UNWRAP(Runtime::Create(flags, version));
+  Runtime& runtime = *created;
   const config::Settings& settings = runtime.settings;
   Engine& engine = *runtime.engine;
 
-  const Result<kube::Connection> cluster = kube::Connect(engine, settings.kubernetes_max_in_flight);
-  KVSYNC_TRY(cluster);
-  kube::ApiClient& client = *cluster->client;
-  const plan::Policy policy = runtime.PolicyIn(cluster->ns);
+  const kube::Connection cluster = KVSYNC_UNWRAP(kube::Connect(engine, settings.kubernetes_max_in_flight));
+  kube::ApiClient& client = *cluster.client;
+  const plan::Policy policy = runtime.PolicyIn(cluster.ns);
 
   const kube::HolderIdentity identity(kube::HostName());
   std::optional<Term> term;
   kube::Election election(
       engine, client,
-      {.lease = {cluster->in_pod ? cluster->ns : OrUsual(policy.own_namespace), LeaseName(settings)},
+      {.lease = {cluster.in_pod ? cluster.ns : OrUsual(policy.own_namespace), LeaseName(settings)},
        .identity = identity.name(),
        .duration = settings.lease_duration,
        // A pod is likely to have replicas; somebody's kubeconfig may just lack the right.
-       .may_lead_alone = !cluster->in_pod,
+       .may_lead_alone = !cluster.in_pod,
        .has_ended = [&](const std::string& holder) { return identity.HasEnded(holder); },
        .on_begin = [&] { term.emplace(runtime, client, policy); },
        .on_end =

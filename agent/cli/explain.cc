@@ -79,10 +79,9 @@ Value AsValue(const Diagnosis& diagnosis) {
 
 Result<explain::Explanation> Ask(const kube::Type& type, kube::Name name) {
   const std::unique_ptr<Engine> engine = Engine::Create();
-  const Result<kube::Connection> connection = kube::ConnectAttended(*engine);
-  KVSYNC_TRY(connection);
-  if (name.ns.empty()) name.ns = connection->ns.empty() ? "default" : connection->ns;
-  explain::Cluster cluster(*engine, *connection->client);
+  const kube::Connection connection = KVSYNC_UNWRAP(kube::ConnectAttended(*engine));
+  if (name.ns.empty()) name.ns = connection.ns.empty() ? "default" : connection.ns;
+  explain::Cluster cluster(*engine, *connection.client);
   return explain::Explain(cluster, type, name);
 }
 

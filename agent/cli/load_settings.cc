@@ -10,9 +10,8 @@ namespace kvsync::cli {
 Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Environment& azure) {
   config::Settings settings;
   if (const std::string path = flags.config.empty() ? Env("KVSYNC_CONFIG") : flags.config; !path.empty()) {
-    const Result<SecretBytes> text = ReadFile(path);
-    KVSYNC_TRY(text);
-    if (const Result<> applied = config::ApplyYaml(text->Reveal(), settings); !applied)
+    const SecretBytes text = KVSYNC_UNWRAP(ReadFile(path));
+    if (const Result<> applied = config::ApplyYaml(text.Reveal(), settings); !applied)
       return Failure(applied.error().Within(path).With(kSettingsFileFact, path));
   }
 

@@ -108,9 +108,8 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
 
   plan::Policy policy = policy_;
   policy.own_namespace = ns;
-  Result<api::VaultSpec> admitted = identity::Admit(std::move(vault), shared ? "" : ns, policy);
-  KVSYNC_TRY(admitted);
-  api::Auth& auth = admitted->auth;
+  api::VaultSpec admitted = KVSYNC_UNWRAP(identity::Admit(std::move(vault), shared ? "" : ns, policy));
+  api::Auth& auth = admitted.auth;
   identity::Referents referents;
   for (const api::Reference& ref : auth.secret_keys()) {
     const Value* secret = Find(kube::kSecret, {ref.ns, ref.name});
@@ -120,9 +119,8 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
                   "AZURE_* variables",
                   ref.name, ref.ns);
     }
-    Result<api::NamedBytes> data = DataOfSecret(*secret);
-    KVSYNC_TRY(data);
-    referents.secrets[{ref.ns, ref.name}] = std::move(*data);
+    api::NamedBytes data = KVSYNC_UNWRAP(DataOfSecret(*secret));
+    referents.secrets[{ref.ns, ref.name}] = std::move(data);
   }
   if (const auto& ref = auth.service_account) {
     const Value* account = ref->name.empty() ? nullptr : Find(kube::kServiceAccount, {ref->ns, ref->name});
@@ -136,7 +134,7 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
                   auth.credential->name());
     }
   }
-  return identity::ResolveSource(*admitted, referents, policy);
+  return identity::ResolveSource(admitted, referents, policy);
 }
 
 }  // namespace kvsync::cli

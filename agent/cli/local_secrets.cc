@@ -79,18 +79,16 @@ void Collect(const Job& job, std::vector<Result<LocalSecret>>& secrets) {
 }
 
 Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags, const std::string& version) {
-  const Result<std::vector<Value>> manifests = ReadValidManifests(flags.files);
-  KVSYNC_TRY(manifests);
-  const auto created = Runtime::Create(flags.server, version);
-  KVSYNC_TRY(created);
-  Runtime& runtime = **created;
+  const std::vector<Value> manifests = KVSYNC_UNWRAP(ReadValidManifests(flags.files));
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server, version));
+  Runtime& runtime = *created;
   // Each failure is printed in the end, so the log would only repeat them.
   if (flags.server.log_level.empty() && Env("KVSYNC_LOG_LEVEL").empty() &&
       runtime.settings.log_level == config::Settings().log_level) {
     SetLogLevel(LogLevel::kError);
   }
-  LocalInputs local(runtime, *manifests);
-  std::list<Job> jobs = JobsFor(*manifests);
+  LocalInputs local(runtime, manifests);
+  std::list<Job> jobs = JobsFor(manifests);
   if (jobs.empty()) {
     return InvalidSpec(
         "the manifests hold no KeyVaultSecret, ClusterKeyVaultSecret or SecretProviderClass of the provider "

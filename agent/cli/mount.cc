@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "base/trigger.h"
 #include "cli/local_input.h"
@@ -5,7 +6,6 @@
 #include "cli/print.h"
 #include "mount/volumes.h"
 #include "pipeline/single_read.h"
-#include "base/log.h"
 
 namespace kvsync::cli {
 namespace {
@@ -38,7 +38,7 @@ Result<> WriteOnce(Engine& engine, fetch::Cache& cache, const pipeline::Input& i
   KVSYNC_TRY(*read.result());
   KVSYNC_TRY(directory.Write({flags.dir}, api::FilesOf(**read.result())));
   for (const gate::Notice& notice : read.notices()) gate::LogNotice(notice, flags.dir);
- Log(LogLevel::kInfo, "mounted", {{"target", flags.dir}});
+  Log(LogLevel::kInfo, "mounted", {{"target", flags.dir}});
   return {};
 }
 
@@ -53,12 +53,13 @@ Result<> KeepCurrent(Runtime& runtime, fetch::Cache& cache, const pipeline::Inpu
   Outcome outcome;
   Handle publishing;
   Trigger publish(engine, [&] {
-    publishing = volumes.Publish(directory, {.target = {flags.dir}, .pod = {.ns = input.ns}, .patience = flags.local.timeout},
-                                 [&](const Result<>& published) {
-                                   // Once it has succeeded a sidecar stays. Later failures are in the log.
-                                   if (!outcome) outcome = published;
-                                   *outcome ? publish.Fire(kRepublishInterval) : engine.Stop();
-                                 });
+    publishing = volumes.Publish(
+        directory, {.target = {flags.dir}, .pod = {.ns = input.ns}, .patience = flags.local.timeout},
+        [&](const Result<>& published) {
+          // Once it has succeeded a sidecar stays. Later failures are in the log.
+          if (!outcome) outcome = published;
+          *outcome ? publish.Fire(kRepublishInterval) : engine.Stop();
+        });
   });
   publish.Fire();
 
@@ -73,23 +74,20 @@ Result<> KeepCurrent(Runtime& runtime, fetch::Cache& cache, const pipeline::Inpu
 }
 
 Result<> Mount(const MountFlags& flags, const std::string& version) {
-  const Result<std::vector<Value>> manifests = ReadValidManifests(flags.local.files);
-  KVSYNC_TRY(manifests);
-  const std::vector<const Value*> described = OfKinds(*manifests, {"KeyVaultSecret", "SecretProviderClass"});
+  const std::vector<Value> manifests = KVSYNC_UNWRAP(ReadValidManifests(flags.local.files));
+  const std::vector<const Value*> described = OfKinds(manifests, {"KeyVaultSecret", "SecretProviderClass"});
   if (described.size() != 1) {
     return InvalidSpec("the manifests must hold exactly one KeyVaultSecret or SecretProviderClass, not {}",
                        described.size());
   }
   // This outlives the engine, whose workers may be in the middle of a call to it when it stops.
   const auto directory = outputs::kDirectoryBackend.Make({});
-  const auto created = Runtime::Create(flags.local.server, version);
-  KVSYNC_TRY(created);
-  Runtime& runtime = **created;
-  LocalInputs local(runtime, *manifests);
-  const Result<pipeline::Input> input = local.ForFiles(*described[0], "default");
-  KVSYNC_TRY(input);
-  return flags.once ? WriteOnce(*runtime.engine, local.cache(), *input, *directory, flags)
-                    : KeepCurrent(runtime, local.cache(), *input, *directory, flags);
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.local.server, version));
+  Runtime& runtime = *created;
+  LocalInputs local(runtime, manifests);
+  const pipeline::Input input = KVSYNC_UNWRAP(local.ForFiles(*described[0], "default"));
+  return flags.once ? WriteOnce(*runtime.engine, local.cache(), input, *directory, flags)
+                    : KeepCurrent(runtime, local.cache(), input, *directory, flags);
 }
 
 }  // namespace

@@ -24,15 +24,13 @@ std::string Absolute(const std::string& path) {
 Result<> Serve(const NodeFlags& flags, const std::string& version) {
   // These outlive the engine, whose workers may be in the middle of a call to one when it stops.
   std::vector<std::unique_ptr<outputs::MountBackend>> backends;
-  const auto created = Runtime::Create(flags.server, version);
-  KVSYNC_TRY(created);
-  Runtime& runtime = **created;
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server, version));
+  Runtime& runtime = *created;
   const config::Settings& settings = runtime.settings;
   Loop& loop = *runtime.engine;
-  const Result<kube::Connection> cluster = kube::Connect(loop, settings.kubernetes_max_in_flight);
-  KVSYNC_TRY(cluster);
-  kube::Client& client = *cluster->client;
-  const plan::Policy policy = runtime.PolicyIn(cluster->ns);
+  const kube::Connection cluster = KVSYNC_UNWRAP(kube::Connect(loop, settings.kubernetes_max_in_flight));
+  kube::Client& client = *cluster.client;
+  const plan::Policy policy = runtime.PolicyIn(cluster.ns);
 
   mount::AccountTokens tokens(loop);
   Vaults vaults(runtime, tokens.AsSource(), settings.node_poll_budget);
@@ -61,9 +59,7 @@ Result<> Serve(const NodeFlags& flags, const std::string& version) {
                                  }};
   std::vector<Handle> servers;
   for (const outputs::BackendRow& row : outputs::kBackends) {
-    Result<Handle> server = backends.emplace_back(row.Make(options))->Serve(agent);
-    KVSYNC_TRY(server);
-    servers.push_back(std::move(*server));
+    servers.push_back(KVSYNC_UNWRAP(backends.emplace_back(row.Make(options))->Serve(agent)));
   }
   return runtime.Serve([&unready] { return unready.empty(); });
 }

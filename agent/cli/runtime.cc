@@ -28,16 +28,12 @@ Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags, const
   auto runtime = std::make_unique<Runtime>();
   runtime->version = version;
   runtime->environment = azure::Environment::OfProcess();
-  Result<config::Settings> settings = LoadSettings(flags, runtime->environment);
-  KVSYNC_TRY(settings);
-  runtime->settings = std::move(*settings);
+  runtime->settings = KVSYNC_UNWRAP(LoadSettings(flags, runtime->environment));
   SetLogLevel(runtime->settings.log_level);
 
   runtime->engine = Engine::Create();
   runtime->engine->StopOnTermination();
-  auto transport = MakeAzureTransport(*runtime->engine, runtime->settings);
-  KVSYNC_TRY(transport);
-  runtime->transport = std::move(*transport);
+  runtime->transport = KVSYNC_UNWRAP(MakeAzureTransport(*runtime->engine, runtime->settings));
   return runtime;
 }
 
@@ -54,9 +50,9 @@ Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Ta
   const Handle build_info = metrics.OnScrape([this](const metrics::Report& report) {
     report(metrics::Gauge::kBuildInfo, {{"version", version}}, 1);
   });
-  const auto endpoint = metrics::OpenEndpoint(settings.metrics_address, *engine, metrics, std::move(ready));
-  KVSYNC_TRY(endpoint);
-  Log(LogLevel::kInfo, "serving metrics", {{"port", (*endpoint)->port()}, {"version", version}});
+  const auto endpoint =
+      KVSYNC_UNWRAP(metrics::OpenEndpoint(settings.metrics_address, *engine, metrics, std::move(ready)));
+  Log(LogLevel::kInfo, "serving metrics", {{"port", endpoint.port()}, {"version", version}});
   engine->Run();
   Log(LogLevel::kInfo, "stopping");
   if (wind_down) {

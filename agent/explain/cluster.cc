@@ -34,11 +34,10 @@ Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::stri
 }
 
 Result<std::vector<Value>> Cluster::EventsOf(const Value& object) {
-  Result<std::vector<Value>> events = List({"v1", "Event", "events"}, kube::Name::Of(object).ns,
-                                           "involvedObject.uid=" + object["metadata"]["uid"].text());
-  KVSYNC_TRY(events);
+  std::vector<Value> events = KVSYNC_UNWRAP(List({"v1", "Event", "events"}, kube::Name::Of(object).ns,
+                                                 "involvedObject.uid=" + object["metadata"]["uid"].text()));
   // An Event that repeats is written again, so its version orders it, whatever the nodes' clocks say.
-  std::ranges::sort(*events, {}, [](const Value& event) {
+  std::ranges::sort(events, {}, [](const Value& event) {
     return event["metadata"]["resourceVersion"].AsInt().value_or(0);
   });
   return events;

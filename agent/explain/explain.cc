@@ -64,25 +64,22 @@ Result<kube::Type> TypeCalled(std::string_view typed) {
 
 Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name) {
   if (type.kind.starts_with("Cluster")) name.ns.clear();
-  const Result<Value> object = cluster.Get(type, name);
-  KVSYNC_TRY(object);
-  if (object->IsNull()) {
+  const Value object = KVSYNC_UNWRAP(cluster.Get(type, name));
+  if (object.IsNull()) {
     const std::string nearest = cluster.NearestTo(type, name);
     return InvalidSpec("there is no {} {}{}{}", type.kind, name.name,
                        name.ns.empty() ? "" : " in namespace " + name.ns,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
   }
   if (type.kind == kube::kPod.kind) {
-    Result<std::vector<Diagnosis>> diagnoses = ExplainPod(cluster, *object);
-    KVSYNC_TRY(diagnoses);
-    return WithLeadership(cluster, std::move(*diagnoses));
+    std::vector<Diagnosis> diagnoses = KVSYNC_UNWRAP(ExplainPod(cluster, object));
+    return WithLeadership(cluster, std::move(diagnoses));
   }
-  Result<Diagnosis> diagnosis = ExplainResource(cluster, type, *object);
-  KVSYNC_TRY(diagnosis);
+  Diagnosis diagnosis = KVSYNC_UNWRAP(ExplainResource(cluster, type, object));
   // A class with no secretObjects is served by the nodes alone.
-  diagnosis->needs_controller =
-      type.kind != kube::kProviderClass.kind || !(*object)["spec"]["secretObjects"].children().empty();
-  return WithLeadership(cluster, {std::move(*diagnosis)});
+  diagnosis.needs_controller =
+      type.kind != kube::kProviderClass.kind || !object["spec"]["secretObjects"].children().empty();
+  return WithLeadership(cluster, {std::move(diagnosis)});
 }
 
 }  // namespace kvsync::explain

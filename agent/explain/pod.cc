@@ -74,9 +74,8 @@ class PodInquiry {
         name_.ns, std::string(Trim(attributes[ours ? "keyVaultSecret" : "secretProviderClass"].text()))};
     if (name.name.empty()) return Source{kube::kPod, name_};
     const kube::Type& type = ours ? kube::kKeyVaultSecret : kube::kProviderClass;
-    Result<Value> object = cluster_.Get(type, name);
-    KVSYNC_TRY(object);
-    return Source{type, name, std::move(*object)};
+    Value object = KVSYNC_UNWRAP(cluster_.Get(type, name));
+    return Source{type, name, std::move(object)};
   }
 
   Result<> AddVolume(const Value& volume) {
@@ -85,13 +84,12 @@ class PodInquiry {
         volume["flexVolume"]["driver"].text() != kFlexDriver) {
       return {};
     }
-    const Result<Source> source = SourceOf(volume);
-    KVSYNC_TRY(source);
-    const std::string& provider = source->object["spec"]["provider"].text();
+    const Source source = KVSYNC_UNWRAP(SourceOf(volume));
+    const std::string& provider = source.object["spec"]["provider"].text();
     if (driver == inputs::kSecretsStoreDriver && !provider.empty() && provider != "azure") return {};
-    if (source->type.kind == kube::kProviderClass.kind && !source->object.IsNull()) {
-      for (const Value& item : source->object["spec"]["secretObjects"].children())
-        writers_.emplace(Trim(item["secretName"].text()), *source);
+    if (source.type.kind == kube::kProviderClass.kind && !source.object.IsNull()) {
+      for (const Value& item : source.object["spec"]["secretObjects"].children())
+        writers_.emplace(Trim(item["secretName"].text()), source);
     }
 
     const std::string& name = volume["name"].text();
@@ -100,16 +98,14 @@ class PodInquiry {
     const bool outdated = HasMounted() && (reason == "FailedMount" || reason == "NotMounted");
     if (event["type"].text() == "Warning" && !outdated) {
       Add("volume", name,
-          IsVerdict(event) ? DiagnoseAgent(*source, event)
-                           : DiagnoseKubelet(volume, event["message"].text()));
+          IsVerdict(event) ? DiagnoseAgent(source, event) : DiagnoseKubelet(volume, event["message"].text()));
       return {};
     }
     // Events expire, but the resource's status stays.
-    if (source->type.kind == kube::kKeyVaultSecret.kind && !source->object.IsNull()) {
-      Result<Diagnosis> resource = ExplainResource(cluster_, source->type, source->object);
-      KVSYNC_TRY(resource);
-      if (resource->broken && resource->broken != Link::kSecret) {
-        Add("volume", name, std::move(*resource));
+    if (source.type.kind == kube::kKeyVaultSecret.kind && !source.object.IsNull()) {
+      Diagnosis resource = KVSYNC_UNWRAP(ExplainResource(cluster_, source.type, source.object));
+      if (resource.broken && resource.broken != Link::kSecret) {
+        Add("volume", name, std::move(resource));
         return {};
       }
     }
@@ -221,19 +217,19 @@ class PodInquiry {
   Result<> AddSecret(const std::string& secret, bool required) {
     const auto [first, end] = writers_.equal_range(secret);
     for (auto writer = first; writer != end; ++writer) {
-      Result<Diagnosis> diagnosis = ExplainResource(cluster_, writer->second.type, writer->second.object);
-      KVSYNC_TRY(diagnosis);
-      if (const std::string complaint = MissingKeyOf(secret); !diagnosis->broken && !complaint.empty()) {
-        std::erase_if(diagnosis->passed, [](const Step& step) { return step.link == Link::kSecret; });
-        diagnosis->reason = "KeyNotFound";
-        diagnosis->message = complaint;
-        diagnosis->broken = Link::kSecret;
-        diagnosis->fixes = {
+      Diagnosis diagnosis =
+          KVSYNC_UNWRAP(ExplainResource(cluster_, writer->second.type, writer->second.object));
+      if (const std::string complaint = MissingKeyOf(secret); !diagnosis.broken && !complaint.empty()) {
+        std::erase_if(diagnosis.passed, [](const Step& step) { return step.link == Link::kSecret; });
+        diagnosis.reason = "KeyNotFound";
+        diagnosis.message = complaint;
+        diagnosis.broken = Link::kSecret;
+        diagnosis.fixes = {
             {"See which keys there are", Kubectl("describe", kube::kSecret, {name_.ns, secret})},
             {"Add the key, or correct the pod", Kubectl("edit", writer->second.type, writer->second.name)}};
       }
-      diagnosis->needs_controller = true;
-      Add("Secret", secret, std::move(*diagnosis));
+      diagnosis.needs_controller = true;
+      Add("Secret", secret, std::move(diagnosis));
     }
     if (first != end || !required) return {};
     if (const Result<Value> found = cluster_.Get(kube::kSecret, {name_.ns, secret});
@@ -277,9 +273,8 @@ class PodInquiry {
 }  // namespace
 
 Result<std::vector<Diagnosis>> ExplainPod(Cluster& cluster, const Value& pod) {
-  Result<std::vector<Value>> events = cluster.EventsOf(pod);
-  KVSYNC_TRY(events);
-  return PodInquiry(cluster, pod, std::move(*events)).Run();
+  std::vector<Value> events = KVSYNC_UNWRAP(cluster.EventsOf(pod));
+  return PodInquiry(cluster, pod, std::move(events)).Run();
 }
 
 }  // namespace kvsync::explain

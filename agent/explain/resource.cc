@@ -8,10 +8,9 @@ namespace kvsync::explain {
 namespace {
 
 Result<Diagnosis> ExplainClass(Cluster& cluster, const std::string& subject, const Value& provider_class) {
-  const Result<std::vector<Value>> events = cluster.EventsOf(provider_class);
-  KVSYNC_TRY(events);
+  const std::vector<Value> events = KVSYNC_UNWRAP(cluster.EventsOf(provider_class));
   const Value* last = nullptr;
-  for (const Value& event : *events) {
+  for (const Value& event : events) {
     if (IsVerdict(event)) last = &event;
   }
   if (last == nullptr) {

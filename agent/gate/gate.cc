@@ -34,9 +34,8 @@ struct Rendered {
 };
 
 Result<Rendered> RenderAndAssess(const Submission& input, const api::Fetched& objects, UnixSeconds now) {
-  Result<api::Bundle> bundle = input.render(objects);
-  KVSYNC_TRY(bundle);
-  Content content = ContentOf(input.plan, objects, *bundle);
+  api::Bundle bundle = KVSYNC_UNWRAP(input.render(objects));
+  Content content = ContentOf(input.plan, objects, bundle);
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
   if (input.plan.spec->target.policy == api::Policy::kMerge) content.type.clear();
   Assessment assessment = Assess(content, now);
@@ -45,7 +44,7 @@ Result<Rendered> RenderAndAssess(const Submission& input, const api::Fetched& ob
     for (const api::ObjectPtr& object : each)
       assessment.doubtful |= MayHoldKeyMaterial(object->value.Reveal());
   }
-  return Rendered{std::move(*bundle), std::move(content), std::move(assessment)};
+  return Rendered{std::move(bundle), std::move(content), std::move(assessment)};
 }
 
 Result<Passed> Pass(Rendered rendered, const LastDelivery& previous, UnixSeconds now) {

@@ -70,7 +70,8 @@ std::map<std::string, size_t> DerivedKeys(const api::SecretSpec& spec, const api
   std::map<std::string, size_t> keys;
   for (const auto& [key, value] : data) {
     if (values.contains(value.Reveal())) continue;
-keys[key] = std::ranges::count_if(spec.entries, [&name = key](const api::Entry& each) { return Names(each, name); });
+    keys[key] = std::ranges::count_if(spec.entries,
+                                      [&name = key](const api::Entry& each) { return Names(each, name); });
   }
   return keys;
 }

@@ -196,11 +196,9 @@ class PooledTransport final : public Transport {
 
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
                                                  ConnectionLimits limits, Lookup lookup) {
-  Result<TlsSettings> settings = TlsSettings::Load(tls);
-  KVSYNC_TRY(settings);
-  Result<ProxyRules> proxies = ProxyRules::Parse(proxy);
-  KVSYNC_TRY(proxies);
-  return std::make_unique<PooledTransport>(loop, std::move(*settings), std::move(*proxies), std::move(lookup),
+  TlsSettings settings = KVSYNC_UNWRAP(TlsSettings::Load(tls));
+  ProxyRules proxies = KVSYNC_UNWRAP(ProxyRules::Parse(proxy));
+  return std::make_unique<PooledTransport>(loop, std::move(settings), std::move(proxies), std::move(lookup),
                                            limits);
 }
 

@@ -79,9 +79,7 @@ int SessionSlot() {
 Result<TlsSettings> TlsSettings::Load(const TlsOptions& options) {
   TlsSettings settings{.server_name = options.server_name};
   if (!options.skip_verification) {
-    const auto trust = TrustStore::Load(options);
-    KVSYNC_TRY(trust);
-    settings.trust = *trust;
+    settings.trust = KVSYNC_UNWRAP(TrustStore::Load(options));
   }
   const Result<> identity = LoadClientIdentity(options, settings);
   ERR_clear_error();

@@ -25,9 +25,8 @@ Result<SecretBytes> ReadKey(const api::Reference& ref, const Referents& referent
 
 Result<> ReadId(const std::optional<api::Reference>& ref, const Referents& referents, std::string& id) {
   if (!ref) return {};
-  const Result<SecretBytes> bytes = ReadKey(*ref, referents);
-  KVSYNC_TRY(bytes);
-  id = AsTyped(*bytes);
+  const SecretBytes bytes = KVSYNC_UNWRAP(ReadKey(*ref, referents));
+  id = AsTyped(bytes);
   if (IsId(id)) return {};
   return Fail(
       Reason::kCredentialNotFound, Next::kWait,
@@ -56,10 +55,8 @@ Result<> ReadAccount(const api::Reference& ref, const Value& account, const plan
 
 Result<> Credential::Load(const api::Auth& auth, const Referents& referents, const plan::Policy& policy,
                           api::Identity& identity) const {
-  const Result<SecretBytes> secret =
-      auth.secret_ref ? ReadKey(*auth.secret_ref, referents) : referents.pod_token;
-  KVSYNC_TRY(secret);
-  identity.secret = *secret;
+  identity.secret =
+      KVSYNC_UNWRAP(auth.secret_ref ? ReadKey(*auth.secret_ref, referents) : referents.pod_token);
   KVSYNC_TRY(ReadId(auth.client_id_ref, referents, identity.client_id));
   KVSYNC_TRY(ReadId(auth.tenant_id_ref, referents, identity.tenant_id));
   if (!auth.service_account) return {};

@@ -23,10 +23,9 @@ Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const p
 
 Result<api::SourcePtr> ResolveSource(const api::VaultSpec& spec, const Referents& referents,
                                      const plan::Policy& policy) {
-  const auto cloud = plan::CloudOf(spec.host, policy);
-  KVSYNC_TRY(cloud);
+  const auto cloud = KVSYNC_UNWRAP(plan::CloudOf(spec.host, policy));
   const api::Auth& auth = spec.auth;
-  api::Identity identity{auth.credential, *cloud, auth.tenant_id, auth.client_id};
+  api::Identity identity{auth.credential, cloud, auth.tenant_id, auth.client_id};
   identity.options = auth.options;
   KVSYNC_TRY(auth.credential->Load(auth, referents, policy, identity));
   identity.description = auth.credential->Describe(auth, identity);

@@ -24,14 +24,12 @@ bool IsEmptyFile(const std::string& path) {
 }
 
 Result<ClusterConfig> InCluster(const ConfigSources& sources) {
-  const Result<SecretBytes> roots = ReadFile(sources.service_account_dir + "/ca.crt");
-  KVSYNC_TRY(roots);
-  const Result<SecretBytes> ns = ReadFile(sources.service_account_dir + "/namespace");
-  KVSYNC_TRY(ns);
+  const SecretBytes roots = KVSYNC_UNWRAP(ReadFile(sources.service_account_dir + "/ca.crt"));
+  const SecretBytes ns = KVSYNC_UNWRAP(ReadFile(sources.service_account_dir + "/namespace"));
   return ClusterConfig{.server = fmt::format("https://{}:{}", http::HostPort{sources.service_host}.ToString(),
                                              sources.service_port.empty() ? "443" : sources.service_port),
-                       .ns = std::string(Trim(ns->Reveal())),
-                       .tls = {.system_roots = false, .roots_pem = std::string(roots->Reveal())},
+                       .ns = std::string(Trim(ns.Reveal())),
+                       .tls = {.system_roots = false, .roots_pem = std::string(roots.Reveal())},
                        .token_file = sources.service_account_dir + "/token",
                        .in_pod = true};
 }

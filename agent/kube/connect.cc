@@ -22,16 +22,15 @@ http::ProxyOptions ProxyFor(const ClusterConfig& config) {
 }  // namespace
 
 Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources& sources) {
-  const Result<ClusterConfig> config = LoadClusterConfig(sources);
-  KVSYNC_TRY(config);
-  const auto make_transport = [&loop, proxy = ProxyFor(*config)](const http::TlsOptions& tls) {
+  const ClusterConfig config = KVSYNC_UNWRAP(LoadClusterConfig(sources));
+  const auto make_transport = [&loop, proxy = ProxyFor(config)](const http::TlsOptions& tls) {
     return http::MakeTransport(loop, tls, proxy);
   };
-  Result<std::unique_ptr<http::Transport>> transport = make_transport(config->tls);
-  if (!transport) return Failure(transport.error().Within("the settings for " + config->server));
+  Result<std::unique_ptr<http::Transport>> transport = make_transport(config.tls);
+  if (!transport) return Failure(transport.error().Within("the settings for " + config.server));
   return Connection{
-      std::make_unique<ApiClient>(loop, *config, std::move(*transport), make_transport, max_in_flight),
-      config->ns, config->in_pod};
+      std::make_unique<ApiClient>(loop, config, std::move(*transport), make_transport, max_in_flight),
+      config.ns, config.in_pod};
 }
 
 Result<Connection> ConnectAttended(Loop& loop) {

@@ -10,9 +10,8 @@ namespace {
 SecretBytes Token(std::string_view text) { return SecretBytes(std::string(Trim(WithoutBom(text)))); }
 
 Result<Credential> ReadTokenFile(const std::string& path) {
-  const Result<SecretBytes> content = ReadFile(path);
-  KVSYNC_TRY(content);
-  const SecretBytes token = Token(content->Reveal());
+  const SecretBytes content = KVSYNC_UNWRAP(ReadFile(path));
+  const SecretBytes token = Token(content.Reveal());
   if (token.empty()) return InvalidValue("the token file {} is empty", path);
   return Credential{.token = token};
 }

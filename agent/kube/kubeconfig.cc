@@ -63,13 +63,12 @@ Result<> ReadCluster(const Entry& cluster, ClusterConfig& config) {
   if (config.server.empty()) return cluster.Refuse("server is missing");
   if (config.server.find("://") == std::string::npos) config.server.insert(0, "https://");
 
-  const Result<SecretBytes> roots = cluster.Content("certificate-authority");
-  KVSYNC_TRY(roots);
-  config.tls = {.system_roots = roots->empty(),
-                .roots_pem = std::string(roots->Reveal()),
+  const SecretBytes roots = KVSYNC_UNWRAP(cluster.Content("certificate-authority"));
+  config.tls = {.system_roots = roots.empty(),
+                .roots_pem = std::string(roots.Reveal()),
                 .server_name = cluster.Text("tls-server-name"),
                 .skip_verification = (*cluster.fields)["insecure-skip-tls-verify"].IsTrue()};
-  if (config.tls.skip_verification && !roots->empty()) {
+  if (config.tls.skip_verification && !roots.empty()) {
     return cluster.Refuse("insecure-skip-tls-verify contradicts certificate-authority; remove one");
   }
   config.proxy_url = cluster.Text("proxy-url");
@@ -143,24 +142,19 @@ Result<> RefuseUnsupported(const Entry& user) {
 
 Result<> ReadUser(const Entry& user, const Entry& cluster, Console console, ClusterConfig& config) {
   KVSYNC_TRY(RefuseUnsupported(user));
-  const Result<SecretBytes> certificate = user.Content("client-certificate");
-  KVSYNC_TRY(certificate);
-  const Result<SecretBytes> key = user.Content("client-key");
-  KVSYNC_TRY(key);
-  if (certificate->empty() != key->empty())
-    return user.Refuse("client-certificate and client-key go together");
-  config.tls.client_certificate_pem = certificate->Reveal();
-  config.tls.client_key_pem = *key;
+  const SecretBytes certificate = KVSYNC_UNWRAP(user.Content("client-certificate"));
+  const SecretBytes key = KVSYNC_UNWRAP(user.Content("client-key"));
+  if (certificate.empty() != key.empty()) return user.Refuse("client-certificate and client-key go together");
+  config.tls.client_certificate_pem = certificate.Reveal();
+  config.tls.client_key_pem = key;
 
   if (!user.Text("tokenFile").empty()) {
     config.token_file = user.Resolve(user.Text("tokenFile"));
     KVSYNC_TRY(user.Content("tokenFile"));
   } else if (!user.Text("token").empty()) {
     config.token = SecretBytes(std::string(Trim(user.Text("token"))));
-  } else if (!(*user.fields)["exec"].IsNull() && key->empty()) {
-    Result<ExecPlugin> plugin = ReadPlugin(user, DescribeCluster(cluster, config), console);
-    KVSYNC_TRY(plugin);
-    config.exec = std::move(*plugin);
+  } else if (!(*user.fields)["exec"].IsNull() && key.empty()) {
+    config.exec = KVSYNC_UNWRAP(ReadPlugin(user, DescribeCluster(cluster, config), console));
   }
   return {};
 }
@@ -171,9 +165,8 @@ Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console
   std::vector<File> files;
   std::string current;
   for (const std::string& path : paths) {
-    const Result<SecretBytes> text = ReadFile(path);
-    KVSYNC_TRY(text);
-    Result<Value> root = ParseYamlDocument(text->Reveal());
+    const SecretBytes text = KVSYNC_UNWRAP(ReadFile(path));
+    Result<Value> root = ParseYamlDocument(text.Reveal());
     if (!root) return Failure(root.error().Within(path));
     if (current.empty()) current = (*root)["current-context"].text();
     files.push_back({path, std::move(*root)});
@@ -182,18 +175,15 @@ Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console
     return InvalidSpec("{} has no current-context; choose one with `kubectl config use-context`",
                        Join(paths, ":"));
   }
-  const Result<Entry> context = FindEntry(files, "context", current);
-  KVSYNC_TRY(context);
-  const Result<Entry> cluster = FindEntry(files, "cluster", context->Text("cluster"));
-  KVSYNC_TRY(cluster);
+  const Entry context = KVSYNC_UNWRAP(FindEntry(files, "context", current));
+  const Entry cluster = KVSYNC_UNWRAP(FindEntry(files, "cluster", context.Text("cluster")));
 
-  ClusterConfig config{.ns = context->Text("namespace")};
-  KVSYNC_TRY(ReadCluster(*cluster, config));
+  ClusterConfig config{.ns = context.Text("namespace")};
+  KVSYNC_TRY(ReadCluster(cluster, config));
   // As with kubectl, credentials never travel in the clear.
-  if (context->Text("user").empty() || !Lower(config.server).starts_with("https://")) return config;
-  const Result<Entry> user = FindEntry(files, "user", context->Text("user"));
-  KVSYNC_TRY(user);
-  KVSYNC_TRY(ReadUser(*user, *cluster, console, config));
+  if (context.Text("user").empty() || !Lower(config.server).starts_with("https://")) return config;
+  const Entry user = KVSYNC_UNWRAP(FindEntry(files, "user", context.Text("user")));
+  KVSYNC_TRY(ReadUser(user, cluster, console, config));
   return config;
 }
 

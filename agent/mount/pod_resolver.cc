@@ -90,9 +90,8 @@ class PodResolver final : public Resolver {
   }
 
   Awaited<pipeline::Input> Resolve() {
-    const auto description = DescriptionOf(request_);
-    KVSYNC_TRY(description);
-    const auto& [format, name] = *description;
+    const auto description = KVSYNC_UNWRAP(DescriptionOf(request_));
+    const auto& [format, name] = description;
     pipeline::Input input{.title = std::string(format->type.kind), .ns = request_.pod.ns};
     Manifest manifest = manifest_;
     if (!name.empty()) {

@@ -6,9 +6,9 @@ namespace kvsync::mount {
 
 Awaited<api::SourcePtr> PodSigner::SourceFor(const api::VaultSpec& vault, bool shared) {
   if (!vault.auth.needs_pod_token) pod_token_.reset();
-  Result<api::VaultSpec> admitted = identity::Admit(vault, shared ? "" : request_.pod.ns, signing_.policy);
-  KVSYNC_TRY(admitted);
-  api::Auth& auth = admitted->auth;
+  api::VaultSpec admitted =
+      KVSYNC_UNWRAP(identity::Admit(vault, shared ? "" : request_.pod.ns, signing_.policy));
+  api::Auth& auth = admitted.auth;
 
   identity::Referents referents;
   Outcome supplied = SupplySecrets(auth, referents);
@@ -18,7 +18,7 @@ Awaited<api::SourcePtr> PodSigner::SourceFor(const api::VaultSpec& vault, bool s
   if (!supplied) return std::nullopt;
   KVSYNC_TRY(*supplied);
 
-  Result<api::SourcePtr> source = identity::ResolveSource(*admitted, referents, signing_.policy);
+  Result<api::SourcePtr> source = identity::ResolveSource(admitted, referents, signing_.policy);
   if (!source && auth.secret_ref && auth.secret_ref->name.empty())
     return Failure(source.error().Within("the volume's Secret in namespace " + request_.pod.ns));
   if (source && auth.service_account) KVSYNC_TRY(PresentAccountToken((*source)->identity));
@@ -83,9 +83,8 @@ Result<> PodSigner::PresentAccountToken(const api::Identity& identity) {
                 "audience to the CSIDriver's tokenRequests",
                 audience);
   }
-  Result<Handle> presented = signing_.tokens.Present(identity.service_account, audience, token->second);
-  KVSYNC_TRY(presented);
-  presented_[audience] = std::move(*presented);
+  presented_[audience] =
+      KVSYNC_UNWRAP(signing_.tokens.Present(identity.service_account, audience, token->second));
   return {};
 }
 

@@ -84,7 +84,7 @@ void Reporter::RotationRecovered(const outputs::VolumeRequest& request) {
 
 void Reporter::Publish(const outputs::VolumeRequest& request, bool warning, std::string_view reason,
                        std::string_view message, StringMap annotations) const {
-  if (services_.events == nullptr) return;
+  if (services_.events == nullptr || request.pod.ns.empty()) return;
   annotations[kube::kVolumeAnnotation] = VolumeName(request);
   services_.events->Publish(SubjectOf(request.pod), warning, reason, message, std::move(annotations));
 }

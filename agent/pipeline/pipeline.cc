@@ -15,13 +15,12 @@ constexpr Duration kSecondReadDelay = std::chrono::seconds(1);
 
 Result<api::Bundle> Render(const api::Recipe& recipe, const api::Fetched& objects) {
   const api::SecretSpec& spec = *recipe.spec;
-  Result<api::Bundle> bundle = recipe.render ? recipe.render(objects) : render::Render(spec, objects);
-  KVSYNC_TRY(bundle);
+  api::Bundle bundle = KVSYNC_UNWRAP(recipe.render ? recipe.render(objects) : render::Render(spec, objects));
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
   if (recipe.for_secret && spec.target.policy == api::Policy::kOwn)
-    KVSYNC_TRY(render::CheckSecret(spec.target.type, bundle->data));
+    KVSYNC_TRY(render::CheckSecret(spec.target.type, bundle.data));
   for (const api::Entry& entry : spec.entries) {
-    if (entry.mode && !recipe.for_secret) bundle->modes.emplace(entry.key, *entry.mode);
+    if (entry.mode && !recipe.for_secret) bundle.modes.emplace(entry.key, *entry.mode);
   }
   return bundle;
 }

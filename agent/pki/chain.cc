@@ -69,17 +69,14 @@ class IssuerGraph {
                    WorkLimit& work_limit) {
     const auto [known, fresh] = issuers_.try_emplace(subject);
     if (!fresh) return {};
-    const Result<bool> is_root = Signed(subject, subject, work_limit);
-    KVSYNC_TRY(is_root);
-    if (*is_root) {
+    const bool is_root = KVSYNC_UNWRAP(Signed(subject, subject, work_limit));
+    if is_root {
       roots_.insert(subject);
       return {};
     }
     for (const Certificate& candidate : stored) {
       if (candidate == subject) continue;
-      const Result<bool> is_issuer = Signed(candidate, subject, work_limit);
-      KVSYNC_TRY(is_issuer);
-      if (!*is_issuer) continue;
+      if (!KVSYNC_UNWRAP(Signed(candidate, subject, work_limit))) continue;
       known->second.push_back(candidate);
       KVSYNC_TRY(Explore(candidate, stored, work_limit));
     }
@@ -151,13 +148,12 @@ Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vecto
   std::sort(certificates.begin(), certificates.end(), Preferred);
   const auto same = [](const auto& a, const auto& b) { return X509_cmp(a.get(), b.get()) == 0; };
   certificates.erase(std::unique(certificates.begin(), certificates.end(), same), certificates.end());
-  const Result<Certificate> leaf = FindLeaf(certificates, keys);
-  KVSYNC_TRY(leaf);
+  const Certificate leaf = KVSYNC_UNWRAP(FindLeaf(certificates, keys));
   IssuerGraph graph;
-  KVSYNC_TRY(graph.Explore(*leaf, certificates, work_limit));
+  KVSYNC_TRY(graph.Explore(leaf, certificates, work_limit));
 
-  Chain chain{.key = KeyOf(*leaf, keys)};
-  graph.Walk(*leaf, chain);
+  Chain chain{.key = KeyOf(leaf, keys)};
+  graph.Walk(leaf, chain);
   std::vector<Certificate>& taken = chain.certificates;
   chain.roots =
       taken.size() - MoveToFront(taken, [&](const Certificate& each) { return !graph.IsRoot(each); });

@@ -40,11 +40,10 @@ Blocks InPfxOrder(const Chain& chain, const Blocks& stored) {
 
 // The leaf's key, any other keys, and the certificates.
 Result<Blocks> PfxContents(const Blocks& bags, WorkLimit& work_limit) {
-  const Result<Material> material = Assemble(bags, work_limit);
-  KVSYNC_TRY(material);
+  const Material material = KVSYNC_UNWRAP(Assemble(bags, work_limit));
   std::vector<Key> keys;
-  if (material->chain.key) keys.push_back(material->chain.key);
-  if (!material->omitted_keys.empty()) {
+  if (material.chain.key) keys.push_back(material.chain.key);
+  if (!material.omitted_keys.empty()) {
     for (const Block& bag : Only(&Block::IsPrivateKey, bags)) {
       const Key key = ParseKey(bag);
       if (key && EVP_PKEY_eq(key.get(), keys[0].get()) != 1) keys.push_back(key);
@@ -52,11 +51,9 @@ Result<Blocks> PfxContents(const Blocks& bags, WorkLimit& work_limit) {
   }
   Blocks blocks;
   for (const Key& key : keys) {
-    const Result<Block> block = KeyBlock(key);
-    KVSYNC_TRY(block);
-    blocks.push_back(*block);
+    blocks.push_back(KVSYNC_UNWRAP(KeyBlock(key)));
   }
-  return Joined(std::move(blocks), InPfxOrder(material->chain, Only(&Block::IsCertificate, bags)));
+  return Joined(std::move(blocks), InPfxOrder(material.chain, Only(&Block::IsCertificate, bags)));
 }
 
 // A volume has nobody to warn, so its files are whole or not written.
@@ -83,47 +80,43 @@ Result<Material> PairUp(const Blocks& certificates, const Blocks& keys, WorkLimi
 
 Result<SecretBytes> PfxToPem(const SecretBytes& pfx, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> file = OpenFile(pfx, "", work_limit);
-  KVSYNC_TRY(file);
-  if (file->pfx.empty()) return InvalidValue("it is not one whole PFX; import the certificate again");
-  KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
-  return PfxContents(file->blocks, work_limit).map(WritePem);
+  const StoredFile file = KVSYNC_UNWRAP(OpenFile(pfx, "", work_limit));
+  if (file.pfx.empty()) return InvalidValue("it is not one whole PFX; import the certificate again");
+  KVSYNC_TRY(Refuse(OmittedBlocks(file.blocks)));
+  return PfxContents(file.blocks, work_limit).map(WritePem);
 }
 
 Result<SecretBytes> PemToPfx(const SecretBytes& pem, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> file = OpenFile(pem, "", work_limit);
-  KVSYNC_TRY(file);
-  KVSYNC_TRY(Refuse(OmittedBlocks(file->blocks)));
-  Result<Material> material = Assemble(file->blocks, work_limit);
-  KVSYNC_TRY(material);
-  KVSYNC_TRY(Refuse(material->omitted_keys));
-  Chain& chain = material->chain;
+  const StoredFile file = KVSYNC_UNWRAP(OpenFile(pem, "", work_limit));
+  KVSYNC_TRY(Refuse(OmittedBlocks(file.blocks)));
+  Material material = KVSYNC_UNWRAP(Assemble(file.blocks, work_limit));
+  KVSYNC_TRY(Refuse(material.omitted_keys));
+  Chain& chain = material.chain;
   for (const std::vector<Certificate>* others : {&chain.superseded, &chain.unrelated}) {
     chain.certificates.insert(chain.certificates.end(), others->begin(), others->end());
   }
-  return WritePart(*material, api::Part::kBundle, api::Format::kPfx);
+  return WritePart(material, api::Part::kBundle, api::Format::kPfx);
 }
 
 Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key_file,
                                  WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> opened = OpenFile(file, "", work_limit);
-  KVSYNC_TRY(opened);
-  Blocks certificates = Only(&Block::IsCertificate, opened->blocks);
+  const StoredFile opened = KVSYNC_UNWRAP(OpenFile(file, "", work_limit));
+  Blocks certificates = Only(&Block::IsCertificate, opened.blocks);
   if (certificates.empty()) return InvalidValue("it holds no certificate");
-  TlsValue value{.omissions = OmittedBlocks(opened->blocks)};
+  TlsValue value{.omissions = OmittedBlocks(opened.blocks)};
 
   // One certificate has no order, and needs no key to be known as the leaf.
   const Blocks keys = certificates.size() == 1
                           ? Blocks()
-                          : Only(&Block::IsPrivateKey, BlocksOfOther(key_file, file, *opened, work_limit));
+                          : Only(&Block::IsPrivateKey, BlocksOfOther(key_file, file, opened, work_limit));
   Result<Material> material = PairUp(certificates, keys, work_limit);
   if (!material && !keys.empty()) material = Assemble(certificates, work_limit);
   if (material) {
     const Chain& chain = material->chain;
     const Certificate first(FromDer(d2i_X509, certificates[0].der.Reveal()), X509_free);
-    if (!opened->pfx.empty()) {
+    if (!opened.pfx.empty()) {
       certificates = InPfxOrder(chain, certificates);
     } else if (!HoldsKey(first, X509_get0_pubkey(chain.certificates[0].get()))) {
       certificates = LeafFirst(chain, certificates);
@@ -137,9 +130,8 @@ Result<TlsValue> TlsCertificates(const SecretBytes& file, const SecretBytes& key
 
 Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_file, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<StoredFile> opened = OpenFile(file, "", work_limit);
-  KVSYNC_TRY(opened);
-  const Blocks keys = Only(&Block::IsPrivateKey, opened->blocks);
+  const StoredFile opened = KVSYNC_UNWRAP(OpenFile(file, "", work_limit));
+  const Blocks keys = Only(&Block::IsPrivateKey, opened.blocks);
   if (keys.empty()) {
     return InvalidValue(
         "it holds no private key; use objectType secret, and a certificate whose key is exportable");
@@ -150,7 +142,7 @@ Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_
   Key key;
   if (keys.size() > 1) {
     const Blocks certificates =
-        Only(&Block::IsCertificate, BlocksOfOther(certificate_file, file, *opened, work_limit));
+        Only(&Block::IsCertificate, BlocksOfOther(certificate_file, file, opened, work_limit));
     key = PairUp(certificates, keys, work_limit).value_or(Material()).chain.key;
   }
   if (!key) key = ParseKey(keys.back());
@@ -158,11 +150,11 @@ Result<TlsValue> TlsKey(const SecretBytes& file, const SecretBytes& certificate_
 
   TlsValue value{.omissions = OmittedKeys(keys, key)};
   if (file != certificate_file) {
-    std::ranges::move(OmittedBlocks(opened->blocks), std::back_inserter(value.omissions));
+    std::ranges::move(OmittedBlocks(opened.blocks), std::back_inserter(value.omissions));
   }
   Result<Block> block = KeyBlock(key, api::Format::kTraditional);
   // Keys other than RSA and EC have no traditional form.
-  if (!block) block = keys.size() == 1 && opened->pfx.empty() ? keys[0] : KeyBlock(key);
+  if (!block) block = keys.size() == 1 && opened.pfx.empty() ? keys[0] : KeyBlock(key);
   KVSYNC_TRY(block);
   value.pem = WritePem({&*block, 1});
   return value;

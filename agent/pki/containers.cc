@@ -105,9 +105,8 @@ Result<Blocks> UnwrapBlock(const Block& block, std::string_view password, WorkLi
       return InvalidValue("a {} block is damaged, or has other data after its end; store the file again",
                           block.label);
     }
-    const Result<Blocks> contents = ReadItem(item, password, work_limit);
-    KVSYNC_TRY(contents);
-    blocks.insert(blocks.end(), contents->begin(), contents->end());
+    const Blocks contents = KVSYNC_UNWRAP(ReadItem(item, password, work_limit));
+    blocks.insert(blocks.end(), contents.begin(), contents.end());
     rest.remove_prefix(item.der.size());
     // OpenSSL's own trust settings follow the certificate.
     if (block.label == kTrustedLabel) {
@@ -143,21 +142,19 @@ Result<Blocks> Unwrap(const Blocks& blocks, std::string_view password, WorkLimit
   const ErrorScope errors;
   Blocks unwrapped;
   for (const Block& block : blocks) {
-    const Result<Blocks> contents = IsOneOf(block.label, kContainerLabels)
-                                        ? UnwrapBlock(block, password, work_limit)
-                                        : std::vector{block};
-    KVSYNC_TRY(contents);
-    unwrapped.insert(unwrapped.end(), contents->begin(), contents->end());
+    const Blocks contents =
+        KVSYNC_UNWRAP(IsOneOf(block.label, kContainerLabels) ? UnwrapBlock(block, password, work_limit)
+                                                             : std::vector{block});
+    unwrapped.insert(unwrapped.end(), contents.begin(), contents.end());
   }
   return unwrapped;
 }
 
 Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password, WorkLimit& work_limit) {
   const ErrorScope errors;
-  const Result<Blocks> outer = OuterBlocks(stored);
-  KVSYNC_TRY(outer);
-  for (size_t i = 0; i < outer->size(); ++i) {
-    const Block& block = (*outer)[i];
+  const Blocks outer = KVSYNC_UNWRAP(OuterBlocks(stored));
+  for (size_t i = 0; i < outer.size(); ++i) {
+    const Block& block = outer[i];
     if (block.IsPrivateKey() || IsOneOf(block.label, kContainerLabels) ||
         IsOneOf(block.label, kCompanionLabels)) {
       continue;
@@ -167,9 +164,8 @@ Result<StoredFile> OpenFile(const SecretBytes& stored, std::string_view password
         "or remove it",
         i + 1, block.label);
   }
-  Result<Blocks> blocks = Unwrap(*outer, password, work_limit);
-  KVSYNC_TRY(blocks);
-  return StoredFile{std::move(*blocks), OnlyPfx(*outer)};
+  Blocks blocks = KVSYNC_UNWRAP(Unwrap(outer, password, work_limit));
+  return StoredFile{std::move(blocks), OnlyPfx(outer)};
 }
 
 }  // namespace kvsync::pki

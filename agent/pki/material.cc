@@ -44,9 +44,7 @@ Result<Material> Assemble(const Blocks& blocks, WorkLimit& work_limit) {
       return InvalidValue("it holds no certificate and no private key");
     if (!keys.empty()) material.chain.key = keys[0];
   } else {
-    Result<Chain> chain = BuildChain(std::move(certificates), keys, work_limit);
-    KVSYNC_TRY(chain);
-    material.chain = std::move(*chain);
+    material.chain = KVSYNC_UNWRAP(BuildChain(std::move(certificates), keys, work_limit));
     material.not_after = SecondsOf(X509_get0_notAfter(material.chain.certificates[0].get()));
   }
   material.omitted_from_chain = OmittedCertificates(material.chain);
@@ -59,12 +57,10 @@ Result<Material> MaterialReader::Read(const SecretBytes& stored, const SecretByt
   for (const Known& known : known_) {
     if (known.stored.Reveal() == stored.Reveal() && known.password == password) return known.material;
   }
-  const Result<StoredFile> file = OpenFile(stored, password.Reveal(), work_limit_);
-  KVSYNC_TRY(file);
-  Result<Material> material = Assemble(file->blocks, work_limit_);
-  KVSYNC_TRY(material);
-  material->pfx = file->pfx;
-  known_.push_back({stored, password, *material});
+  const StoredFile file = KVSYNC_UNWRAP(OpenFile(stored, password.Reveal(), work_limit_));
+  Material material = KVSYNC_UNWRAP(Assemble(file.blocks, work_limit_));
+  material.pfx = file.pfx;
+  known_.push_back({stored, password, material});
   return material;
 }
 

@@ -25,9 +25,7 @@ Result<Block> LeafKeyBlock(const Material& material, Format format) {
 Result<Blocks> BlocksOf(const Material& material, Part part) {
   Blocks blocks;
   if (part == Part::kPrivateKey || part == Part::kBundle) {
-    Result<Block> key = LeafKeyBlock(material, Format::kPkcs8);
-    KVSYNC_TRY(key);
-    blocks.push_back(std::move(*key));
+    blocks.push_back(KVSYNC_UNWRAP(LeafKeyBlock(material, Format::kPkcs8)));
   }
   if (part == Part::kPrivateKey) return blocks;
   if (material.chain.certificates.empty()) {
@@ -81,22 +79,19 @@ Result<> CheckPartAndFormat(Part part, Format format) {
 Result<SecretBytes> WritePart(const Material& material, Part part, Format format) {
   const ErrorScope errors;
   KVSYNC_TRY(CheckPartAndFormat(part, format));
-  const Result<Blocks> blocks = BlocksOf(material, format == Format::kPfx ? Part::kBundle : part);
-  KVSYNC_TRY(blocks);
+  const Blocks blocks = KVSYNC_UNWRAP(BlocksOf(material, format == Format::kPfx ? Part::kBundle : part));
   if (format == Format::kPfx) return material.pfx.empty() ? WritePfx(material.chain) : material.pfx;
-  return format == Format::kDer ? blocks->front().der : WritePem(*blocks);
+  return format == Format::kDer ? blocks.front().der : WritePem(blocks);
 }
 
 Result<api::NamedBytes> WriteTls(const Material& material, Format key_format) {
   const ErrorScope errors;
-  const Result<Block> key = LeafKeyBlock(material, key_format);
-  KVSYNC_TRY(key);
-  const Result<Blocks> blocks = BlocksOf(material, Part::kChain);
-  KVSYNC_TRY(blocks);
-  const std::span<const Block> chain(*blocks);
+  const Block key = KVSYNC_UNWRAP(LeafKeyBlock(material, key_format));
+  const Blocks blocks = KVSYNC_UNWRAP(BlocksOf(material, Part::kChain));
+  const std::span<const Block> chain(blocks);
   const size_t roots = material.chain.roots;
   // A self-signed leaf is in both files.
-  api::NamedBytes data{{"tls.key", WritePem({&*key, 1})},
+  api::NamedBytes data{{"tls.key", WritePem({&key, 1})},
                        {"tls.crt", WritePem(chain.first(std::max<size_t>(chain.size() - roots, 1)))}};
   if (roots > 0) data["ca.crt"] = WritePem(chain.last(roots));
   return data;

@@ -59,9 +59,7 @@ Awaited<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, 
     const Awaited<const Vault*> vault = find_vault(ref);
     if (!vault) return std::nullopt;
     KVSYNC_TRY(*vault);
-    auto access = AccessFor(entry, ref, tenant, **vault);
-    KVSYNC_TRY(access);
-    plan.access.push_back(std::move(*access));
+    plan.access.push_back(KVSYNC_UNWRAP(AccessFor(entry, ref, tenant, **vault)));
   }
   return plan;
 }

@@ -39,10 +39,9 @@ Error UnknownKey(const std::string& name, const std::string& source, const tmpl:
 Result<std::vector<Error>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
   std::vector<Error> warnings;
   for (const auto& [name, source] : templates.data) {
-    const Result<tmpl::Program> program = tmpl::Parse(source);
-    KVSYNC_TRY(program);
+    const tmpl::Program program = KVSYNC_UNWRAP(tmpl::Parse(source));
     bool warned = false;
-    for (const tmpl::KeyUse& use : tmpl::FindKeyUses(*program)) {
+    for (const tmpl::KeyUse& use : tmpl::FindKeyUses(program)) {
       if (fetched.names.contains(use.key)) continue;
       if (use.by_index && templates.dialect == api::Dialect::kExternalSecrets) continue;
       if (use.always) return Failure(UnknownKey(name, source, use, fetched));

@@ -35,9 +35,8 @@ Result<> CheckJsonObject(std::string_view text) {
   if (WithoutBom(text).size() != text.size()) {
     return InvalidValue("it starts with a byte order mark; store the value without one");
   }
-  const Result<Value> json = ParseJson(text);
-  KVSYNC_TRY(json);
-  if (!json->IsObject()) return InvalidValue("it is another kind of JSON value");
+  const Value json = KVSYNC_UNWRAP(ParseJson(text));
+  if (!json.IsObject()) return InvalidValue("it is another kind of JSON value");
   return {};
 }
 

@@ -83,13 +83,12 @@ Result<Document> Document::Parse(std::string_view text, api::Format format, api:
   const bool yaml = format == api::Format::kYaml;
   const bool native = dialect == api::Dialect::kNative;
   SecretBytes source = yaml || native ? WithUnixLines(text) : SecretBytes(std::string(text));
-  Result<Value> root = format == api::Format::kDotenv ? ParseDotenv(text)
-                       : yaml                         ? ParseYamlSecret(source.Reveal())
-                                                      : ParseJson(source.Reveal());
-  KVSYNC_TRY(root);
-  if (yaml && TextSize(*root) > kMaxRenderedBytes)
+  Value root = KVSYNC_UNWRAP(format == api::Format::kDotenv ? ParseDotenv(text)
+                             : yaml                         ? ParseYamlSecret(source.Reveal())
+                                                            : ParseJson(source.Reveal()));
+  if (yaml && TextSize(root) > kMaxRenderedBytes)
     return InvalidValue("larger than {} MiB with its aliases expanded", kMaxRenderedBytes >> 20);
-  return Document(std::move(source), std::move(*root), yaml, dialect);
+  return Document(std::move(source), std::move(root), yaml, dialect);
 }
 
 const Value* Document::Find(std::string_view property) const {

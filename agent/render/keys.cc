@@ -112,21 +112,19 @@ Result<> ValidateKeyRules(const api::Entry& entry) {
 
 Result<std::vector<Member>> ApplyKeyRules(const api::Entry& entry, std::vector<Member> members,
                                           RewriteLimit& limit) {
-  const Result<std::vector<Rule>> rules = CompileRules(entry, limit);
-  KVSYNC_TRY(rules);
+  const std::vector<Rule> rules = KVSYNC_UNWRAP(CompileRules(entry, limit));
   std::map<std::string, std::pair<const Member*, NameSteps>> taken;
   for (Member& member : members) {
-    const Result<NameSteps> steps = Rename(*rules, member, limit);
-    KVSYNC_TRY(steps);
-    member.name = steps->back();
-    const auto [holder, fresh] = taken.try_emplace(member.name, &member, *steps);
+    const NameSteps steps = KVSYNC_UNWRAP(Rename(rules, member, limit));
+    member.name = steps.back();
+    const auto [holder, fresh] = taken.try_emplace(member.name, &member, steps);
     if (fresh) continue;
     const auto& [other, other_steps] = holder->second;
     size_t step = 0;
-    while ((*steps)[step] != other_steps[step]) ++step;
+    while (steps[step] != other_steps[step]) ++step;
     if (step == 0) return InvalidValue("{} and {} have the same name", other->origin, member.origin);
     return InvalidValue("after {}, {} and {} collide on one key; change that rule, or rename one of them",
-                        (*rules)[step - 1].field, other->origin, member.origin);
+                        rules[step - 1].field, other->origin, member.origin);
   }
   return members;
 }

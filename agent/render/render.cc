@@ -95,12 +95,11 @@ class Renderer {
   }
 
   Result<> AddTemplates(const api::Template& templates) {
-    Result<api::NamedBytes> outputs = tmpl::Execute(templates, bundle_.data, origins_, certificates_);
-    KVSYNC_TRY(outputs);
+    api::NamedBytes outputs = KVSYNC_UNWRAP(tmpl::Execute(templates, bundle_.data, origins_, certificates_));
     KVSYNC_TRY(AddOmissions("spec.target.template"));
     bundle_.templates_only = bundle_.data.empty();
     if (!templates.merge) bundle_.data.clear();
-    for (auto& [key, value] : *outputs) {
+    for (auto& [key, value] : outputs) {
       if (const Result<> fits = Count(key, value); !fits)
         return Failure(fits.error().Within("spec.target.template"));
       bundle_.data[key] = std::move(value);
@@ -140,9 +139,8 @@ class Renderer {
         return Members{{entry.key, pfx, "this entry"}};
       });
     }
-    const Result<std::optional<SecretBytes>> selected = SelectValue(entry, object.value);
-    KVSYNC_TRY(selected);
-    const std::optional<SecretBytes>& value = *selected;
+    const std::optional<SecretBytes> selected = KVSYNC_UNWRAP(SelectValue(entry, object.value));
+    const std::optional<SecretBytes>& value = selected;
     if (!value) return Members();
     if (entry.kind == Entry::Kind::kFind) return Members{{object.name, *value, Describe(entry, object)}};
 
@@ -150,19 +148,17 @@ class Renderer {
     if (entry.format == Format::kCompatible && entry.TypeToRead() == ObjectType::kSecret) {
       output = ReadCompatible(entry, object, *value, expires);
     } else if (ReadsCertificate(entry)) {
-      const Result<pki::Material> material = certificates_.Read(*value);
-      KVSYNC_TRY(material);
-      BringForward(expires, material->not_after);
+      const pki::Material material = KVSYNC_UNWRAP(certificates_.Read(*value));
+      BringForward(expires, material.not_after);
       if (entry.kind == Entry::Kind::kTls) {
-        certificates_.NoteOmissions(*material, api::Part::kBundle);
-        return pki::WriteTls(*material, entry.format).map(MembersOfFiles);
+        certificates_.NoteOmissions(material, api::Part::kBundle);
+        return pki::WriteTls(material, entry.format).map(MembersOfFiles);
       }
       // A stored PFX that is passed through loses nothing.
-      if (entry.format != Format::kPfx || material->pfx.empty()) {
-        certificates_.NoteOmissions(*material,
-                                    entry.format == Format::kPfx ? api::Part::kBundle : entry.part);
+      if (entry.format != Format::kPfx || material.pfx.empty()) {
+        certificates_.NoteOmissions(material, entry.format == Format::kPfx ? api::Part::kBundle : entry.part);
       }
-      output = pki::WritePart(*material, entry.part, entry.format);
+      output = pki::WritePart(material, entry.part, entry.format);
     } else if (entry.object_type == ObjectType::kKey && entry.format != Format::kJwk &&
                entry.property.empty()) {
       output = pki::JwkToPem(value->Reveal());
@@ -178,13 +174,12 @@ class Renderer {
       const bool is_pfx = object.backs_certificate && object.content_type == pki::kPfxContentType;
       return is_pfx && entry.decode == api::Decode::kNone ? pki::PfxToPem(value, limit) : value;
     }
-    const Result<pki::TlsValue> tls = entry.part == api::Part::kChain
-                                          ? pki::TlsCertificates(value, value, limit)
-                                          : pki::TlsKey(value, value, limit);
-    KVSYNC_TRY(tls);
-    BringForward(expires, tls->not_after);
-    certificates_.NoteOmissions(tls->omissions);
-    return tls->pem;
+    const pki::TlsValue tls =
+        KVSYNC_UNWRAP(entry.part == api::Part::kChain ? pki::TlsCertificates(value, value, limit)
+                                                      : pki::TlsKey(value, value, limit));
+    BringForward(expires, tls.not_after);
+    certificates_.NoteOmissions(tls.omissions);
+    return tls.pem;
   }
 
   api::Bundle bundle_;

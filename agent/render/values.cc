@@ -85,10 +85,9 @@ Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value) {
 Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value) {
   if (entry.property.empty()) return Decode(entry.decode, value);
   const Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
-  const Result<const Value*> node = FindProperty(entry, document);
-  KVSYNC_TRY(node);
-  if (*node == nullptr) return std::nullopt;
-  return Decode(entry.decode, PropertyText(entry, *document, **node));
+  const Value* node = KVSYNC_UNWRAP(FindProperty(entry, document));
+  if (node == nullptr) return std::nullopt;
+  return Decode(entry.decode, PropertyText(entry, *document, *node));
 }
 
 Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
@@ -96,11 +95,10 @@ Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
   Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
   if (!document && entry.format == Format::kYaml)
     document = Document::Parse(value.Reveal(), Format::kYaml, entry.dialect);
-  const Result<const Value*> node = FindProperty(entry, document);
-  KVSYNC_TRY(node);
-  if (*node == nullptr) return Members();
-  if ((*node)->IsObject()) return MembersOf(*document, **node, entry.decode);
-  return SplitText(entry, document->TextOf(**node).Reveal()).map_error([&](const Error& error) {
+  const Value* node = KVSYNC_UNWRAP(FindProperty(entry, document));
+  if (node == nullptr) return Members();
+  if (node.IsObject()) return MembersOf(*document, *node, entry.decode);
+  return SplitText(entry, document->TextOf(*node).Reveal()).map_error([&](const Error& error) {
     return error.Within(fmt::format("property \"{}\"", Abbreviate(entry.property, 100)));
   });
 }

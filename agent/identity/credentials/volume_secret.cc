@@ -27,13 +27,11 @@ Result<> ReadPrincipal(const api::NamedBytes& secret, api::Identity& identity) {
         "nodePublishSecretRef (secretRef for a FlexVolume), or choose an identity, as with a class's "
         "parameter clientID");
   }
-  const Result<std::string> client_id = ReadPrincipalKey(secret, "clientid");
-  KVSYNC_TRY(client_id);
-  Result<std::string> client_secret = ReadPrincipalKey(secret, "clientsecret");
-  KVSYNC_TRY(client_secret);
-  identity.client_id = *client_id;
-  identity.secret = SecretBytes(std::move(*client_secret));
-  if (IsId(*client_id)) return {};
+  const std::string client_id = KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientid"));
+  std::string client_secret = KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientsecret"));
+  identity.client_id = client_id;
+  identity.secret = SecretBytes(std::move(client_secret));
+  if (IsId(client_id)) return {};
   return Fail<causes::kVolumeCredentialMissing>(
       "the key clientid of the volume's Secret does not hold an id; correct it");
 }

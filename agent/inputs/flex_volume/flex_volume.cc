@@ -51,21 +51,19 @@ Result<std::vector<api::Entry>> DecodeColumns(const StringMap& options) {
 
   std::vector<api::Entry> entries;
   for (size_t i = 0; i < count; ++i) {
-    Result<api::Entry> entry = DecodeObject((*names)[i], (*types)[i], (*versions)[i], (*aliases)[i]);
-    KVSYNC_TRY(entry);
-    entry->origin = api::Entry::Origin::kFlexVolume;
-    entry->index = static_cast<uint16_t>(i);
-    if (entry->object_type == api::ObjectType::kCertificate) entry->format = api::Format::kDer;
-    if (entry->object_type == api::ObjectType::kKey) entry->format = api::Format::kJwk;
-    entries.push_back(std::move(*entry));
+    api::Entry entry = KVSYNC_UNWRAP(DecodeObject((*names)[i], (*types)[i], (*versions)[i], (*aliases)[i]));
+    entry.origin = api::Entry::Origin::kFlexVolume;
+    entry.index = static_cast<uint16_t>(i);
+    if (entry.object_type == api::ObjectType::kCertificate) entry.format = api::Format::kDer;
+    if (entry.object_type == api::ObjectType::kKey) entry.format = api::Format::kJwk;
+    entries.push_back(std::move(entry));
   }
   return entries;
 }
 
 Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& policy) {
-  const Result<bool> pod = Option(options, "usepodidentity").AsBool();
-  KVSYNC_TRY(pod);
-  if (*pod) {
+  const bool pod = KVSYNC_UNWRAP(Option(options, "usepodidentity").AsBool());
+  if pod {
     // The agent is on the host's network, so a pod that chose the port could reach any local service.
     const Parameter port = Option(options, "nmiport");
     if (!port.text.empty() && Value(port.text).AsInt() != policy.nmi_port) {
@@ -76,12 +74,9 @@ Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& polic
     }
     return identity::PodIdentityAuth();
   }
-  const Result<bool> node = Option(options, "usevmmanagedidentity").AsBool();
-  KVSYNC_TRY(node);
-  if (!*node) return identity::VolumeSecretAuth();
-  const Result<std::string> client_id = Option(options, "vmmanagedidentityclientid").AsId();
-  KVSYNC_TRY(client_id);
-  return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = *client_id};
+  if (!KVSYNC_UNWRAP(Option(options, "usevmmanagedidentity").AsBool())) return identity::VolumeSecretAuth();
+  const std::string client_id = KVSYNC_UNWRAP(Option(options, "vmmanagedidentityclientid").AsId());
+  return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = client_id};
 }
 
 }  // namespace
@@ -92,13 +87,11 @@ Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const String
   const Parameter tenant = Option(options, "tenantid");
   KVSYNC_TRY(Require(name, options));
   KVSYNC_TRY(Require(tenant, options));
-  Result<api::VaultSpec> vault =
-      DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy);
-  KVSYNC_TRY(vault);
-  Result<std::vector<api::Entry>> entries = DecodeColumns(options);
-  KVSYNC_TRY(entries);
+  api::VaultSpec vault = KVSYNC_UNWRAP(
+      DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy));
+  std::vector<api::Entry> entries = KVSYNC_UNWRAP(DecodeColumns(options));
   // The files are written once; the default interval only says how recent a read they may share.
-  return MakeVolume(std::move(*vault), {.entries = std::move(*entries)});
+  return MakeVolume(std::move(vault), {.entries = std::move(entries)});
 }
 
 }  // namespace kvsync::inputs

@@ -17,7 +17,7 @@ using api::Field;
 constexpr std::array kDecodeNames{"", "base64", "hex"};
 constexpr std::array kPartNames{"", "leaf", "chain", "privateKey", "bundle"};
 constexpr std::array kFormatNames{"",     "pem",    "der",   "pfx",         "jwk",       "json",
-                             "yaml", "dotenv", "pkcs8", "traditional", "compatible"};
+                                  "yaml", "dotenv", "pkcs8", "traditional", "compatible"};
 
 // The first name is the default.
 template <typename Enum, typename Names = std::initializer_list<std::string_view>>
@@ -104,9 +104,7 @@ Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
         std::make_shared<api::Selector>(api::Selector{find["nameRegex"].text(), DecodeMap(find["tags"])});
   }
   if (item["keys"]) {
-    Result<api::KeyRules> rules = DecodeKeyRules(item["keys"]);
-    KVSYNC_TRY(rules);
-    entry.keys = std::make_shared<api::KeyRules>(std::move(*rules));
+    entry.keys = std::make_shared<api::KeyRules>(KVSYNC_UNWRAP(DecodeKeyRules(item["keys"])));
   }
   return std::move(entry);
 }
@@ -139,25 +137,21 @@ Result<api::Target> DecodeTarget(const Field& field, const std::string& default_
 }
 
 Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resource_name) {
-  const Result<Duration> interval = DecodeInterval(field["refreshInterval"]);
-  KVSYNC_TRY(interval);
-  api::SecretSpec spec{DecodeVaultRef(field["vaultRef"]), *interval};
+  const Duration interval = KVSYNC_UNWRAP(DecodeInterval(field["refreshInterval"]));
+  api::SecretSpec spec{DecodeVaultRef(field["vaultRef"]), interval};
   const auto dialect = Choose<api::Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
   for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
     const std::vector<Field> items = field[list].Children();
     spec.entries.reserve(spec.entries.size() + items.size());
     for (size_t i = 0; i < items.size(); ++i) {
-      Result<api::Entry> entry = decode(i, items[i]);
-      KVSYNC_TRY(entry);
-      entry->dialect = dialect;
-      spec.entries.push_back(std::move(*entry));
+      api::Entry entry = KVSYNC_UNWRAP(decode(i, items[i]));
+      entry.dialect = dialect;
+      spec.entries.push_back(std::move(entry));
     }
   }
   if (spec.entries.empty()) return field.Invalid("set at least one entry in data or dataFrom");
 
-  Result<api::Target> target = DecodeTarget(field["target"], resource_name, dialect);
-  KVSYNC_TRY(target);
-  spec.target = std::move(*target);
+  spec.target = KVSYNC_UNWRAP(DecodeTarget(field["target"], resource_name, dialect));
   return spec;
 }
 
@@ -208,15 +202,12 @@ Result<> CheckMetadataKeys(const Field& target) {
 Result<SecretResource> DecodeSecret(const Field& resource) {
   KVSYNC_TRY(api::CheckDefinition(resource));
   const bool cluster = resource["kind"].text() == "ClusterKeyVaultSecret";
-  Result<api::SecretSpec> spec = DecodeSpec(cluster ? resource["spec"]["secret"] : resource["spec"],
-                                            resource["metadata"]["name"].text());
-  KVSYNC_TRY(spec);
+  api::SecretSpec spec = KVSYNC_UNWRAP(DecodeSpec(cluster ? resource["spec"]["secret"] : resource["spec"],
+                                                  resource["metadata"]["name"].text()));
 
-  SecretResource decoded{std::make_shared<api::SecretSpec>(std::move(*spec))};
+  SecretResource decoded{std::make_shared<api::SecretSpec>(std::move(spec))};
   if (cluster) {
-    Result<api::LabelSelector> selector = api::DecodeLabelSelector(resource["spec"]["namespaceSelector"]);
-    KVSYNC_TRY(selector);
-    decoded.namespaces = std::move(*selector);
+    decoded.namespaces = KVSYNC_UNWRAP(api::DecodeLabelSelector(resource["spec"]["namespaceSelector"]));
   }
   return decoded;
 }

@@ -30,9 +30,7 @@ Result<api::AllowRule> DecodeAllowRule(const Field& field) {
   api::AllowRule rule{.namespaces = field["namespaces"].value().AsList()};
   for (const Field& glob : field["objectGlobs"].Children()) rule.object_globs.push_back(Lower(glob.text()));
   if (field["namespaceSelector"]) {
-    Result<api::LabelSelector> selector = api::DecodeLabelSelector(field["namespaceSelector"]);
-    KVSYNC_TRY(selector);
-    rule.selector = std::move(*selector);
+    rule.selector = KVSYNC_UNWRAP(api::DecodeLabelSelector(field["namespaceSelector"]));
   }
   return rule;
 }
@@ -60,16 +58,13 @@ std::optional<api::EventQueue> DecodeQueue(const Field& url) {
 Result<api::VaultSpec> DecodeVault(const Field& resource) {
   KVSYNC_TRY(api::CheckDefinition(resource));
   const Field spec = resource["spec"];
-  Result<api::Auth> auth = DecodeAuth(spec["auth"]);
-  KVSYNC_TRY(auth);
+  api::Auth auth = KVSYNC_UNWRAP(DecodeAuth(spec["auth"]));
 
   const auto [host, port] = ServerOf(spec["url"].text());
   api::VaultSpec vault{
-      .host = host, .port = port, .auth = std::move(*auth), .queue = DecodeQueue(spec["events"]["queueUrl"])};
+      .host = host, .port = port, .auth = std::move(auth), .queue = DecodeQueue(spec["events"]["queueUrl"])};
   for (const Field& field : spec["allow"].Children()) {
-    Result<api::AllowRule> rule = DecodeAllowRule(field);
-    KVSYNC_TRY(rule);
-    vault.allow.push_back(std::move(*rule));
+    vault.allow.push_back(KVSYNC_UNWRAP(DecodeAllowRule(field)));
   }
   return vault;
 }

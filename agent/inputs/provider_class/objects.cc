@@ -42,21 +42,20 @@ Result<api::Entry> DecodeItem(const StringMap& fields, const std::string& path) 
   const auto field = [&](std::string_view name) { return Lookup(fields, path, name); };
   KVSYNC_TRY(Require(field("objectName"), fields));
   KVSYNC_TRY(Require(field("objectType"), fields));
-  Result<api::Entry> entry =
-      DecodeObject(field("objectName"), field("objectType"), field("objectVersion"), field("objectAlias"));
-  KVSYNC_TRY(entry);
-  KVSYNC_TRY(DecodeConversion(field("objectFormat"), field("objectEncoding"), *entry));
+  api::Entry entry = KVSYNC_UNWRAP(
+      DecodeObject(field("objectName"), field("objectType"), field("objectVersion"), field("objectAlias")));
+  KVSYNC_TRY(DecodeConversion(field("objectFormat"), field("objectEncoding"), entry));
 
   if (const Parameter history = field("objectVersionHistory"); !history.text.empty()) {
     const std::optional<int> count = ParseInt(history.text, 10);
     if (!count || std::cmp_greater(*count, kMaxFiles))
       return history.Invalid(fmt::format("must be a whole number, at most {}", kMaxFiles));
-    if (*count > 1) entry->history = static_cast<uint16_t>(*count);
+    if (*count > 1) entry.history = static_cast<uint16_t>(*count);
   }
   if (const Parameter permission = field("filePermission"); !permission.text.empty()) {
     const std::optional<int> mode = ParseInt(permission.text, 8);
     if (!mode || *mode < 0 || *mode > 0777) return permission.Invalid("must be octal, from 0000 to 0777");
-    entry->mode = static_cast<uint16_t>(*mode);
+    entry.mode = static_cast<uint16_t>(*mode);
   }
   return entry;
 }
@@ -96,13 +95,11 @@ Result<std::vector<api::Entry>> DecodeObjects(const Parameter& objects) {
   size_t bytes_read = 0;
   for (const Value& listed : array.children()) {
     const Parameter item(fmt::format("{}.array[{}]", objects.path, entries.size()));
-    const Result<StringMap> fields = FieldsOf(listed, item, bytes_read);
-    KVSYNC_TRY(fields);
-    Result<api::Entry> entry = DecodeItem(*fields, item.path);
-    KVSYNC_TRY(entry);
-    entry->origin = api::Entry::Origin::kProviderClass;
-    entry->index = static_cast<uint16_t>(entries.size());
-    entries.push_back(std::move(*entry));
+    const StringMap fields = KVSYNC_UNWRAP(FieldsOf(listed, item, bytes_read));
+    api::Entry entry = KVSYNC_UNWRAP(DecodeItem(fields, item.path));
+    entry.origin = api::Entry::Origin::kProviderClass;
+    entry.index = static_cast<uint16_t>(entries.size());
+    entries.push_back(std::move(entry));
   }
   return entries;
 }

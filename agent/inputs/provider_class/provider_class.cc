@@ -26,12 +26,12 @@ Result<api::Auth> DecodeAuth(const Parameters& parameter) {
   if (*pod && *node)
     return parameter("usePodIdentity").Invalid("cannot be true together with useVMManagedIdentity");
   if (*pod) return identity::PodIdentityAuth();
-  const Result<std::string> client_id = parameter(*node ? "userAssignedIdentityID" : "clientID").AsId();
-  KVSYNC_TRY(client_id);
-  if (*node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = *client_id};
-  if (client_id->empty()) return identity::VolumeSecretAuth();
+  const std::string client_id =
+      KVSYNC_UNWRAP(parameter(*node ? "userAssignedIdentityID" : "clientID").AsId());
+  if (*node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = client_id};
+  if (client_id.empty()) return identity::VolumeSecretAuth();
   return api::Auth{.credential = &identity::WorkloadIdentity(),
-                   .client_id = *client_id,
+                   .client_id = client_id,
                    .service_account = api::Reference{}};
 }
 
@@ -58,15 +58,12 @@ Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const St
     return written["objects"].Invalid(R"(must be text; write "objects: |" above it)");
   for (const Parameter* required : {&name, &tenant, &objects}) KVSYNC_TRY(Require(*required, own));
 
-  Result<api::VaultSpec> vault =
-      DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy);
-  KVSYNC_TRY(vault);
-  Result<std::vector<api::Entry>> entries = DecodeObjects(objects);
-  KVSYNC_TRY(entries);
-  const Result<Duration> interval =
-      DecodeInterval(provider_class["metadata"]["annotations"][kIntervalAnnotation]);
-  KVSYNC_TRY(interval);
-  return MakeVolume(std::move(*vault), {.refresh_interval = *interval, .entries = std::move(*entries)});
+  api::VaultSpec vault =
+      KVSYNC_UNWRAP(DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy));
+  std::vector<api::Entry> entries = KVSYNC_UNWRAP(DecodeObjects(objects));
+  const Duration interval =
+      KVSYNC_UNWRAP(DecodeInterval(provider_class["metadata"]["annotations"][kIntervalAnnotation]));
+  return MakeVolume(std::move(vault), {.refresh_interval = interval, .entries = std::move(entries)});
 }
 
 }  // namespace kvsync::inputs

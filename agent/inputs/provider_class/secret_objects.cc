@@ -62,9 +62,7 @@ Result<StringMap> DecodeData(const Field& data, bool tls, const Writers& writers
     if (tls && key != "tls.crt" && key != "tls.key") {
       return item["key"].Invalid("must be tls.crt or tls.key in a Secret of this type");
     }
-    const Result<std::string> path = DecodeFileName(item["objectName"], writers);
-    KVSYNC_TRY(path);
-    paths[key] = *path;
+    paths[key] = KVSYNC_UNWRAP(DecodeFileName(item["objectName"], writers));
   }
   if (tls && paths.size() < 2) return data.Invalid("must give both tls.crt and tls.key");
   if (paths.empty()) return data.Invalid("must list at least one key");
@@ -107,19 +105,17 @@ Result<api::Bundle> ToBundle(const api::NamedBytes& files, const StringMap& path
 
 Result<api::Recipe> DecodeSecretObject(const Field& object, const Writers& writers,
                                        const api::Recipe& volume) {
-  Result<api::Target> target = DecodeTarget(object);
-  KVSYNC_TRY(target);
-  const bool tls = target->type == kTlsType;
-  Result<StringMap> paths = DecodeData(object["data"], tls, writers);
-  KVSYNC_TRY(paths);
+  api::Target target = KVSYNC_UNWRAP(DecodeTarget(object));
+  const bool tls = target.type == kTlsType;
+  StringMap paths = KVSYNC_UNWRAP(DecodeData(object["data"], tls, writers));
 
   std::set<const api::Entry*> needed;  // in the class's order, since they lie in one vector
-  for (const auto& [key, path] : *paths) needed.insert(writers.at(path));
+  for (const auto& [key, path] : paths) needed.insert(writers.at(path));
   const auto spec = std::make_shared<api::SecretSpec>(
-      api::SecretSpec{.refresh_interval = volume.spec->refresh_interval, .target = std::move(*target)});
+      api::SecretSpec{.refresh_interval = volume.spec->refresh_interval, .target = std::move(target)});
   spec->entries.reserve(needed.size());
   for (const api::Entry* entry : needed) spec->entries.push_back(*entry);
-  const auto render = [spec, paths = std::move(*paths), tls](const api::Fetched& fetched) {
+  const auto render = [spec, paths = std::move(paths), tls](const api::Fetched& fetched) {
     return RenderFiles(*spec, fetched).and_then([&](const api::Bundle& files) {
       return ToBundle(files.data, paths, tls);
     });
@@ -130,10 +126,9 @@ Result<api::Recipe> DecodeSecretObject(const Field& object, const Writers& write
 }  // namespace
 
 Result<SecretRecipes> DecodeSecretObjects(const Field& provider_class, const plan::Policy& policy) {
-  const Result<api::Recipe> volume = FromProviderClass(provider_class, {}, policy);
-  KVSYNC_TRY(volume);
+  const api::Recipe volume = KVSYNC_UNWRAP(FromProviderClass(provider_class, {}, policy));
   Writers writers;
-  for (const api::Entry& entry : volume->spec->entries) {
+  for (const api::Entry& entry : volume.spec->entries) {
     for (std::string& path : PathsOf(entry)) writers[std::move(path)] = &entry;
   }
   const Field list = provider_class["spec"]["secretObjects"];
@@ -144,7 +139,7 @@ Result<SecretRecipes> DecodeSecretObjects(const Field& provider_class, const pla
   SecretRecipes objects;
   std::set<std::string> names;
   for (const Field& object : list.Children()) {
-    Result<api::Recipe> secret = DecodeSecretObject(object, writers, *volume);
+    Result<api::Recipe> secret = DecodeSecretObject(object, writers, volume);
     if (secret && !names.insert(secret->spec->target.name).second) {
       secret = object["secretName"].Invalid("is listed twice; put all of a Secret's keys in one item");
     }

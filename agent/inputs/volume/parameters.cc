@@ -75,16 +75,14 @@ Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud
   if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$")) {
     return name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens");
   }
-  const Result<const api::Cloud*> found = FindCloud(cloud, policy);
-  KVSYNC_TRY(found);
-  const Result<std::string> tenant_id = tenant.AsId();
-  KVSYNC_TRY(tenant_id);
-  if (Lower(*tenant_id) == "adfs") {
+  const api::Cloud* found = KVSYNC_UNWRAP(FindCloud(cloud, policy));
+  const std::string tenant_id = KVSYNC_UNWRAP(tenant.AsId());
+  if (Lower(tenant_id) == "adfs") {
     return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
   }
   KVSYNC_TRY(auth);
-  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix), .auth = *auth};
-  vault.auth.tenant_id = *tenant_id;
+  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), found.vault_suffix), .auth = *auth};
+  vault.auth.tenant_id = tenant_id;
   return vault;
 }
 
@@ -125,9 +123,7 @@ Result<api::Entry> DecodeObject(const Parameter& name, const Parameter& type, co
   if (!api::MatchesPattern(entry.object_version, "^([a-z0-9]{32})?$")) {
     return version.Invalid("must be a version of 32 letters and digits, or empty for the latest");
   }
-  const Result<std::string> path = DecodePath(alias.text.empty() ? name : alias);
-  KVSYNC_TRY(path);
-  entry.key = *path;
+  entry.key = KVSYNC_UNWRAP(DecodePath(alias.text.empty() ? name : alias));
   return entry;
 }
 

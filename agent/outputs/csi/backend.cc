@@ -46,14 +46,12 @@ class CsiBackend final : public MountBackend {
   }
 
   Result<> Write(const Target& target, const api::Files& files) const override {
-    const auto volume = Parse(target.path);
-    KVSYNC_TRY(volume);
-    const auto tree = Tree::From(files, target.group, target.exact_modes);
-    KVSYNC_TRY(tree);
-    const auto fill = [&tree](const Fd& root) { return WriteLayout(root, *tree, Foreign::kReplace); };
+    const auto volume = KVSYNC_UNWRAP(Parse(target.path));
+    const auto tree = KVSYNC_UNWRAP(Tree::From(files, target.group, target.exact_modes));
+    const auto fill = [&tree](const Fd& root) { return WriteLayout(root, tree, Foreign::kReplace); };
     // A tmpfs that is there stays, whatever it holds: running containers would not see a new one.
-    const Fd root = volume->OpenTmpfs();
-    return root ? fill(root) : volume->Mount(fill);
+    const Fd root = volume.OpenTmpfs();
+    return root ? fill(root) : volume.Mount(fill);
   }
 
   Result<> Remove(const std::string& path) const override {

@@ -115,22 +115,19 @@ Result<VolumeRequest> DecodePublish(const RpcRequest& call, const std::string& k
   const api::NamedBytes context = Take(*message.mutable_volume_context());
   if (!parsed) return InvalidSpec("the message is not a NodePublishVolumeRequest");
   if (message.volume_id().empty()) return InvalidSpec("the request has no volume_id");
-  const auto volume = PodVolume::Parse(kubelet_dir, kCsiVolumes, message.target_path());
-  KVSYNC_TRY(volume);
+  const auto volume = KVSYNC_UNWRAP(PodVolume::Parse(kubelet_dir, kCsiVolumes, message.target_path()));
   const wire::VolumeCapability& capability = message.volume_capability();
   if (capability.has_block()) return InvalidSpec("this driver gives files, and cannot be a block device");
   if (!capability.has_mount()) return InvalidSpec("the request has no volume_capability of the type mount");
   if (!message.readonly())
     return InvalidSpec("the volume must be read-only; add readOnly: true beside its driver");
-  const auto group = ReadGroup(capability.mount().volume_mount_group());
-  KVSYNC_TRY(group);
-  const auto pod = ReadPod(context, *volume);
-  KVSYNC_TRY(pod);
+  const auto group = KVSYNC_UNWRAP(ReadGroup(capability.mount().volume_mount_group()));
+  const auto pod = KVSYNC_UNWRAP(ReadPod(context, volume));
 
   // The Secrets Store CSI Driver gives a class's files their filePermission, whatever the pod's fsGroup.
   const bool exact_modes = context.contains("secretProviderClass");
-  VolumeRequest request{.target = {message.target_path(), *group, exact_modes},
-                        .pod = *pod,
+  VolumeRequest request{.target = {message.target_path(), group, exact_modes},
+                        .pod = pod,
                         .account_tokens = ReadTokens(secret),
                         .patience = Patience(call.time_left)};
   if (request.account_tokens.empty()) request.account_tokens = ReadTokens(context);

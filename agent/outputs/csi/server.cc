@@ -27,19 +27,13 @@ class Server final : public CsiServer {
       : loop_(loop), publisher_(publisher), backend_(backend), options_(std::move(options)) {}
 
   Result<> Listen() {
-    auto rpc = csi::RpcServer::Start(loop_, std::bind_front(&Server::Serve, this));
-    KVSYNC_TRY(rpc);
-    rpc_ = std::move(*rpc);
+    rpc_ = KVSYNC_UNWRAP(csi::RpcServer::Start(loop_, std::bind_front(&Server::Serve, this)));
     const auto adopt = std::bind_front(&csi::RpcServer::Adopt, rpc_.get());
 
-    auto driver = Listener::Start(options_.socket, adopt);
-    KVSYNC_TRY(driver);
-    driver_socket_ = std::move(*driver);
+    driver_socket_ = KVSYNC_UNWRAP(Listener::Start(options_.socket, adopt));
     // The kubelet calls each socket that appears here, and all that it finds here when it starts.
-    auto registration = Listener::Start(
-        fmt::format("{}/plugins_registry/{}-reg.sock", options_.kubelet_dir, options_.driver_name), adopt);
-    KVSYNC_TRY(registration);
-    registration_socket_ = std::move(*registration);
+    registration_socket_ = KVSYNC_UNWRAP(Listener::Start(
+        fmt::format("{}/plugins_registry/{}-reg.sock", options_.kubelet_dir, options_.driver_name), adopt));
     return {};
   }
 

@@ -16,11 +16,9 @@ class DirectoryBackend final : public MountBackend {
   api::NamedBytes Read(const std::string& path) const override { return ReadLayout(OpenPath(path)); }
 
   Result<> Write(const Target& target, const api::Files& files) const override {
-    const auto tree = Tree::From(files, target.group);
-    KVSYNC_TRY(tree);
-    const auto dir = MakePath(target.path);
-    KVSYNC_TRY(dir);
-    return WriteLayout(*dir, *tree, Foreign::kRefuse).map_error([&target](const Error& error) {
+    const auto tree = KVSYNC_UNWRAP(Tree::From(files, target.group));
+    const auto dir = KVSYNC_UNWRAP(MakePath(target.path));
+    return WriteLayout(dir, tree, Foreign::kRefuse).map_error([&target](const Error& error) {
       return error.Within(target.path);
     });
   }

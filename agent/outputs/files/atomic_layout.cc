@@ -56,10 +56,9 @@ bool HasExpired(const Fd& dir, const std::string& name) {
 
 // Removes the generations, oldest first, that are not current and that `unwanted` picks.
 Result<> RemoveRetired(const Fd& dir, const std::function<bool(const std::string&)>& unwanted) {
-  const auto names = ListNames(dir);
-  KVSYNC_TRY(names);
+  const auto names = KVSYNC_UNWRAP(ListNames(dir));
   const std::string current = CurrentName(dir);
-  for (const std::string& name : *names) {
+  for (const std::string& name : names) {
     if (IsGeneration(name) && name != current && unwanted(name)) KVSYNC_TRY(RemoveGeneration(dir, name));
   }
   return {};
@@ -70,10 +69,9 @@ Result<> Sweep(const Fd& dir) {
   KVSYNC_TRY(RemoveEntry(dir, kScratch));
   KVSYNC_TRY(RemoveEntry(dir, kNextData));
   KVSYNC_TRY(RemoveRetired(dir, [&dir](const std::string& name) { return HasExpired(dir, name); }));
-  const auto names = ListNames(dir);
-  KVSYNC_TRY(names);
+  const auto names = KVSYNC_UNWRAP(ListNames(dir));
   const Fd current = OpenCurrent(dir);
-  for (const std::string& name : *names) {
+  for (const std::string& name : names) {
     if (IsOurLink(dir, name) && !Exists(current, name)) KVSYNC_TRY(RemoveEntry(dir, name));
   }
   return {};

@@ -27,9 +27,8 @@ Result<> RemoveAtDepth(const Fd& dir, const std::string& name, int depth) {
 
   const Fd inner = OpenDirectory(dir, name);
   if (!inner) return SystemFailure("open", name);
-  const auto children = ListNames(inner);
-  KVSYNC_TRY(children);
-  for (const std::string& child : *children) KVSYNC_TRY(RemoveAtDepth(inner, child, depth + 1));
+  const auto children = KVSYNC_UNWRAP(ListNames(inner));
+  for (const std::string& child : children) KVSYNC_TRY(RemoveAtDepth(inner, child, depth + 1));
   if (unlinkat(dir.get(), name.c_str(), AT_REMOVEDIR) != 0) return SystemFailure("remove", name);
   return {};
 }

@@ -61,10 +61,9 @@ void Listener::Renew() { eventfd_write(wake_.get(), 1); }
 
 Result<> Listener::Bind() {
   const std::filesystem::path path = path_;
-  const auto dir = MakePath(path.has_parent_path() ? path.parent_path() : ".");
-  KVSYNC_TRY(dir);
+  const auto dir = KVSYNC_UNWRAP(MakePath(path.has_parent_path() ? path.parent_path() : "."));
   // An address holds about a hundred bytes, which the directory's own path may exceed.
-  const std::string short_path = dir->PathTo(path.filename().native());
+  const std::string short_path = dir.PathTo(path.filename().native());
   sockaddr_un address{.sun_family = AF_UNIX};
   if (short_path.size() >= sizeof address.sun_path) {
     errno = ENAMETOOLONG;

@@ -98,9 +98,8 @@ Fd PodVolume::OpenTmpfs() const {
 Result<> PodVolume::Mount(const std::function<Result<>(const Fd& root)>& fill) const {
   const Fd parent = OpenParent();
   if (!parent) return SystemFailure("open the directory that holds", path_);
-  const auto tmpfs = MakeDetachedTmpfs(path_);
-  KVSYNC_TRY(tmpfs);
-  const Fd root = OpenDirectory(*tmpfs, ".");
+  const auto tmpfs = KVSYNC_UNWRAP(MakeDetachedTmpfs(path_));
+  const Fd root = OpenDirectory(tmpfs, ".");
   if (!root) return SystemFailure("open the tmpfs for", path_);
   KVSYNC_TRY(fill(root));
 
@@ -109,8 +108,7 @@ Result<> PodVolume::Mount(const std::function<Result<>(const Fd& root)>& fill) c
   if (!made && errno != EEXIST) return SystemFailure("make the directory", path_);
   const Fd target = OpenDirectory(parent, name);
   if (!target) return SystemFailure("open", path_);
-  if (move_mount(tmpfs->get(), "", target.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
-      0) {
+  if (move_mount(tmpfs.get(), "", target.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0) {
     return {};
   }
   Failure failure = MountFailure("mount", path_);

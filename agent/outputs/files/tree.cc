@@ -61,10 +61,9 @@ Result<Tree> Tree::From(const api::Files& files, std::optional<uint32_t> group, 
 }
 
 Result<> Tree::Add(const std::string& path, api::File file) {
-  const auto parts = PathParts(path);
-  KVSYNC_TRY(parts);
+  const auto parts = KVSYNC_UNWRAP(PathParts(path));
   Node* node = &root_;
-  for (const std::string_view part : *parts) {
+  for (const std::string_view part : parts) {
     if (node->file) return BadPath(path, "lies inside another file");
     const auto [child, added] = node->children.try_emplace(std::string(part));
     if (added) ++names_;

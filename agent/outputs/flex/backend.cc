@@ -57,14 +57,12 @@ class FlexBackend final : public MountBackend {
   }
 
   Result<> Write(const Target& target, const api::Files& files) const override {
-    const auto volume = Parse(target.path);
-    KVSYNC_TRY(volume);
+    const auto volume = KVSYNC_UNWRAP(Parse(target.path));
     if (IsFilled(target.path)) return {};
     // The kubelet would take an empty mount point, which another driver may have left, for a finished volume.
-    if (volume->OpenTmpfs()) KVSYNC_TRY(volume->Remove());
-    const auto tree = Tree::From(files, target.group);
-    KVSYNC_TRY(tree);
-    return volume->Mount([&tree](const Fd& root) { return tree->WriteTo(root); });
+    if (volume.OpenTmpfs()) KVSYNC_TRY(volume.Remove());
+    const auto tree = KVSYNC_UNWRAP(Tree::From(files, target.group));
+    return volume.Mount([&tree](const Fd& root) { return tree.WriteTo(root); });
   }
 
   Result<> Remove(const std::string& path) const override {

@@ -51,8 +51,7 @@ Result<> WriteDraft(const Fd& dir, const SecretBytes& program) {
 }
 
 Result<> Install(const SecretBytes& program, const std::string& plugin_dir, OtherDriver other) {
-  const auto plugins = MakePath(plugin_dir);
-  KVSYNC_TRY(plugins);
+  const auto plugins = KVSYNC_UNWRAP(MakePath(plugin_dir));
   const Fd driver_dir = OpenDriverDirectory(plugin_dir);
   // An agent that was killed has not put back what it replaced.
   if (other == OtherDriver::kKeep) KVSYNC_TRY(PutBack(driver_dir));
@@ -64,13 +63,13 @@ Result<> Install(const SecretBytes& program, const std::string& plugin_dir, Othe
   }
 
   const std::string path = fmt::format("{}/{}", flex::kDriverDirectory, flex::kProgramName);
-  const std::string installed = plugins->PathTo(path);
+  const std::string installed = plugins.PathTo(path);
   if (access(installed.c_str(), X_OK) == 0 && ReadFile(installed) == program) return {};
 
-  KVSYNC_TRY(WriteDraft(*plugins, program));
-  if (!Exists(*plugins, flex::kDriverDirectory)) return Rename(*plugins, kDraft, flex::kDriverDirectory);
-  KVSYNC_TRY(Rename(*plugins, fmt::format("{}/{}", kDraft, flex::kProgramName), path));
-  return RemoveEntry(*plugins, kDraft);
+  KVSYNC_TRY(WriteDraft(plugins, program));
+  if (!Exists(plugins, flex::kDriverDirectory)) return Rename(plugins, kDraft, flex::kDriverDirectory);
+  KVSYNC_TRY(Rename(plugins, fmt::format("{}/{}", kDraft, flex::kProgramName), path));
+  return RemoveEntry(plugins, kDraft);
 }
 
 }  // namespace

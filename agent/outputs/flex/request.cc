@@ -36,13 +36,12 @@ Result<VolumeRequest> DecodeRequest(const SecretBytes& fields) {
   const Result<Value> options = ParseJson(parts[2]);
   if (!options) return InvalidSpec("the options are not JSON: {}", options.error().message());
   if (!options->IsObject()) return InvalidSpec("the options are not a JSON object");
-  const Result<Pod> pod = ReadPod(*options);
-  KVSYNC_TRY(pod);
+  const Pod pod = KVSYNC_UNWRAP(ReadPod(*options));
 
   using std::chrono::milliseconds;
   VolumeRequest request{.format = VolumeRequest::Format::kFlex,
                         .target = {.path = std::string(parts[1])},
-                        .pod = *pod,
+                        .pod = pod,
                         .patience = std::clamp<milliseconds>(milliseconds(*patience), {}, kMaxPatience)};
   for (const Value& option : options->children()) {
     const std::string& name = option.name();

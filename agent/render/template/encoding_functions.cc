@@ -110,10 +110,10 @@ Out ReadJson(const Call& call) {
 template <api::Part Wanted>
 Out FromPfx(const Call& call) {
   const SecretBytes password = call.arguments.size() > 1 ? call.arguments[0].bytes() : SecretBytes();
-  const Result<pki::Material> material = call.certificates.Read(call.arguments.back().bytes(), password);
-  KVSYNC_TRY(material);
-  call.certificates.NoteOmissions(*material, Wanted);
-  return pki::WritePart(*material, Wanted, api::Format::kPem).map([](auto pem) { return Datum::Text(pem); });
+  const pki::Material material =
+      KVSYNC_UNWRAP(call.certificates.Read(call.arguments.back().bytes(), password));
+  call.certificates.NoteOmissions(material, Wanted);
+  return pki::WritePart(material, Wanted, api::Format::kPem).map([](auto pem) { return Datum::Text(pem); });
 }
 
 Out FilterPem(const Call& call) {
@@ -121,16 +121,15 @@ Out FilterPem(const Call& call) {
     return InvalidValue(
         "the argument is not PEM; pass a PFX through pkcs12cert or pkcs12key, or base64 through b64dec");
   }
-  Result<std::vector<pki::Block>> blocks = pki::ReadPem(call.Text(1));
-  KVSYNC_TRY(blocks);
+  std::vector<pki::Block> blocks = KVSYNC_UNWRAP(pki::ReadPem(call.Text(1)));
   const std::string label = Upper(call.Text(0));
   // Certificates come under other labels too, and a PFX under this one.
-  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(*blocks, "", call.certificates.work_limit());
+  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(blocks, "", call.certificates.work_limit());
   KVSYNC_TRY(blocks);
-  std::erase_if(*blocks, [&](const pki::Block& block) { return block.label != label; });
-  if (std::ranges::any_of(*blocks, &pki::Block::has_cipher_headers))
+  std::erase_if(blocks, [&](const pki::Block& block) { return block.label != label; });
+  if (std::ranges::any_of(blocks, &pki::Block::has_cipher_headers))
     return InvalidValue("the private key is encrypted; store it without a passphrase");
-  return Datum::Text(pki::WritePem(*blocks));
+  return Datum::Text(pki::WritePem(blocks));
 }
 
 constexpr auto kEncodingFunctions = std::to_array<Function>({

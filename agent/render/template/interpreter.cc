@@ -82,57 +82,52 @@ class Interpreter {
   }
 
   Result<Datum> RunHead(const Clause& clause, const Datum& dot) {
-    Result<Datum> value = Evaluate(clause.pipeline, dot);
-    KVSYNC_TRY(value);
-    for (size_t slot : clause.slots) variables_[slot] = *value;
+    Datum value = KVSYNC_UNWRAP(Evaluate(clause.pipeline, dot));
+    for (size_t slot : clause.slots) variables_[slot] = value;
     return value;
   }
 
   Result<Flow> RunAction(const Node& node, const Datum& dot) {
-    const Result<Datum> value = RunHead(node.clauses[0], dot);
-    KVSYNC_TRY(value);
+    const Datum value = KVSYNC_UNWRAP(RunHead(node.clauses[0], dot));
     if (!node.clauses[0].slots.empty()) return Flow::kOnward;
-    if (const Command* lookup = value->any_missed_by()) return RefuseMissed(*lookup);
+    if (const Command* lookup = value.any_missed_by()) return RefuseMissed(*lookup);
     // Go would write "<no value>" into the Secret.
-    if (value->IsNil()) return Refuse(node.offset, "there is no value to print; `default` can supply one");
-    KVSYNC_TRY(Charge(node.offset, value->weight()));
-    value->Print(out_);
+    if (value.IsNil()) return Refuse(node.offset, "there is no value to print; `default` can supply one");
+    KVSYNC_TRY(Charge(node.offset, value.weight()));
+    value.Print(out_);
     return Flow::kOnward;
   }
 
   Result<Flow> RunChoice(const Node& node, const Datum& dot) {
     for (const Clause& clause : node.clauses) {
       if (clause.pipeline.empty()) return RunBody(clause.body, dot);
-      const Result<Datum> value = RunHead(clause, dot);
-      KVSYNC_TRY(value);
-      if (value->IsTrue()) return RunBody(clause.body, clause.moves_dot ? *value : dot);
+      const Datum value = KVSYNC_UNWRAP(RunHead(clause, dot));
+      if (value.IsTrue()) return RunBody(clause.body, clause.moves_dot ? value : dot);
     }
     return Flow::kOnward;
   }
 
   Result<Flow> RunRange(const Node& node, const Datum& dot) {
     const Clause& loop = node.clauses[0];
-    const Result<Datum> over = RunHead(loop, dot);
-    KVSYNC_TRY(over);
-    const bool has_default = !over->IsTrue() && node.clauses.size() > 1;
-    if (over->missed_by() != nullptr && !has_default) return RefuseMissed(*over->missed_by());
-    if (!over->IsNil() && over->kind() < Kind::kArray) {
-      return Refuse(node.offset, "range needs a list or a map, and is given {}", over->KindName());
+    const Datum over = KVSYNC_UNWRAP(RunHead(loop, dot));
+    const bool has_default = !over.IsTrue() && node.clauses.size() > 1;
+    if (over.missed_by() != nullptr && !has_default) return RefuseMissed(*over.missed_by());
+    if (!over.IsNil() && over.kind() < Kind::kArray) {
+      return Refuse(node.offset, "range needs a list or a map, and is given {}", over.KindName());
     }
-    if (!over->IsTrue()) return node.clauses.size() > 1 ? RunBody(node.clauses[1].body, dot) : Flow::kOnward;
-    const bool is_list = over->kind() == Kind::kArray;
-    auto member = over->members().begin();
-    for (int64_t i = 0; is_list ? i < std::ssize(over->items()) : member != over->members().end(); ++i) {
+    if (!over.IsTrue()) return node.clauses.size() > 1 ? RunBody(node.clauses[1].body, dot) : Flow::kOnward;
+    const bool is_list = over.kind() == Kind::kArray;
+    auto member = over.members().begin();
+    for (int64_t i = 0; is_list ? i < std::ssize(over.items()) : member != over.members().end(); ++i) {
       const Datum key = is_list ? Datum::Int(i) : Datum::Text(member->first);
-      const Datum& element = is_list ? over->items()[i] : (member++)->second;
+      const Datum& element = is_list ? over.items()[i] : (member++)->second;
       KVSYNC_TRY(Charge(node.offset, key.text().size()));
       if (!loop.slots.empty()) {
         variables_[loop.slots.front()] = key;
         variables_[loop.slots.back()] = element;
       }
-      const Result<Flow> flow = RunBody(loop.body, element);
-      KVSYNC_TRY(flow);
-      if (*flow == Flow::kBreak) break;
+      const Flow flow = KVSYNC_UNWRAP(RunBody(loop.body, element));
+      if (flow == Flow::kBreak) break;
     }
     return Flow::kOnward;
   }
@@ -140,10 +135,8 @@ class Interpreter {
   Result<Datum> Evaluate(const Pipeline& pipeline, const Datum& dot) {
     std::optional<Datum> piped;
     for (const Command& command : pipeline) {
-      Result<Datum> value =
-          command.function == nullptr ? Evaluate(command.operands[0], dot) : Evaluate(command, dot, piped);
-      KVSYNC_TRY(value);
-      piped = std::move(*value);
+      piped = KVSYNC_UNWRAP(command.function == nullptr ? Evaluate(command.operands[0], dot)
+                                                        : Evaluate(command, dot, piped));
     }
     return piped.value_or(Datum());
   }
@@ -192,12 +185,11 @@ class Interpreter {
 
   Result<Datum> Evaluate(const Operand& operand, const Datum& dot) {
     KVSYNC_TRY(Charge(operand.offset));
-    Result<Datum> value = operand.kind == Operand::Kind::kPipeline   ? Evaluate(operand.pipeline, dot)
-                          : operand.kind == Operand::Kind::kVariable ? variables_[operand.slot]
-                          : operand.kind == Operand::Kind::kDot      ? dot
-                                                                     : operand.literal;
-    KVSYNC_TRY(value);
-    const Datum* found = &*value;
+    Datum value = KVSYNC_UNWRAP(operand.kind == Operand::Kind::kPipeline   ? Evaluate(operand.pipeline, dot)
+                                : operand.kind == Operand::Kind::kVariable ? variables_[operand.slot]
+                                : operand.kind == Operand::Kind::kDot      ? dot
+                                                                           : operand.literal);
+    const Datum* found = &value;
     const Command* missed_by = nullptr;
     for (const std::string& field : operand.fields) {
       KVSYNC_TRY(Charge(operand.offset, field.size()));
@@ -297,9 +289,8 @@ Result<api::NamedBytes> Execute(const api::Template& templates, const api::Named
   api::NamedBytes outputs;
   size_t size = 0;
   for (const auto& [key, source] : templates.data) {
-    const Result<Program> program = Compile(key, source);
-    KVSYNC_TRY(program);
-    Result<SecretBytes> output = interpreter.Run(*program, source);
+    const Program program = KVSYNC_UNWRAP(Compile(key, source));
+    Result<SecretBytes> output = interpreter.Run(program, source);
     if (!output) return Failure(output.error().Within(Path(key)));
     if ((size += output->size()) > kMaxRenderedBytes) {
       return InvalidValue("{}: the templates give more than {} MiB in all", Path(key),

@@ -158,9 +158,7 @@ class Parser {
     }
     KVSYNC_TRY(ParsePipeline(clause.pipeline));
     for (const Token* variable : variables) {
-      const Result<size_t> slot = declares ? Declare(variable->text) : SlotOf(*variable);
-      KVSYNC_TRY(slot);
-      clause.slots.push_back(*slot);
+      clause.slots.push_back(KVSYNC_UNWRAP(declares ? Declare(variable->text) : SlotOf(*variable)));
     }
     return Expect(Token::Kind::kClose, "}}");
   }
@@ -235,10 +233,9 @@ class Parser {
       operand.kind = Operand::Kind::kDot;
       operand.fields.push_back(Take().text);
     } else if (first.kind == Token::Kind::kVariable) {
-      const Result<size_t> slot = SlotOf(Take());
-      KVSYNC_TRY(slot);
+      const size_t slot = KVSYNC_UNWRAP(SlotOf(Take()));
       operand.kind = Operand::Kind::kVariable;
-      operand.slot = *slot;
+      operand.slot = slot;
     } else if (Accept(Token::Kind::kSymbol, "(")) {
       operand.kind = Operand::Kind::kPipeline;
       KVSYNC_TRY(Deepen(first));
@@ -282,9 +279,8 @@ class Parser {
 
 Result<Program> Parse(std::string_view source) {
   if (source.size() > kMaxSourceBytes) return InvalidSpec("longer than {} KiB", kMaxSourceBytes >> 10);
-  Result<std::vector<Token>> tokens = Tokenize(source);
-  KVSYNC_TRY(tokens);
-  return Parser(source, std::move(*tokens)).Run();
+  std::vector<Token> tokens = KVSYNC_UNWRAP(Tokenize(source));
+  return Parser(source, std::move(tokens)).Run();
 }
 
 }  // namespace kvsync::render::tmpl

@@ -152,7 +152,8 @@ void ConvertAsOtherToolsDo(const SecretBytes& stored) {
   }
   for (const bool flex : {false, true}) {
     const auto origin = flex ? api::Entry::Origin::kFlexVolume : api::Entry::Origin::kProviderClass;
-const auto public_key = inputs::FileContent({.origin = origin}, {.type = api::ObjectType::kKey, .value = stored}, work_limit);
+    const auto public_key =
+        inputs::FileContent({.origin = origin}, {.type = api::ObjectType::kKey, .value = stored}, work_limit);
     FUZZ_CHECK(flex || !public_key || pki::HasPem(public_key->Reveal()));
   }
 }

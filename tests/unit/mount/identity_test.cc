@@ -61,7 +61,7 @@ TEST_F(Identity, AttributesNameExactlyOneObjectOfTheOwnNamespace) {
     EXPECT_TRUE(Has(said({{"keyVaultSecret", name}}), "in the pod's own namespace, shop"));
   }
   EXPECT_TRUE(Has(Mount(Request("a", "")), "podInfoOnMount"));
-  EXPECT_TRUE(kube.calls.empty());
+  for (const kube::Request& call : kube.calls) EXPECT_EQ(call.path, "/api/v1/namespaces/shop/events");
 }
 
 TEST_F(Identity, WorkloadIdentityExchangesThePodsOwnToken) {
@@ -195,7 +195,8 @@ TEST_F(Identity, AllowRulesAndLabelsStopAndResumeRotation) {
   ShareVault("managedIdentity: {}", "{namespaces: [shop]}");
   loop.Advance(1s);
   EXPECT_EQ(File("a"), "db@v2");
-  EXPECT_EQ(Events(), (Words{"a Warning NotAllowed", "a Normal Rotated", "a Normal Synced"}));
+  EXPECT_EQ(Events(),
+            (Words{"a Warning NotAllowed", "b Warning NotMounted", "a Normal Rotated", "a Normal Synced"}));
 }
 
 TEST_F(Identity, PodIdentityIsOffUnlessAskedFor) {
