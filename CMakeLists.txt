@@ -47,6 +47,7 @@ kvsync_module(agent/mount PUBLIC kvsync_outputs kvsync_pipeline)
 kvsync_module(config PUBLIC kvsync_api kvsync_plan)
 kvsync_module(agent/explain PUBLIC kvsync_inputs kvsync_kube PRIVATE kvsync_restart PkgConfig::re2)
 kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_restart kvsync_sync)
+target_compile_definitions(kvsync_cli PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 
 # Only kvsync-node links what node.cc calls.
 set_source_files_properties(agent/cli/node.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -59,11 +60,9 @@ kvsync_proto(kvsync_csi agent/outputs/csi/csi.proto)
 kvsync_proto(kvsync_csi agent/outputs/csi/registration.proto)
 
 add_executable(kvsync agent/cli/main.cc)
-target_compile_definitions(kvsync PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kvsync PRIVATE kvsync_cli)
 
 add_executable(kvsync-node agent/cli/node_main.cc)
-target_compile_definitions(kvsync-node PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kvsync-node PRIVATE kvsync_cli kvsync_csi)
 add_dependencies(kvsync kvsync-node)
 

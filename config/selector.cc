@@ -1,4 +1,4 @@
-#include "config/selector.h"
+#include "config/settings.h"
 
 #include <algorithm>
 #include <tuple>

@@ -6,7 +6,6 @@
 #include "api/schema.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "config/selector.h"
 
 namespace kvsync {
 
@@ -123,7 +122,7 @@ Result<> ApplyYaml(std::string_view text, Settings& settings) {
 
 Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& settings) {
   const Value document = Value::Object({{key, text}});
-  return Apply(Field(document, Field::Lines::kHidden), settings);
+  return Apply(Field(document), settings);
 }
 
 Result<> ApplyAuthorityHost(const std::string& authority, Settings& settings) {

@@ -51,4 +51,8 @@ Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& 
 // Honours AZURE_AUTHORITY_HOST: an authority that no cloud has becomes the public cloud's.
 Result<> ApplyAuthorityHost(const std::string& authority, Settings& settings);
 
+// Reads a label selector as kubectl takes it: "a=b,c!=d,e,!f,g in (h,i),j notin (k)". Requirements and their
+// values come out sorted, so that spellings of one selector are equal.
+Result<api::LabelSelector> ParseSelector(std::string_view text);
+
 }  // namespace kvsync::config

@@ -66,8 +66,8 @@ error_code Bind(tcp::acceptor& acceptor, std::string_view address) {
   const auto found =
       tcp::resolver(acceptor.get_executor()).resolve(std::string(host), "0", tcp::resolver::passive, error);
   if (error) return error;
-  const auto v4 = std::find_if(found.begin(), found.end(),
-                               [](const auto& entry) { return entry.endpoint().address().is_v4(); });
+  const auto v4 =
+      std::ranges::find_if(found, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
   return Bind(acceptor, tcp::endpoint((v4 == found.end() ? found.begin() : v4)->endpoint().address(), port));
 }
 

@@ -1,7 +1,6 @@
 #include "api/decode.h"
 
 #include "api/schema.h"
-#include "base/text.h"
 #include "base/yaml.h"
 
 namespace kvsync {

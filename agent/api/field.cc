@@ -3,13 +3,10 @@
 #include "base/text.h"
 
 namespace kvsync::api {
-namespace {
 
 std::string MemberPath(const std::string& parent, std::string_view name) {
   return fmt::format("{}{}{}", parent, parent.empty() ? "" : ".", Abbreviate(name, 100));
 }
-
-}  // namespace
 
 Field::Field(const Field& parent, const Value& value, std::string path)
     : value_(&value),

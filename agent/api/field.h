@@ -15,7 +15,7 @@ class Field {
   // Lines mean nothing in a reply from the API server.
   enum class Lines : uint8_t { kShown, kHidden };
 
-  Field(const Value& root, Lines lines)
+  explicit Field(const Value& root, Lines lines = Lines::kHidden)
       : value_(&root), line_(lines == Lines::kShown ? root.position().line : 0) {}
 
   // A member, which may be absent.
@@ -46,5 +46,8 @@ class Field {
   uint32_t line_;
   std::string path_;
 };
+
+// Such as "spec.data", for messages.
+std::string MemberPath(const std::string& parent, std::string_view name);
 
 }  // namespace kvsync::api

@@ -5,12 +5,11 @@
 namespace kvsync::api {
 
 bool LabelSelector::Matches(const StringMap& labels) const {
-  return std::all_of(requirements.begin(), requirements.end(), [&labels](const Requirement& requirement) {
+  return std::ranges::all_of(requirements, [&labels](const Requirement& requirement) {
     const auto label = labels.find(requirement.key);
     const auto& values = requirement.values;
     const bool present =
-        label != labels.end() &&
-        (values.empty() || std::find(values.begin(), values.end(), label->second) != values.end());
+        label != labels.end() && (values.empty() || std::ranges::find(values, label->second) != values.end());
     return present != requirement.negated;
   });
 }

@@ -43,18 +43,18 @@ Result<> Collect(const Value& document, Strays strays, std::vector<Value>& manif
 }  // namespace
 
 Result<std::vector<Value>> ParseManifests(std::string_view text, bool json, Strays strays) {
-  std::vector<Value> manifests;
+  std::vector<Value> documents;
   if (json) {
     // Each value of the tree takes about 100 bytes, and follows one of these.
     if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) >
         kMaxJsonValues) {
       return InvalidSpec("more than {} commas and opening brackets; divide the file", kMaxJsonValues);
     }
-    const Value document = KVSYNC_UNWRAP(ParseJson(text));
-    KVSYNC_TRY(Collect(document, strays, manifests));
-    return manifests;
+    documents.push_back(KVSYNC_UNWRAP(ParseJson(text)));
+  } else {
+    documents = KVSYNC_UNWRAP(ParseYaml(text));
   }
-  const std::vector<Value> documents = KVSYNC_UNWRAP(ParseYaml(text));
+  std::vector<Value> manifests;
   for (const Value& document : documents) KVSYNC_TRY(Collect(document, strays, manifests));
   return manifests;
 }

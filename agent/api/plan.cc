@@ -9,14 +9,13 @@
 namespace kvsync::api {
 
 bool Globs::Admits(const std::string& name) const {
-  return patterns.empty() ||
-         std::any_of(patterns.begin(), patterns.end(), [&name](const std::string& pattern) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&name](const std::string& pattern) {
            return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
          });
 }
 
 Versions Normalized(Versions versions) {
-  std::sort(versions.begin(), versions.end());
+  std::ranges::sort(versions);
   versions.erase(std::unique(versions.begin(), versions.end()), versions.end());
   versions.shrink_to_fit();
   return versions;

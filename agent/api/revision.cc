@@ -40,4 +40,20 @@ Versions VersionsFromValue(const Value& objects) {
   return Normalized(std::move(versions));
 }
 
+std::optional<Versions> DeliveredVersions(const Value& resource) {
+  const Value& metadata = resource["metadata"];
+  const Versions versions = VersionsFromValue(resource["status"]["objects"]);
+  const std::string revision =
+      Revision(metadata["uid"].text(), metadata["generation"].AsInt().value_or(0), versions);
+  return resource["status"]["revision"].text() == revision ? std::optional(versions) : std::nullopt;
+}
+
+const Value& ConditionOf(const Value& status, std::string_view type) {
+  static const Value kNone;
+  for (const Value& condition : status["conditions"].children()) {
+    if (condition["type"].text() == type) return condition;
+  }
+  return kNone;
+}
+
 }  // namespace kvsync::api

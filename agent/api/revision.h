@@ -15,4 +15,10 @@ std::string Revision(const std::string& uid, int64_t generation, const Versions&
 Value VersionsToValue(const Versions& versions);
 Versions VersionsFromValue(const Value& objects);
 
+// The versions in a resource's status, if they were delivered for its present spec.
+std::optional<Versions> DeliveredVersions(const Value& resource);
+
+// Null if the status has no such condition.
+const Value& ConditionOf(const Value& status, std::string_view type);
+
 }  // namespace kvsync::api

@@ -45,13 +45,11 @@ Result<> CheckBounds(const Value& schema, const Field& field, int64_t amount, st
 
 Result<> CheckString(const Value& schema, const Field& field) {
   const std::string& text = field.text();
-  const auto characters = std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
+  const auto characters = std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
   KVSYNC_TRY(CheckBounds(schema, field, characters, "minLength", "maxLength", " characters"));
   if (const std::vector<std::string> choices = schema["enum"].AsList();
-      !choices.empty() && std::find(choices.begin(), choices.end(), text) == choices.end()) {
-    const std::string nearest = NearestName(text, choices);
-    return field.Invalid(fmt::format("must be one of {}{}", Join(choices, ", "),
-                                     nearest.empty() ? "" : "; did you mean " + nearest + "?"));
+      !choices.empty() && std::ranges::find(choices, text) == choices.end()) {
+    return field.Invalid("must be one of " + Join(choices, ", ") + DidYouMean(text, choices));
   }
   if (const Value* pattern = schema.Find("pattern");
       pattern != nullptr && !MatchesPattern(text, pattern->text())) {
@@ -105,7 +103,7 @@ class Checker {
     for (const Field& member : field.Children()) {
       const Value* rule =
           any_member != nullptr ? any_member : schema["properties"].Find(member.value().name());
-      if (rule == nullptr) return member.Invalid("unknown field; " + Advice(schema, member.value().name()));
+      if (rule == nullptr) return member.Invalid("unknown field" + Advice(schema, member.value().name()));
       if (!member) continue;
       ++present;
       KVSYNC_TRY(Check(*rule, member));
@@ -119,12 +117,10 @@ class Checker {
   std::string Advice(const Value& schema, const std::string& name) const {
     std::vector<std::string> homes;
     FindHomes(root_, name, "", homes);
-    if (!homes.empty()) return "it belongs at " + Join(homes, " or ");
+    if (!homes.empty()) return "; it belongs at " + Join(homes, " or ");
     std::vector<std::string> names;
     for (const Value& property : schema["properties"].children()) names.push_back(property.name());
-    const std::string nearest = NearestName(name, names);
-    return nearest.empty() ? "the fields here are " + Join(names, ", ")
-                           : fmt::format("did you mean {}?", nearest);
+    return DidYouMean(name, names, "; the fields here are " + Join(names, ", "));
   }
 
   const Value& root_;

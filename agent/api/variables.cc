@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/field.h"
 #include "api/schema.h"
 #include "base/text.h"
 
@@ -98,8 +99,7 @@ class Variables::Filler {
     filled.set_position(value.position());
     for (const Value& child : value.children()) {
       const std::string below = value.IsArray() ? fmt::format("{}[{}]", path, filled.children().size())
-                                                : fmt::format("{}{}{}", path, path.empty() ? "" : ".",
-                                                              Abbreviate(child.name(), 100));
+                                                : MemberPath(path, child.name());
       const std::string name = FillText(child.name(), [](std::string_view, size_t) { return kWordForm; });
       if (name != child.name()) uses.push_back({below, child.position().line});
       Append(filled, name, Fill(child, value, below));

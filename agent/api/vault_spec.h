@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "api/label_selector.h"
@@ -25,7 +24,13 @@ struct Reference {
 // volume.
 struct Auth {
   // The references to keys of Secrets that are set.
-  std::vector<Reference> secret_keys() const;
+  std::vector<Reference> secret_keys() const {
+    std::vector<Reference> keys;
+    for (const auto* ref : {&secret_ref, &client_id_ref, &tenant_id_ref}) {
+      if (*ref) keys.push_back(**ref);
+    }
+    return keys;
+  }
 
   const identity::Credential* credential = nullptr;
   std::string tenant_id;

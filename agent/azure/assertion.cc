@@ -1,9 +1,8 @@
-#include "azure/assertion.h"
+#include "azure/entra.h"
 
 #include <openssl/rsa.h>
 #include <openssl/sha.h>
 
-#include "azure/entra.h"
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "base/json.h"

@@ -59,9 +59,8 @@ constexpr auto kEntraCodes = std::to_array<EntraCode>({
 
 // Adds what the assertion claims. Its signature, which is what makes it a credential, is not shown.
 Error WithClaims(const Error& error, const SecretBytes& assertion) {
-  const std::vector<std::string_view> parts = Split(assertion.Reveal(), '.');
-  if (parts.size() != 3) return error;
-  const Value claims = ParseJson(Base64Decode(parts[1]).value_or("")).value_or(Value());
+  const Value claims = ClaimsOf(assertion);
+  if (claims.IsNull()) return error;
   const auto claim = [&claims](std::string_view name) {
     return Abbreviate(claims[name].IsArray() ? Join(claims[name].AsList(), ",") : claims[name].text(), 400);
   };
@@ -122,6 +121,11 @@ Handle RequestToken(const Context& context, const api::Identity& identity, const
 }
 
 }  // namespace
+
+Value ClaimsOf(const SecretBytes& jwt) {
+  const std::vector<std::string_view> parts = Split(jwt.Reveal(), '.');
+  return ParseJson(parts.size() == 3 ? Base64Decode(parts[1]).value_or("") : "").value_or(Value());
+}
 
 std::string TokenUrl(const api::Identity& identity) {
   return fmt::format("{}/{}/oauth2/v2.0/token", identity.cloud->authority, PercentEncode(identity.tenant_id));

@@ -15,47 +15,35 @@ http::Request QueueClient::RequestFor(const SecretBytes& token, const std::strin
           .timeout = context_.request_timeout};
 }
 
-Handle QueueClient::Peek(const SecretBytes& token, Callback<std::vector<QueueMessage>> done) const {
-  return GetMessages(token, true, std::move(done));
-}
-
-Handle QueueClient::Receive(const SecretBytes& token, Callback<std::vector<QueueMessage>> done) const {
-  return GetMessages(token, false, std::move(done));
-}
-
 Handle QueueClient::GetMessages(const SecretBytes& token, bool peek,
-                                Callback<std::vector<QueueMessage>> done) const {
+                                const Callback<std::vector<QueueMessage>>& done) const {
   const std::string mode = peek ? "peekonly=true" : fmt::format("visibilitytimeout={}", kVisibility.count());
   http::Request request =
       RequestFor(token, fmt::format("/messages?numofmessages={}&{}", kMaxQueueBatch, mode));
   // A full batch of the largest messages, and as much again for escapes.
   request.max_body_bytes = 2 * kMaxQueueBatch * kMaxMessageBytes;
-  return context_.transport.Send(
-      std::move(request), [this, peek, done = std::move(done)](const Result<http::Response>& response) {
-        if (!response) return done(Failure(response.error()));
-        if (response->status != 200) return done(Failure(Explain(*response, "take")));
-        if (auto messages = ParseQueueMessages(response->body.Reveal(), peek))
-          return done(std::move(*messages));
-        done(Fail(Reason::kVaultUnreachable, Next::kRetry,
-                  "{} answered with something other than a list of messages; check the proxy, and what the "
-                  "name resolves to",
-                  url_));
-      });
+  return context_.transport.Send(std::move(request), [this, peek, done](const auto& response) {
+    if (!response) return done(Failure(response.error()));
+    if (response->status != 200) return done(Failure(Explain(*response, "take")));
+    if (auto messages = ParseQueueMessages(response->body.Reveal(), peek)) return done(std::move(*messages));
+    done(Fail(Reason::kVaultUnreachable, Next::kRetry,
+              "{} answered with something other than a list of messages; check the proxy, and what the "
+              "name resolves to",
+              url_));
+  });
 }
 
-Handle QueueClient::Delete(const SecretBytes& token, const QueueMessage& message, Callback<> done) const {
+Handle QueueClient::Delete(const SecretBytes& token, const QueueMessage& message,
+                           const Callback<>& done) const {
   http::Request request = RequestFor(
       token, fmt::format("/messages/{}?popreceipt={}", message.id, PercentEncode(message.receipt)));
   request.method = "DELETE";
-  return context_.transport.Send(std::move(request),
-                                 [this, done = std::move(done)](const Result<http::Response>& response) {
-                                   if (!response) return done(Failure(response.error()));
-                                   if (response->status == 204) return done({});
-                                   const std::string code = ParseQueueErrorCode(response->body.Reveal());
-                                   if (code == "MessageNotFound" || code == "PopReceiptMismatch")
-                                     return done({});
-                                   done(Failure(Explain(*response, "delete")));
-                                 });
+  return context_.transport.Send(std::move(request), [this, done](const Result<http::Response>& response) {
+    if (!response) return done(Failure(response.error()));
+    const std::string code = ParseQueueErrorCode(response->body.Reveal());
+    const bool gone = response->status == 204 || code == "MessageNotFound" || code == "PopReceiptMismatch";
+    done(gone ? Result<>() : Failure(Explain(*response, "delete")));
+  });
 }
 
 Error QueueClient::Explain(const http::Response& response, std::string_view action) const {

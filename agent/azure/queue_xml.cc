@@ -1,4 +1,4 @@
-#include "azure/queue_xml.h"
+#include "azure/queue_client.h"
 
 #include <algorithm>
 #include <pugixml.hpp>

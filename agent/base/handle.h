@@ -35,6 +35,11 @@ class [[nodiscard]] Handle {
   Task cancel_;
 };
 
+// Keeps an object for as long as the Handle.
+inline Handle Holding(std::shared_ptr<const void> object) {
+  return Handle([object = std::move(object)] {});
+}
+
 // Joins consecutive operations under one Handle. `start` gets a slot, which it and its callbacks may
 // capture by reference, and stores the Handle of each step there in turn.
 template <typename Start>

@@ -30,9 +30,10 @@ spdlog::level::level_enum Native(LogLevel level) {
 void SetLogLevel(LogLevel level) { Logger().set_level(Native(level)); }
 
 void Log(LogLevel level, std::string_view message,
-         std::initializer_list<std::pair<std::string_view, Value>> fields) {
+         std::initializer_list<std::pair<std::string_view, Value>> fields, const StringMap& about) {
   if (!Logger().should_log(Native(level))) return;
   Value line = Value::Object({{"msg", message}});
+  for (const auto& [name, text] : about) line.Add(name, text);
   for (const auto& [name, value] : fields) line.Add(name, value);
   // The pattern has opened the object already.
   const std::string members = ToJson(line).substr(1);

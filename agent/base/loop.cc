@@ -21,6 +21,8 @@ constexpr size_t kWorkers = 2;
 
 // A task that runs at most once, and releases what it captured when cancelled.
 struct Pending {
+  explicit Pending(Task its_task) : task(std::move(its_task)) {}
+
   void Run() {
     if (Task once = std::exchange(task, nullptr)) once();
   }
@@ -45,7 +47,7 @@ class AsioEngine final : public Engine {
   void Post(Task task) override { asio::post(context_, std::move(task)); }
 
   Handle After(Duration delay, Task task) override {
-    auto pending = MakePending(std::move(task));
+    auto pending = std::make_shared<Pending>(std::move(task));
     if (delay <= Duration::zero()) {
       Post([pending] { pending->Run(); });
       return Handle([pending] { pending->Cancel(); });
@@ -57,7 +59,7 @@ class AsioEngine final : public Engine {
   }
 
   Handle Offload(Task work, Task done) override {
-    auto pending = MakePending(std::move(done));
+    auto pending = std::make_shared<Pending>(std::move(done));
     asio::post(workers_, [this, pending, work = std::move(work)] {
       if (!pending->cancelled) work();
       Post([pending] { pending->Run(); });
@@ -81,12 +83,6 @@ class AsioEngine final : public Engine {
   }
 
  private:
-  static std::shared_ptr<Pending> MakePending(Task task) {
-    auto pending = std::make_shared<Pending>();
-    pending->task = std::move(task);
-    return pending;
-  }
-
   asio::io_context context_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{context_.get_executor()};
   asio::signal_set signals_{context_};

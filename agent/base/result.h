@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <tl/expected.hpp>
 #include <utility>
@@ -47,6 +46,12 @@ Failure InvalidSpec(fmt::format_string<Args...> format, Args&&... args) {
 template <typename... Args>
 Failure InvalidValue(fmt::format_string<Args...> format, Args&&... args) {
   return Fail(Reason::kInvalidValue, Next::kWait, format, std::forward<Args>(args)...);
+}
+
+// Applies Error::Within to the error, if there is one.
+template <typename T>
+Result<T> Within(std::string_view context, Result<T> result) {
+  return result ? std::move(result) : Failure(result.error().Within(context));
 }
 
 }  // namespace kvsync

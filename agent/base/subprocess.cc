@@ -43,14 +43,6 @@ std::vector<std::string> EnvironmentWith(const StringMap& overrides) {
   return entries;
 }
 
-std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // The child inherits no other descriptor, and no blocked or ignored signal. Unless it is attended, it leads a
 // new process group.
 Result<pid_t> Spawn(const Command& command, const Fd& output) {
@@ -141,6 +133,14 @@ Result<SecretBytes> RunCommand(const Command& command) {
   const std::string ending = WIFEXITED(status) ? fmt::format("exited with status {}", WEXITSTATUS(status))
                                                : fmt::format("was ended by signal {}", WTERMSIG(status));
   return Failed(command, command.attended ? ending : ending + "; run it by hand to see why");
+}
+
+std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 }  // namespace kvsync

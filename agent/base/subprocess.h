@@ -24,4 +24,7 @@ struct Command {
 // Blocks, so the engine calls it through Loop::Compute.
 Result<SecretBytes> RunCommand(const Command& command);
 
+// As the exec functions take their arguments. The result borrows the strings.
+std::vector<char*> NullTerminated(const std::vector<std::string>& strings);
+
 }  // namespace kvsync

@@ -72,6 +72,12 @@ std::string NearestName(std::string_view typed, std::span<const std::string> can
   return nearest;
 }
 
+std::string DidYouMean(std::string_view typed, std::span<const std::string> candidates,
+                       const std::string& otherwise) {
+  const std::string nearest = NearestName(typed, candidates);
+  return nearest.empty() ? otherwise : "; did you mean " + nearest + "?";
+}
+
 std::string Env(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

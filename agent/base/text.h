@@ -22,6 +22,10 @@ std::string Abbreviate(std::string_view text, size_t limit);
 // The candidate that `typed` is most likely a slip for; empty if none is close.
 std::string NearestName(std::string_view typed, std::span<const std::string> candidates);
 
+// "; did you mean NAME?", or `otherwise` if no candidate is close.
+std::string DidYouMean(std::string_view typed, std::span<const std::string> candidates,
+                       const std::string& otherwise = "");
+
 // The variable's value; empty if unset.
 std::string Env(const char* name);
 

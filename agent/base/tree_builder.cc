@@ -24,7 +24,7 @@ Result<Value> TreeBuilder::Close() {
   std::vector<const Value*> members;
   members.reserve(container.children().size());
   for (const Value& member : container.children()) members.push_back(&member);
-  std::sort(members.begin(), members.end(), [](const Value* a, const Value* b) {
+  std::ranges::sort(members, [](const Value* a, const Value* b) {
     const int order = a->name().compare(b->name());
     return order != 0 ? order < 0 : a < b;
   });

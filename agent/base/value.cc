@@ -89,4 +89,10 @@ Value& Value::Push(Value item) {
   return *this;
 }
 
+size_t Value::MemorySize() const {
+  size_t bytes = sizeof(Value) + name_.size() + text_.size();
+  for (const Value& child : children_) bytes += child.MemorySize();
+  return bytes;
+}
+
 }  // namespace kvsync

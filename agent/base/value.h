@@ -73,6 +73,9 @@ class Value {
   Value& Add(std::string_view name, Value value);
   Value& Push(Value item);
 
+  // Roughly the bytes that the tree takes in memory.
+  size_t MemorySize() const;
+
   const Position& position() const { return position_; }
   void set_position(Position position) { position_ = position; }
 

@@ -44,7 +44,7 @@ Kind PlainKind(const std::string& text) {
   constexpr std::array<std::string_view, 22> kBooleans{
       "y", "Y", "yes", "Yes", "YES", "true",  "True",  "TRUE",  "on",  "On",  "ON",
       "n", "N", "no",  "No",  "NO",  "false", "False", "FALSE", "off", "Off", "OFF"};
-  if (std::find(kBooleans.begin(), kBooleans.end(), text) != kBooleans.end()) return Kind::kBool;
+  if (std::ranges::find(kBooleans, text) != kBooleans.end()) return Kind::kBool;
   if (Value(Kind::kNumber, text).AsInt()) return Kind::kNumber;
   if (text.empty() || text.find_first_not_of("0123456789+-.eE") != std::string::npos) return Kind::kString;
   char* end = nullptr;
@@ -101,7 +101,7 @@ Value Merged(Value object) {
   };
   take(object);
   if (merge->IsObject()) take(*merge);
-  if (merge->IsArray()) std::for_each(merge->children().begin(), merge->children().end(), take);
+  if (merge->IsArray()) std::ranges::for_each(merge->children(), take);
   return result;
 }
 

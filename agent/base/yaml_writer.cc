@@ -25,16 +25,15 @@ bool IsPrintable(char c) { return c >= ' ' && c <= '~'; }
 bool CanBePlain(const std::string& text) {
   constexpr std::array<std::string_view, 9> kWords{"y",   "n",    "yes",   "no",  "on",
                                                    "off", "true", "false", "null"};
-  return std::isalpha(static_cast<unsigned char>(text[0])) != 0 &&
-         std::all_of(text.begin(), text.end(), IsPrintable) && !text.ends_with(' ') && !text.ends_with(':') &&
-         text.find(": ") == std::string::npos && text.find(" #") == std::string::npos &&
-         std::find(kWords.begin(), kWords.end(), Lower(text)) == kWords.end();
+  return std::isalpha(static_cast<unsigned char>(text[0])) != 0 && std::ranges::all_of(text, IsPrintable) &&
+         !text.ends_with(' ') && !text.ends_with(':') && text.find(": ") == std::string::npos &&
+         text.find(" #") == std::string::npos && std::ranges::find(kWords, Lower(text)) == kWords.end();
 }
 
 // "|" with no indicators keeps one final line break and no leading white space.
 bool CanBeLiteral(const std::string& text) {
   return text.size() > 1 && text.ends_with('\n') && Trim(text).size() + 1 == text.size() &&
-         std::all_of(text.begin(), text.end(), [](char c) { return IsPrintable(c) || c == '\n'; });
+         std::ranges::all_of(text, [](char c) { return IsPrintable(c) || c == '\n'; });
 }
 
 std::string OnOneLine(const std::string& text) {

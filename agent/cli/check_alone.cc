@@ -1,4 +1,4 @@
-#include "cli/check_alone.h"
+#include "cli/checks.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 #include "identity/resolve.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 #include "render/check_keys.h"
 
 namespace kvsync::cli {

@@ -1,11 +1,10 @@
-#include "cli/check_together.h"
+#include "cli/checks.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "base/text.h"
-#include "cli/check_alone.h"
 #include "cli/manifest_files.h"
 #include "inputs/kvsync/decode.h"
 #include "kube/client.h"
@@ -56,7 +55,9 @@ class Comparison {
   }
 
  private:
-  api::Field Root(size_t i) const { return {resources_[i].filled.manifest, api::Field::Lines::kShown}; }
+  api::Field Root(size_t i) const {
+    return api::Field(resources_[i].filled.manifest, api::Field::Lines::kShown);
+  }
   const std::string& Kind(size_t i) const { return resources_[i].filled.manifest["kind"].text(); }
   kube::Name NameOf(size_t i) const {
     kube::Name name = kube::Name::Of(resources_[i].filled.manifest);
@@ -96,10 +97,8 @@ class Comparison {
     const std::string& name = ref["name"].text();
     const std::vector<std::string>& known = vault_names_[kind];
     if (known.size() > kMaxVaultsCompared || std::ranges::count(known, name) > 0) return;
-    if (const std::string nearest = NearestName(name, known); !nearest.empty()) {
-      Report(i, false, ref["name"],
-             fmt::format("no {} {} is among the files; did you mean {}?", kind, name, nearest));
-    }
+    if (const std::string hint = DidYouMean(name, known); !hint.empty())
+      Report(i, false, ref["name"], fmt::format("no {} {} is among the files{}", kind, name, hint));
   }
 
   void CheckAccess(size_t i, const inputs::SecretResource& decoded) {

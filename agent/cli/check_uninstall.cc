@@ -1,9 +1,8 @@
-#include "cli/check_uninstall.h"
+#include "cli/commands.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/commands.h"
 #include "kube/connect.h"
 #include "kube/list.h"
 
@@ -15,7 +14,7 @@ constexpr size_t kMaxNamed = 20;
 bool Mounts(const Value& pod, const std::vector<std::string>& drivers) {
   for (const Value& volume : pod["spec"]["volumes"].children()) {
     for (const char* kind : {"csi", "flexVolume"}) {
-      if (std::count(drivers.begin(), drivers.end(), volume[kind]["driver"].text()) > 0) return true;
+      if (std::ranges::count(drivers, volume[kind]["driver"].text()) > 0) return true;
     }
   }
   return false;

@@ -5,8 +5,11 @@
 
 #include "base/result.h"
 #include "base/value.h"
+#include "inputs/import/import.h"
 
 namespace kvsync::cli {
+
+std::string Version();
 
 // Exit codes.
 inline constexpr int kSuccess = 0;
@@ -74,14 +77,23 @@ struct ExplainFlags {
   std::string output;
 };
 
-int RunController(const ServerFlags& flags, const std::string& version);
+struct ImportFlags {
+  ManifestPaths files;
+  std::string output = "yaml";  // or "json"
+  inputs::ImportOptions options;
+};
+
+int RunController(const ServerFlags& flags);
 // Only kvsync-node may call this: it brings gRPC with it.
-int RunNode(const NodeFlags& flags, const std::string& version);
-int RunMount(const MountFlags& flags, const std::string& version);
-int RunRender(const RenderFlags& flags, const std::string& version);
+int RunNode(const NodeFlags& flags);
+int RunMount(const MountFlags& flags);
+int RunRender(const RenderFlags& flags);
 // Returns only if the command was not started.
-int RunExec(const ExecFlags& flags, const std::string& version);
+int RunExec(const ExecFlags& flags);
 int RunValidate(const ValidateFlags& flags);
 int RunExplain(const ExplainFlags& flags);
+int RunImport(const ImportFlags& flags);
+// Fails, naming the pods, while any has an inline CSI volume or a FlexVolume of one of these drivers.
+int RunCheckUninstall(const std::vector<std::string>& drivers);
 
 }  // namespace kvsync::cli

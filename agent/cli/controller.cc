@@ -73,8 +73,8 @@ class Term {
   std::optional<restart::Restarter> restarter_;
 };
 
-Result<> Serve(const ServerFlags& flags, const std::string& version) {
-  const std::unique_ptr<Runtime> created = KVSYNC_UNWRAP(Runtime::Create(flags, version));
+Result<> Serve(const ServerFlags& flags) {
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags));
   Runtime& runtime = *created;
   const config::Settings& settings = runtime.settings;
   Engine& engine = *runtime.engine;
@@ -112,8 +112,6 @@ Result<> Serve(const ServerFlags& flags, const std::string& version) {
 
 }  // namespace
 
-int RunController(const ServerFlags& flags, const std::string& version) {
-  return ExitCode(Serve(flags, version));
-}
+int RunController(const ServerFlags& flags) { return ExitCode(Serve(flags)); }
 
 }  // namespace kvsync::cli

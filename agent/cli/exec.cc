@@ -5,6 +5,7 @@
 #include <set>
 #include <system_error>
 
+#include "base/subprocess.h"
 #include "cli/local_secrets.h"
 #include "cli/print.h"
 #include "cli/program.h"
@@ -52,23 +53,15 @@ std::set<int> OpenDescriptors() {
   return open;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace
 
-int RunExec(const ExecFlags& flags, const std::string& version) {
+int RunExec(const ExecFlags& flags) {
   if (flags.command.empty()) {
     Remark("kvsync exec needs a command after \"--\", as in: kvsync exec -f shop.yaml -- ./migrate");
     return kUsage;
   }
   const std::set<int> inherited = OpenDescriptors();
-  const auto secrets = ReadLocalSecrets(flags.local, version);
+  const auto secrets = ReadLocalSecrets(flags.local);
   if (!secrets) return kFailure;
   Result<std::vector<std::string>> environment = EnvironmentWith(*secrets);
   if (!environment) return Complain(environment.error());
@@ -78,9 +71,9 @@ int RunExec(const ExecFlags& flags, const std::string& version) {
     if (!inherited.contains(descriptor)) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   }
   RestoreFileLimit();
-  std::vector<std::string> command = flags.command;
+  const std::vector<std::string>& command = flags.command;
   // This searches our own PATH, so a key of that name does not choose the program.
-  execvpe(command[0].c_str(), Pointers(command).data(), Pointers(*environment).data());
+  execvpe(command[0].c_str(), NullTerminated(command).data(), NullTerminated(*environment).data());
   const int cause = errno;
   for (std::string& entry : *environment) Wipe(entry);
   Remark(fmt::format("kvsync: cannot run {}: {}", command[0], std::generic_category().message(cause)));

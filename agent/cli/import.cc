@@ -1,11 +1,11 @@
-#include "cli/import.h"
+#include "cli/commands.h"
 
 #include <algorithm>
 #include <cstdio>
 
 #include "base/json.h"
 #include "base/yaml_writer.h"
-#include "cli/manifest_paths.h"
+#include "cli/manifest_files.h"
 #include "cli/print.h"
 
 namespace kvsync::cli {
@@ -82,11 +82,7 @@ std::string AsJson(const Imported& imported) {
 
 int RunImport(const ImportFlags& flags) {
   const Imported imported = Convert(flags);
-  const std::string text = flags.output == "json" ? AsJson(imported) : AsYaml(imported);
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    std::perror("kvsync: cannot write the manifests");
-    return kFailure;
-  }
+  if (!Print(flags.output == "json" ? AsJson(imported) : AsYaml(imported))) return kFailure;
   for (const inputs::Finding& finding : imported.findings) Remark(Describe(finding));
   for (const std::string& title : imported.skipped)
     Remark(fmt::format("kvsync: note: {}: needs no conversion, and is not printed", title));

@@ -1,4 +1,4 @@
-#include "cli/load_settings.h"
+#include "cli/runtime.h"
 
 #include <tuple>
 
@@ -22,9 +22,7 @@ Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Env
                                           variable("caFile", "KVSYNC_CA_FILE"),
                                           {"logLevel", "--log-level", flags.log_level},
                                           {"metricsAddress", "--metrics-address", flags.metrics_address}}) {
-    if (text.empty()) continue;
-    if (const Result<> applied = config::ApplyOverride(key, text, settings); !applied)
-      return Failure(applied.error().Within(origin));
+    if (!text.empty()) KVSYNC_TRY(Within(origin, config::ApplyOverride(key, text, settings)));
   }
   KVSYNC_TRY(config::ApplyAuthorityHost(azure.authority_host, settings));
   return settings;

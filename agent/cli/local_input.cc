@@ -57,18 +57,17 @@ Result<pipeline::Input> LocalInputs::ForFiles(const Value& described, const std:
   pipeline::Input input{
       .title = kind + " " + kube::Name{name.ns.empty() ? shown_ns : name.ns, name.name}.ToString(),
       .ns = name.ns.empty() ? "default" : name.ns};
-  const Result<api::Recipe> recipe =
-      inputs::FormatOf(kind)->files(api::Field(described, api::Field::Lines::kHidden), {}, policy_);
-  if (!recipe) return Failure(recipe.error().Within(input.title));
-  input.recipe = *recipe;
+  const api::Recipe recipe =
+      KVSYNC_UNWRAP(Within(input.title, inputs::FormatOf(kind)->files(api::Field(described), {}, policy_)));
+  input.recipe = recipe;
   // A class does not name its credential, so that is the only Secret.
-  if (const size_t secrets = OfKinds(manifests_, {kube::kSecret.kind}).size(); recipe->vault && secrets > 1)
+  if (const size_t secrets = OfKinds(manifests_, {kube::kSecret.kind}).size(); recipe.vault && secrets > 1)
     return InvalidSpec("give a {} one Secret, not {}", kind, secrets);
-  for (const api::VaultRef& ref : recipe->spec->VaultRefs()) {
-    Result<plan::Vault> vault =
-        recipe->vault ? plan::Vault{SourceFor(*recipe->vault, input.ns, false)} : FindVault(ref, input.ns);
-    if (!vault) return Failure(vault.error().Within(input.title));
-    input.vaults.emplace(ref, std::move(*vault));
+  for (const api::VaultRef& ref : recipe.spec->VaultRefs()) {
+    plan::Vault vault = KVSYNC_UNWRAP(
+        Within(input.title, recipe.vault ? plan::Vault{SourceFor(*recipe.vault, input.ns, false)}
+                                         : FindVault(ref, input.ns)));
+    input.vaults.emplace(ref, std::move(vault));
   }
   return input;
 }
@@ -93,7 +92,7 @@ Result<plan::Vault> LocalInputs::FindVault(const api::VaultRef& ref, const std::
                 ref.cluster ? "ClusterKeyVault " + ref.name
                             : fmt::format("KeyVault {} of namespace {}", ref.name, ns));
   }
-  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(*found, api::Field::Lines::kHidden));
+  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(*found));
   if (!spec) return Failure(plan::InVault(ref, spec.error()));
   return plan::Vault{SourceFor(std::move(*spec), ns, ref.cluster), {{.namespaces = {ns}}}};
 }
@@ -119,8 +118,7 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
                   "AZURE_* variables",
                   ref.name, ref.ns);
     }
-    api::NamedBytes data = KVSYNC_UNWRAP(DataOfSecret(*secret));
-    referents.secrets[{ref.ns, ref.name}] = std::move(data);
+    referents.secrets[{ref.ns, ref.name}] = KVSYNC_UNWRAP(DataOfSecret(*secret));
   }
   if (const auto& ref = auth.service_account) {
     const Value* account = ref->name.empty() ? nullptr : Find(kube::kServiceAccount, {ref->ns, ref->name});

@@ -78,9 +78,9 @@ void Collect(const Job& job, std::vector<Result<LocalSecret>>& secrets) {
     secrets.push_back(take(read, read.input().recipe.spec->target));
 }
 
-Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags, const std::string& version) {
+Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags) {
   const std::vector<Value> manifests = KVSYNC_UNWRAP(ReadValidManifests(flags.files));
-  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server, version));
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server));
   Runtime& runtime = *created;
   // Each failure is printed in the end, so the log would only repeat them.
   if (flags.server.log_level.empty() && Env("KVSYNC_LOG_LEVEL").empty() &&
@@ -112,23 +112,18 @@ Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags, const
 
 }  // namespace
 
-std::optional<std::vector<LocalSecret>> ReadLocalSecrets(const LocalFlags& flags,
-                                                         const std::string& version) {
-  Result<std::vector<Result<LocalSecret>>> each = ReadEach(flags, version);
+std::optional<std::vector<LocalSecret>> ReadLocalSecrets(const LocalFlags& flags) {
+  Result<std::vector<Result<LocalSecret>>> each = ReadEach(flags);
   if (!each) {
     Complain(each.error());
     return std::nullopt;
   }
   std::vector<LocalSecret> secrets;
   for (Result<LocalSecret>& secret : *each) {
-    if (secret) {
-      secrets.push_back(std::move(*secret));
-    } else {
-      Complain(secret.error());
-    }
+    if (secret) secrets.push_back(std::move(*secret));
+    if (!secret) Complain(secret.error());
   }
-  if (secrets.size() < each->size()) return std::nullopt;
-  return secrets;
+  return secrets.size() == each->size() ? std::optional(std::move(secrets)) : std::nullopt;
 }
 
 }  // namespace kvsync::cli

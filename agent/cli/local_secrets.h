@@ -20,6 +20,6 @@ struct LocalSecret {
 
 // Reads all that the manifests describe, at once and as `kvsync mount --once` would, and gives it in their
 // order. If any part fails, prints every failure and gives nothing.
-std::optional<std::vector<LocalSecret>> ReadLocalSecrets(const LocalFlags& flags, const std::string& version);
+std::optional<std::vector<LocalSecret>> ReadLocalSecrets(const LocalFlags& flags);
 
 }  // namespace kvsync::cli

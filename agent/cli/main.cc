@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "cli/check_uninstall.h"
-#include "cli/import.h"
+#include "cli/commands.h"
 #include "cli/program.h"
 
 namespace kvsync::cli {
@@ -20,9 +19,21 @@ int ExecNode(char** arguments) {
   return kFailure;
 }
 
+struct Program {
+  // Adds a subcommand, and gives it with the flags that `run` will get.
+  template <typename Flags>
+  std::pair<CLI::App&, Flags&> Add(int (*run)(const Flags&), const char* name, const char* help) {
+    const auto flags = std::make_shared<Flags>();
+    const auto choose = [this, run, flags] { chosen = [run, flags] { return run(*flags); }; };
+    return {*app.add_subcommand(name, help)->callback(choose), *flags};
+  }
+
+  CLI::App app{"Delivers Azure Key Vault secrets to Kubernetes pods.", "kvsync"};
+  std::function<int()> chosen = [] { return kUsage; };
+};
+
 void AddOutput(CLI::App& command, std::string& output, const std::string& usual) {
-  command.add_option("-o,--output", output, "The format (" + usual + ")")
-      ->type_name("FORMAT")
+  AddFlag(command, "-o,--output", "FORMAT", output, "The format (" + usual + ")")
       ->check(CLI::IsMember(std::vector<std::string>{usual, "json"}));
 }
 
@@ -35,56 +46,62 @@ void AddManifestPaths(CLI::App& command, ManifestPaths& given, const std::string
 
 void AddLocalFlags(CLI::App& command, LocalFlags& flags, const std::string& manifests) {
   AddManifestPaths(command, flags.files, manifests);
-  command
-      .add_option_function<std::string>(
-          "--timeout",
-          [&flags](const std::string& text) {
-            flags.timeout = ParseDuration(text).value_or(Duration::zero());
-            if (flags.timeout <= Duration::zero()) {
-              throw CLI::ValidationError("--timeout", "must be a duration, such as 30s or 5m");
-            }
-          },
-          fmt::format("How long to wait out failures that may pass ({:g}s)", Seconds(flags.timeout)))
-      ->type_name("DURATION");
+  const auto set_timeout = [&flags](const std::string& text) {
+    flags.timeout = ParseDuration(text).value_or(Duration::zero());
+    if (flags.timeout == Duration::zero())
+      throw CLI::ValidationError("--timeout", "must be a duration, such as 30s or 5m");
+  };
+  const std::string help =
+      fmt::format("How long to wait out failures that may pass ({:g}s)", Seconds(flags.timeout));
+  command.add_option_function<std::string>("--timeout", set_timeout, help)->type_name("DURATION");
 }
 
-CLI::App* AddExplain(CLI::App& app, ExplainFlags& flags) {
-  CLI::App* command =
-      app.add_subcommand("explain", "Say why a resource or a pod is failing, and how to fix it.");
-  command->add_option("KIND/NAME", flags.subject, "KIND is kvs, ckvs, kv, ckv, spc or pod, or its long name")
+void AddController(Program& program) {
+  auto [command, flags] = program.Add(RunController, "controller",
+                                      "Keep Secrets in sync. Uses a kubeconfig, else in-cluster settings.");
+  AddServerFlags(command, flags);
+  command.footer(R"(Example:
+  kvsync controller --config kvsync.yaml --metrics-address 127.0.0.1:8080
+
+Exit codes: 0 stopped by a signal, 1 failure, 2 wrong usage.)");
+}
+
+void AddExplain(Program& program) {
+  auto [command, flags] =
+      program.Add(RunExplain, "explain", "Say why a resource or a pod is failing, and how to fix it.");
+  command.add_option("KIND/NAME", flags.subject, "KIND is kvs, ckvs, kv, ckv, spc or pod, or its long name")
       ->type_name("")
       ->expected(1, 2)
       ->required();
-  command->add_option("-n,--namespace", flags.ns, "Else that of the kubeconfig's context")->type_name("NAME");
-  AddOutput(*command, flags.output, "text");
-  command->footer(R"(Examples:
+  AddFlag(command, "-n,--namespace", "NAME", flags.ns, "Else that of the kubeconfig's context");
+  AddOutput(command, flags.output, "text");
+  command.footer(R"(Examples:
   kvsync explain kvs/shop-env -n shop
   kvsync explain pod/web-0 -n shop -o json
 
 Exit codes: 0 no fault found, 1 a fault is explained, 2 wrong usage, 3 the object cannot be read.)");
-  return command;
 }
 
-CLI::App* AddRender(CLI::App& app, RenderFlags& flags) {
-  CLI::App* command =
-      app.add_subcommand("render", "Read the vault, and print the Secrets that manifests would give.");
-  AddLocalFlags(*command, flags.local, "Resources with their vaults, or SecretProviderClasses");
-  command->add_flag("--show-values", flags.show_values, "Print the values, which are otherwise masked");
-  AddOutput(*command, flags.output, "yaml");
-  AddSettingsFlags(*command, flags.local.server, "error");
-  command->footer(R"(Examples:
+void AddRender(Program& program) {
+  auto [command, flags] =
+      program.Add(RunRender, "render", "Read the vault, and print the Secrets that manifests would give.");
+  AddLocalFlags(command, flags.local, "Resources with their vaults, or SecretProviderClasses");
+  command.add_flag("--show-values", flags.show_values, "Print the values, which are otherwise masked");
+  AddOutput(command, flags.output, "yaml");
+  AddSettingsFlags(command, flags.local.server, "error");
+  command.footer(R"(Examples:
   kvsync render -f shop.yaml
   kvsync render -f vault.yaml -f shop.yaml --show-values -o json
 
 Exit codes: 0 all were printed, 1 one failed and none was printed, 2 wrong usage.)");
-  return command;
 }
 
-CLI::App* AddExec(CLI::App& app, ExecFlags& flags) {
-  CLI::App* command = app.add_subcommand("exec", "Run a command with the keys as its environment.");
-  AddLocalFlags(*command, flags.local, "Resources with their vaults, or SecretProviderClasses");
-  AddSettingsFlags(*command, flags.local.server, "error");
-  command->footer(R"(The command and its arguments follow "--".
+void AddExec(Program& program, std::vector<std::string> words) {
+  auto [command, flags] = program.Add(RunExec, "exec", "Run a command with the keys as its environment.");
+  flags.command = std::move(words);
+  AddLocalFlags(command, flags.local, "Resources with their vaults, or SecretProviderClasses");
+  AddSettingsFlags(command, flags.local.server, "error");
+  command.footer(R"(The command and its arguments follow "--".
 
 Examples:
   kvsync exec -f shop.yaml -- ./migrate --dry-run
@@ -92,115 +109,85 @@ Examples:
 
 Exit codes: the command's own; else 1 the keys cannot be read, 2 wrong usage, 126 the command cannot run,
 127 there is no such command.)");
-  return command;
 }
 
-CLI::App* AddValidate(CLI::App& app, ValidateFlags& flags) {
-  CLI::App* command =
-      app.add_subcommand("validate", "Check manifests offline. Other tools' kinds are skipped.");
-  AddManifestPaths(*command, flags.files, "YAML or JSON manifests");
-  command->add_option("--config", flags.config, "The controller's settings, to check and to judge by")
-      ->type_name("FILE");
-  AddOutput(*command, flags.output, "text");
-  command->footer(R"(Examples:
+void AddValidate(Program& program) {
+  auto [command, flags] =
+      program.Add(RunValidate, "validate", "Check manifests offline. Other tools' kinds are skipped.");
+  AddManifestPaths(command, flags.files, "YAML or JSON manifests");
+  AddFlag(command, "--config", "FILE", flags.config, "The controller's settings, to check and to judge by");
+  AddOutput(command, flags.output, "text");
+  command.footer(R"(Examples:
   kvsync validate -f vault.yaml -f shop.yaml
   kvsync validate -R -f apps/
   helm template shop ./chart | kvsync validate -f - -o json
 
 Exit codes: 0 valid, 1 a fault was found, 2 wrong usage.)");
-  return command;
 }
 
-CLI::App* AddMount(CLI::App& app, MountFlags& flags) {
-  CLI::App* mount =
-      app.add_subcommand("mount", "Write vault objects to a directory, and keep them up to date.");
-  AddLocalFlags(*mount, flags.local, "A KeyVaultSecret with its KeyVault, or a SecretProviderClass");
-  mount->add_option("--dir", flags.dir, "Where the files go")->type_name("DIR")->required();
-  mount->add_flag("--once", flags.once, "Exit once they are written");
-  AddServerFlags(*mount, flags.local.server, "off");
-  mount->footer(R"(Example:
+void AddMount(Program& program) {
+  auto [command, flags] =
+      program.Add(RunMount, "mount", "Write vault objects to a directory, and keep them up to date.");
+  AddLocalFlags(command, flags.local, "A KeyVaultSecret with its KeyVault, or a SecretProviderClass");
+  AddFlag(command, "--dir", "DIR", flags.dir, "Where the files go")->required();
+  command.add_flag("--once", flags.once, "Exit once they are written");
+  AddServerFlags(command, flags.local.server, "off");
+  command.footer(R"(Example:
   kvsync mount -f shop.yaml --dir /run/secrets/shop --once
 
 Exit codes: 0 success, 1 the directory was not filled, 2 wrong usage.)");
-  return mount;
 }
 
-CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
-  CLI::App* command = app.add_subcommand(
-      "import", "Print manifests of External Secrets, akv2k8s, the CSI driver or azure/kv as kvsync's.");
-  AddManifestPaths(*command, flags.files, "YAML or JSON manifests");
-  command->add_option("-o,--output", flags.output, "json gives the manifests and the report as one object")
+void AddImport(Program& program) {
+  auto [command, flags] =
+      program.Add(RunImport, "import",
+                  "Print manifests of External Secrets, akv2k8s, the CSI driver or azure/kv as kvsync's.");
+  AddManifestPaths(command, flags.files, "YAML or JSON manifests");
+  command.add_option("-o,--output", flags.output, "json gives the manifests and the report as one object")
       ->check(CLI::IsMember({"yaml", "json"}));
-  command
-      ->add_option("--service-account", flags.options.service_account,
-                   "For a class with clientID whose pods are not in the input")
-      ->type_name("NAME");
-  command
-      ->add_option("--credential-secret", flags.options.credential_secret,
-                   "Likewise, the Secret with clientid and clientsecret")
-      ->type_name("NAME");
-  command->footer(kImportHelp);
-  return command;
+  AddFlag(command, "--service-account", "NAME", flags.options.service_account,
+          "For a class with clientID whose pods are not in the input");
+  AddFlag(command, "--credential-secret", "NAME", flags.options.credential_secret,
+          "Likewise, the Secret with clientid and clientsecret");
+  command.footer(R"(Examples:
+  kvsync import -f store.yaml -f external-secret.yaml > kvsync.yaml
+  kubectl get secretstores,externalsecrets -n shop -o yaml | kvsync import -f -
+  kvsync import -R -f apps/ > kvsync.yaml
+  kvsync import -f class.yaml --service-account shop
+  helm template shop ./chart | kvsync import -f - -o json | jq .problems
+
+Manifests go to standard output. Notes, and all that cannot be carried over, go to standard error.
+
+Exit codes:
+  0  everything was carried over
+  1  something was not, or the input is unreadable or has nothing to convert
+  2  wrong usage)");
 }
 
 int Run(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "node") return ExecNode(argv + 1);
 
-  CLI::App app("Delivers Azure Key Vault secrets to Kubernetes pods.", "kvsync");
-  app.set_version_flag("--version", KVSYNC_VERSION);
-  app.require_subcommand(1);
+  // For exec, what follows "--" is the command's, whatever it looks like.
+  char** const end = argv + argc;
+  char** const dashes =
+      argc > 1 && std::string_view(argv[1]) == "exec" ? std::find(argv, end, std::string_view("--")) : end;
 
-  ServerFlags flags;
-  CLI::App* controller =
-      app.add_subcommand("controller", "Keep Secrets in sync. Uses a kubeconfig, else in-cluster settings.");
-  AddServerFlags(*controller, flags);
-  controller->footer(R"(Example:
-  kvsync controller --config kvsync.yaml --metrics-address 127.0.0.1:8080
+  Program program;
+  program.app.set_version_flag("--version", Version());
+  program.app.require_subcommand(1);
+  AddController(program);
+  program.app.add_subcommand("node", "Serve CSI volumes and FlexVolumes to the kubelet.");
+  for (const auto add : {AddMount, AddExplain, AddRender}) add(program);
+  AddExec(program, {dashes == end ? end : dashes + 1, end});
+  AddValidate(program);
+  AddImport(program);
+  auto [check, drivers] =
+      program.Add(RunCheckUninstall, "check-uninstall",
+                  "Fail while pods mount kvsync's volumes. The chart runs this before it is uninstalled.");
+  check.add_option("--driver", drivers, "A CSI or FlexVolume driver")->type_name("NAME")->required();
 
-Exit codes: 0 stopped by a signal, 1 failure, 2 wrong usage.)");
-
-  app.add_subcommand("node", "Serve CSI volumes and FlexVolumes to the kubelet.");
-
-  MountFlags mount_flags;
-  CLI::App* mount = AddMount(app, mount_flags);
-
-  ExplainFlags explain_flags;
-  CLI::App* explain = AddExplain(app, explain_flags);
-  RenderFlags render_flags;
-  CLI::App* render = AddRender(app, render_flags);
-  ExecFlags exec_flags;
-  CLI::App* exec = AddExec(app, exec_flags);
-  ValidateFlags validate_flags;
-  CLI::App* validate = AddValidate(app, validate_flags);
-
-  ImportFlags import_flags;
-  CLI::App* import_command = AddImport(app, import_flags);
-
-  std::vector<std::string> drivers;
-  CLI::App* check_uninstall = app.add_subcommand(
-      "check-uninstall",
-      "Fail while pods mount kvsync's volumes. The chart runs this before it is uninstalled.");
-  check_uninstall->add_option("--driver", drivers, "A CSI or FlexVolume driver")
-      ->type_name("NAME")
-      ->required();
-
-  // What follows "--" is the command's, whatever it looks like.
-  if (argc > 1 && std::string_view(argv[1]) == "exec") {
-    char** const end = argv + argc;
-    char** const dashes = std::find(argv, end, std::string_view("--"));
-    if (dashes != end) exec_flags.command.assign(dashes + 1, end);
-    argc = static_cast<int>(dashes - argv);
-  }
-
-  if (const auto code = ParseFlags(app, argc, argv)) return *code;
-  if (*controller) return RunController(flags, KVSYNC_VERSION);
-  if (*mount) return RunMount(mount_flags, KVSYNC_VERSION);
-  if (*import_command) return RunImport(import_flags);
-  if (*check_uninstall) return RunCheckUninstall(drivers);
-  if (*explain) return RunExplain(explain_flags);
-  if (*render) return RunRender(render_flags, KVSYNC_VERSION);
-  if (*exec) return RunExec(exec_flags, KVSYNC_VERSION);
-  return *validate ? RunValidate(validate_flags) : kUsage;
+  if (const auto code = ParseFlags(program.app, static_cast<int>(dashes - argv), argv)) return *code;
+  return program.chosen();
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "api/manifests.h"
 #include "base/text.h"
-#include "cli/manifest_paths.h"
 #include "inputs/kvsync/decode.h"
 
 namespace kvsync::cli {

@@ -1,4 +1,4 @@
-#include "cli/manifest_paths.h"
+#include "cli/manifest_files.h"
 
 #include <algorithm>
 #include <array>

@@ -73,7 +73,7 @@ Result<> KeepCurrent(Runtime& runtime, fetch::Cache& cache, const pipeline::Inpu
   return outcome.value_or(Result<>());
 }
 
-Result<> Mount(const MountFlags& flags, const std::string& version) {
+Result<> Mount(const MountFlags& flags) {
   const std::vector<Value> manifests = KVSYNC_UNWRAP(ReadValidManifests(flags.local.files));
   const std::vector<const Value*> described = OfKinds(manifests, {"KeyVaultSecret", "SecretProviderClass"});
   if (described.size() != 1) {
@@ -82,7 +82,7 @@ Result<> Mount(const MountFlags& flags, const std::string& version) {
   }
   // This outlives the engine, whose workers may be in the middle of a call to it when it stops.
   const auto directory = outputs::kDirectoryBackend.Make({});
-  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.local.server, version));
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.local.server));
   Runtime& runtime = *created;
   LocalInputs local(runtime, manifests);
   const pipeline::Input input = KVSYNC_UNWRAP(local.ForFiles(*described[0], "default"));
@@ -92,8 +92,8 @@ Result<> Mount(const MountFlags& flags, const std::string& version) {
 
 }  // namespace
 
-int RunMount(const MountFlags& flags, const std::string& version) {
-  const Result<> mounted = Mount(flags, version);
+int RunMount(const MountFlags& flags) {
+  const Result<> mounted = Mount(flags);
   return mounted ? kSuccess : Complain(mounted.error());
 }
 

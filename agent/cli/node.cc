@@ -21,10 +21,10 @@ std::string Absolute(const std::string& path) {
 }
 
 // Each part is built after those that it uses, and so goes before them.
-Result<> Serve(const NodeFlags& flags, const std::string& version) {
+Result<> Serve(const NodeFlags& flags) {
   // These outlive the engine, whose workers may be in the middle of a call to one when it stops.
   std::vector<std::unique_ptr<outputs::MountBackend>> backends;
-  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server, version));
+  const auto created = KVSYNC_UNWRAP(Runtime::Create(flags.server));
   Runtime& runtime = *created;
   const config::Settings& settings = runtime.settings;
   Loop& loop = *runtime.engine;
@@ -41,7 +41,7 @@ Result<> Serve(const NodeFlags& flags, const std::string& version) {
                                  &events};
   mount::Volumes volumes(services);
 
-  outputs::NodeOptions options{.version = version,
+  outputs::NodeOptions options{.version = Version(),
                                .node_name = flags.node_name,
                                .kubelet_dir = Absolute(flags.kubelet_dir),
                                .csi_socket = flags.csi_socket.empty() ? "" : Absolute(flags.csi_socket),
@@ -50,13 +50,14 @@ Result<> Serve(const NodeFlags& flags, const std::string& version) {
                                .flex_program = ProgramBeside("kvsync-flex"),
                                .replace_flex_driver = flags.replace_flex_driver};
   if (settings.secrets_store_driver) options.csi_drivers.push_back(inputs::kSecretsStoreDriver);
-  mount::TaintLifter taint(loop, client, flags.node_name, &events);
+  Handle lifting_taint;
   std::set<std::string> unready;
-  const outputs::NodeAgent agent{options, loop, volumes, events, [&](std::string_view part, bool ready) {
-                                   if (!ready) unready.emplace(part);
-                                   if (ready && unready.erase(std::string(part)) > 0 && unready.empty())
-                                     taint.Lift();
-                                 }};
+  const auto set_ready = [&](std::string_view part, bool ready) {
+    if (!ready) unready.emplace(part);
+    if (ready && unready.erase(std::string(part)) > 0 && unready.empty())
+      lifting_taint = mount::LiftStartupTaint(loop, client, events, flags.node_name);
+  };
+  const outputs::NodeAgent agent{options, loop, volumes, events, set_ready};
   std::vector<Handle> servers;
   for (const outputs::BackendRow& row : outputs::kBackends) {
     servers.push_back(KVSYNC_UNWRAP(backends.emplace_back(row.Make(options))->Serve(agent)));
@@ -66,6 +67,6 @@ Result<> Serve(const NodeFlags& flags, const std::string& version) {
 
 }  // namespace
 
-int RunNode(const NodeFlags& flags, const std::string& version) { return ExitCode(Serve(flags, version)); }
+int RunNode(const NodeFlags& flags) { return ExitCode(Serve(flags)); }
 
 }  // namespace kvsync::cli

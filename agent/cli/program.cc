@@ -16,6 +16,8 @@ std::optional<rlimit> inherited_file_limit;
 
 }  // namespace
 
+std::string Version() { return KVSYNC_VERSION; }
+
 void PrepareProcess() {
   // A core dump would write every cached value to a disk. The limit alone does not stop one that is piped to
   // a handler.
@@ -39,19 +41,21 @@ void RestoreFileLimit() {
   if (inherited_file_limit) setrlimit(RLIMIT_NOFILE, &*inherited_file_limit);
 }
 
+CLI::Option* AddFlag(CLI::App& command, const char* name, const char* placeholder, std::string& value,
+                     const std::string& help) {
+  return command.add_option(name, value, help)->type_name(placeholder);
+}
+
 void AddSettingsFlags(CLI::App& command, ServerFlags& flags, const std::string& default_log_level) {
-  command.add_option("--config", flags.config, "Settings, in YAML")->type_name("FILE");
-  command
-      .add_option("--log-level", flags.log_level, "debug, info, warning or error (" + default_log_level + ")")
-      ->type_name("LEVEL");
+  AddFlag(command, "--config", "FILE", flags.config, "Settings, in YAML");
+  AddFlag(command, "--log-level", "LEVEL", flags.log_level,
+          "debug, info, warning or error (" + default_log_level + ")");
 }
 
 void AddServerFlags(CLI::App& command, ServerFlags& flags, const std::string& default_metrics_address) {
   AddSettingsFlags(command, flags, "info");
-  command
-      .add_option("--metrics-address", flags.metrics_address,
-                  "For /metrics, /healthz and /readyz (" + default_metrics_address + ")")
-      ->type_name("HOST:PORT");
+  AddFlag(command, "--metrics-address", "HOST:PORT", flags.metrics_address,
+          "For /metrics, /healthz and /readyz (" + default_metrics_address + ")");
 }
 
 std::optional<int> ParseFlags(CLI::App& app, int argc, char** argv) {

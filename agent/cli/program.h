@@ -7,7 +7,8 @@
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's
 class App;
-}
+class Option;
+}  // namespace CLI
 
 // What the main functions have in common.
 namespace kvsync::cli {
@@ -17,6 +18,9 @@ void PrepareProcess();
 // Call before the process becomes another program. Core dumps stay off.
 void RestoreFileLimit();
 
+// A flag with a value, which the help calls `placeholder`.
+CLI::Option* AddFlag(CLI::App& command, const char* name, const char* placeholder, std::string& value,
+                     const std::string& help);
 void AddSettingsFlags(CLI::App& command, ServerFlags& flags, const std::string& default_log_level);
 void AddServerFlags(CLI::App& command, ServerFlags& flags,
                     const std::string& default_metrics_address = ":8080");

@@ -46,8 +46,8 @@ Value AsManifest(const LocalSecret& secret, const RenderFlags& flags) {
 
 }  // namespace
 
-int RunRender(const RenderFlags& flags, const std::string& version) {
-  const auto secrets = ReadLocalSecrets(flags.local, version);
+int RunRender(const RenderFlags& flags) {
+  const auto secrets = ReadLocalSecrets(flags.local);
   if (!secrets) return kFailure;
 
   Value items = Value::Array();

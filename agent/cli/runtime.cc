@@ -1,7 +1,6 @@
 #include "cli/runtime.h"
 
 #include "base/file.h"
-#include "cli/load_settings.h"
 #include "metrics/endpoint.h"
 
 namespace kvsync::cli {
@@ -13,20 +12,17 @@ constexpr size_t kMaxHandshakes = 16;
 
 Result<std::unique_ptr<http::Transport>> MakeAzureTransport(Loop& loop, const config::Settings& settings) {
   http::TlsOptions tls;
-  if (!settings.ca_file.empty()) {
-    const Result<SecretBytes> roots = ReadFile(settings.ca_file);
-    if (!roots) return Failure(roots.error().Within("caFile"));
-    tls.roots_pem = roots->Reveal();
-  }
+  if (!settings.ca_file.empty())
+    tls.roots_pem = KVSYNC_UNWRAP(Within("caFile", ReadFile(settings.ca_file))).Reveal();
   return http::MakeTransport(loop, tls, http::ProxyOptions::FromEnvironment(),
                              {settings.vault_max_connections, kMaxHandshakes});
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags, const std::string& version) {
+Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags) {
   auto runtime = std::make_unique<Runtime>();
-  runtime->version = version;
+
   runtime->environment = azure::Environment::OfProcess();
   runtime->settings = KVSYNC_UNWRAP(LoadSettings(flags, runtime->environment));
   SetLogLevel(runtime->settings.log_level);
@@ -47,12 +43,12 @@ plan::Policy Runtime::PolicyIn(const std::string& ns) const {
 }
 
 Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Task done)>& wind_down) {
-  const Handle build_info = metrics.OnScrape([this](const metrics::Report& report) {
-    report(metrics::Gauge::kBuildInfo, {{"version", version}}, 1);
+  const Handle build_info = metrics.OnScrape([](const metrics::Report& report) {
+    report(metrics::Gauge::kBuildInfo, {{"version", Version()}}, 1);
   });
   const auto endpoint =
       KVSYNC_UNWRAP(metrics::OpenEndpoint(settings.metrics_address, *engine, metrics, std::move(ready)));
-  Log(LogLevel::kInfo, "serving metrics", {{"port", endpoint.port()}, {"version", version}});
+  Log(LogLevel::kInfo, "serving metrics", {{"port", endpoint->port()}, {"version", Version()}});
   engine->Run();
   Log(LogLevel::kInfo, "stopping");
   if (wind_down) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "azure/context.h"
 #include "cli/commands.h"
 #include "config/settings.h"
 #include "fetch/cache.h"
@@ -15,7 +16,7 @@ namespace kvsync::cli {
 // What every command that reads vaults starts from. Each member is built after those that it uses.
 struct Runtime {
   // Loads the settings, and makes SIGTERM and SIGINT stop the engine.
-  static Result<std::unique_ptr<Runtime>> Create(const ServerFlags& flags, const std::string& version);
+  static Result<std::unique_ptr<Runtime>> Create(const ServerFlags& flags);
 
   // `ns` is the process's own namespace, unless the settings name another.
   plan::Policy PolicyIn(const std::string& ns) const;
@@ -24,7 +25,6 @@ struct Runtime {
   // call of `wind_down`, if that is set, to the call of its `done`.
   Result<> Serve(std::function<bool()> ready, const std::function<void(Task done)>& wind_down = {});
 
-  std::string version;
   azure::Environment environment;
   config::Settings settings;
   std::unique_ptr<Engine> engine;
@@ -44,5 +44,11 @@ struct Vaults {
 
 // Logs why a server could not start.
 int ExitCode(const Result<>& served);
+
+// The fact that an error has if it lies in the settings file.
+inline constexpr std::string_view kSettingsFileFact = "file";
+
+// The defaults, then the file, then the environment, then the flags.
+Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Environment& azure);
 
 }  // namespace kvsync::cli

@@ -4,11 +4,10 @@
 #include "api/manifests.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/check_alone.h"
-#include "cli/check_together.h"
-#include "cli/load_settings.h"
+#include "cli/checks.h"
 #include "cli/manifest_files.h"
 #include "cli/print.h"
+#include "cli/runtime.h"
 
 namespace kvsync::cli {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "base/yaml.h"
-#include "explain/advice_values.h"
 #include "explain/commands.h"
 
 namespace kvsync {

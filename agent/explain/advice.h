@@ -11,4 +11,12 @@ Link BrokenLink(const Report& report);
 // Never empty: where the table has nothing that applies, the fix is to read the agent's log.
 std::vector<Fix> FixesFor(Cluster& cluster, const Report& report);
 
+// What the names in advice.yaml stand for. An empty text means that the value is unknown.
+struct AdviceValues {
+  StringMap words;     // the report's facts, and what follows from them; not yet quoted
+  StringMap commands;  // command lines or parts of one, already quoted
+};
+
+AdviceValues ValuesFor(Cluster& cluster, const Report& report);
+
 }  // namespace kvsync::explain

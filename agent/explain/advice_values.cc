@@ -1,4 +1,4 @@
-#include "explain/advice_values.h"
+#include "explain/advice.h"
 
 #include <re2/re2.h>
 

@@ -1,4 +1,4 @@
-#include "explain/chain.h"
+#include "explain/report.h"
 
 #include "explain/advice.h"
 #include "identity/credential.h"

@@ -34,7 +34,7 @@ Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::stri
 }
 
 Result<std::vector<Value>> Cluster::EventsOf(const Value& object) {
-  std::vector<Value> events = KVSYNC_UNWRAP(List({"v1", "Event", "events"}, kube::Name::Of(object).ns,
+  std::vector<Value> events = KVSYNC_UNWRAP(List(kube::kEvent, kube::Name::Of(object).ns,
                                                  "involvedObject.uid=" + object["metadata"]["uid"].text()));
   // An Event that repeats is written again, so its version orders it, whatever the nodes' clocks say.
   std::ranges::sort(events, {}, [](const Value& event) {

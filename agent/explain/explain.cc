@@ -6,8 +6,6 @@
 #include "base/move_to_front.h"
 #include "base/text.h"
 #include "explain/commands.h"
-#include "explain/pod.h"
-#include "explain/resource.h"
 #include "kube/kinds.h"
 
 namespace kvsync::explain {
@@ -57,9 +55,8 @@ Result<kube::Type> TypeCalled(std::string_view typed) {
     if (word == abbreviation || word == Lower(type.kind) || word == type.plural) return type;
     kinds.emplace_back(type.kind);
   }
-  const std::string nearest = NearestName(word, kinds);
-  return InvalidSpec("cannot explain the kind \"{}\"; {}", Abbreviate(typed, 100),
-                     nearest.empty() ? "use one of " + Join(kinds, ", ") : "did you mean " + nearest + "?");
+  return InvalidSpec("cannot explain the kind \"{}\"{}", Abbreviate(typed, 100),
+                     DidYouMean(word, kinds, "; use one of " + Join(kinds, ", ")));
 }
 
 Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name) {
@@ -71,10 +68,8 @@ Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name
                        name.ns.empty() ? "" : " in namespace " + name.ns,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
   }
-  if (type.kind == kube::kPod.kind) {
-    std::vector<Diagnosis> diagnoses = KVSYNC_UNWRAP(ExplainPod(cluster, object));
-    return WithLeadership(cluster, std::move(diagnoses));
-  }
+  if (type.kind == kube::kPod.kind)
+    return WithLeadership(cluster, KVSYNC_UNWRAP(ExplainPod(cluster, object)));
   Diagnosis diagnosis = KVSYNC_UNWRAP(ExplainResource(cluster, type, object));
   // A class with no secretObjects is served by the nodes alone.
   diagnosis.needs_controller =

@@ -1,16 +1,29 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "explain/cluster.h"
 #include "explain/diagnosis.h"
-#include "explain/lease.h"
 
 // Goes by what the agents reported in statuses and Events, and asks Azure nothing: the user's network and
 // identity are not the agent's.
 namespace kvsync::explain {
+
+// What the controllers' Leases tell. A status stays as it is while nobody holds one.
+struct Leadership {
+  enum class State : uint8_t { kHeld, kVacant, kUnknown };
+
+  State state = State::kUnknown;
+  // What the user should know of it. Empty if every Lease is held.
+  std::string message;
+};
+
+// May wait a few seconds, to see whether a Lease that looks expired is renewed.
+Leadership FindLeadership(Cluster& cluster);
 
 // Takes a kind as kubectl does: short, singular or plural, in any letter case, with or without its group.
 Result<kube::Type> TypeCalled(std::string_view typed);
@@ -24,5 +37,12 @@ struct Explanation {
 
 // The namespace is ignored for cluster-scoped kinds. Fails if the object cannot be read.
 Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name);
+
+// One of our resources by its status, or a SecretProviderClass, which has none, by its Events.
+Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, const Value& resource);
+
+// Its volumes of our drivers, by the pod's Events, and the Secrets that it uses, by the resources that write
+// them.
+Result<std::vector<Diagnosis>> ExplainPod(Cluster& cluster, const Value& pod);
 
 }  // namespace kvsync::explain

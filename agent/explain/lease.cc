@@ -1,4 +1,4 @@
-#include "explain/lease.h"
+#include "explain/explain.h"
 
 #include <algorithm>
 #include <functional>
@@ -8,7 +8,6 @@
 namespace kvsync::explain {
 namespace {
 
-constexpr kube::Type kLease{"coordination.k8s.io/v1", "Lease", "leases"};
 // The chart's usual namespace, its Lease, and the controller's field manager.
 constexpr const char* kUsualName = "kvsync";
 constexpr int64_t kLongestWatchSeconds = 10;
@@ -22,12 +21,12 @@ bool IsControllersLease(const Value& lease) {
 
 // Whoever may not list Leases may still be allowed to read the usual one.
 Result<std::vector<Value>> ReadLeases(Cluster& cluster) {
-  Result<std::vector<Value>> leases = cluster.List(kLease, "", "metadata.namespace!=kube-node-lease");
+  Result<std::vector<Value>> leases = cluster.List(kube::kLease, "", "metadata.namespace!=kube-node-lease");
   if (leases) {
     std::erase_if(*leases, std::not_fn(IsControllersLease));
     return leases;
   }
-  const Value usual = cluster.Get(kLease, {kUsualName, kUsualName}).value_or(Value());
+  const Value usual = cluster.Get(kube::kLease, {kUsualName, kUsualName}).value_or(Value());
   return usual.IsNull() ? leases : std::vector{usual};
 }
 
@@ -48,7 +47,7 @@ bool IsAnyRenewed(Cluster& cluster, const std::vector<Value>& leases) {
   for (int64_t waited = 0; waited < std::min(seconds, kLongestWatchSeconds); ++waited) {
     cluster.Wait(std::chrono::seconds(1));
     for (const Value& before : leases) {
-      const Value after = cluster.Get(kLease, kube::Name::Of(before)).value_or(Value());
+      const Value after = cluster.Get(kube::kLease, kube::Name::Of(before)).value_or(Value());
       if (HasHolder(after) && after["spec"]["renewTime"].text() != before["spec"]["renewTime"].text())
         return true;
     }

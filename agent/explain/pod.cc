@@ -1,13 +1,12 @@
-#include "explain/pod.h"
+#include "explain/explain.h"
 
 #include <re2/re2.h>
 
 #include <map>
 
 #include "base/text.h"
-#include "explain/chain.h"
 #include "explain/commands.h"
-#include "explain/resource.h"
+#include "explain/report.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/volume/volume.h"
 #include "kube/kinds.h"
@@ -140,7 +139,7 @@ class PodInquiry {
   bool HasMounted() const {
     const std::string& phase = pod_["status"]["phase"].text();
     return phase == "Running" || phase == "Succeeded" ||
-           ConditionOf(pod_, "PodReadyToStartContainers")["status"].text() == "True";
+           api::ConditionOf(pod_["status"], "PodReadyToStartContainers")["status"].text() == "True";
   }
 
   Diagnosis NotYetMounted() const {
@@ -206,7 +205,7 @@ class PodInquiry {
     for (const kube::Type& type : {kube::kKeyVaultSecret, kube::kClusterKeyVaultSecret}) {
       const std::string ns = type.kind == kube::kKeyVaultSecret.kind ? name_.ns : "";
       for (const Value& resource : cluster_.List(type, ns).value_or(std::vector<Value>())) {
-        const auto decoded = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+        const auto decoded = inputs::DecodeSecret(api::Field(resource));
         if (!decoded || decoded->spec->target.policy == api::Policy::kNone) continue;
         if (decoded->namespaces && !decoded->namespaces->Matches(labels)) continue;
         writers_.emplace(decoded->spec->target.name, Source{type, kube::Name::Of(resource), resource});
@@ -238,11 +237,11 @@ class PodInquiry {
 
     std::vector<std::string> written;
     for (const auto& [name, writer] : writers_) written.push_back(name);
-    const std::string nearest = NearestName(secret, written);
+
     Add("Secret", secret,
         {.reason = "SecretNotFound",
          .message = fmt::format("it does not exist in namespace {}, and no resource writes it{}", name_.ns,
-                                nearest.empty() ? "" : "; did you mean " + nearest + "?"),
+                                DidYouMean(secret, written)),
          .broken = Link::kResource,
          .fixes = {{"Create a KeyVaultSecret for it", Shell("kubectl apply -n {} -f FILE", name_.ns)},
                    {"Or correct the name, in the pod's template",
@@ -273,8 +272,7 @@ class PodInquiry {
 }  // namespace
 
 Result<std::vector<Diagnosis>> ExplainPod(Cluster& cluster, const Value& pod) {
-  std::vector<Value> events = KVSYNC_UNWRAP(cluster.EventsOf(pod));
-  return PodInquiry(cluster, pod, std::move(events)).Run();
+  return PodInquiry(cluster, pod, KVSYNC_UNWRAP(cluster.EventsOf(pod))).Run();
 }
 
 }  // namespace kvsync::explain

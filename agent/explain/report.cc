@@ -9,7 +9,7 @@ namespace kvsync::explain {
 namespace {
 
 Report::Vault VaultFrom(const kube::Name& name, const Value& manifest) {
-  const auto spec = inputs::DecodeVault(api::Field(manifest, api::Field::Lines::kHidden));
+  const auto spec = inputs::DecodeVault(api::Field(manifest));
   return {name, manifest, spec ? std::optional(*spec) : std::nullopt};
 }
 
@@ -32,7 +32,7 @@ const kube::Type& Report::Vault::type() const {
 }
 
 Report Report::FromStatus(const Value& resource) {
-  const Value& ready = ConditionOf(resource, "Ready");
+  const Value& ready = api::ConditionOf(resource["status"], "Ready");
   const Value& status = resource["status"];
   return {ready["reason"].text(), ready["message"].text(), status["cause"].text(), status["facts"]};
 }
@@ -52,7 +52,7 @@ Report Report::About(Cluster& cluster, const kube::Type& its_type, const kube::N
   ns = name.ns.empty() ? Fact("namespace") : name.ns;
   if (type.kind.ends_with("Vault")) {
     vault = VaultFrom(name, resource);
-  } else if (const auto decoded = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden))) {
+  } else if (const auto decoded = inputs::DecodeSecret(api::Field(resource))) {
     spec = decoded->spec;
     for (const api::VaultRef& ref : spec->VaultRefs()) {
       if (!ref.cluster && ns.empty()) continue;
@@ -79,14 +79,6 @@ bool IsVerdict(const Value& event) {
   const Report report = Report::FromEvent(event);
   return event["source"]["component"].text() == "kvsync" &&
          (report.reason == "Synced" || report.reason == "Mounted" || !report.cause.empty());
-}
-
-const Value& ConditionOf(const Value& object, std::string_view type) {
-  for (const Value& condition : object["status"]["conditions"].children()) {
-    if (condition["type"].text() == type) return condition;
-  }
-  static const Value kNone;
-  return kNone;
 }
 
 }  // namespace kvsync::explain

@@ -4,9 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "api/revision.h"
 #include "api/secret_spec.h"
 #include "api/vault_spec.h"
 #include "explain/cluster.h"
+#include "explain/diagnosis.h"
 
 namespace kvsync::explain {
 
@@ -49,7 +51,7 @@ struct Report {
 // leave the last such word standing.
 bool IsVerdict(const Value& event);
 
-// Null if the object has no such condition.
-const Value& ConditionOf(const Value& object, std::string_view type);
+// Places a report on the chain: the links that it shows to hold, and the broken one with its fixes.
+Diagnosis Diagnose(Cluster& cluster, const Report& report);
 
 }  // namespace kvsync::explain

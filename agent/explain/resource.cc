@@ -1,7 +1,7 @@
-#include "explain/resource.h"
+#include "explain/explain.h"
 
-#include "explain/chain.h"
 #include "explain/commands.h"
+#include "explain/report.h"
 #include "kube/kinds.h"
 
 namespace kvsync::explain {
@@ -29,7 +29,7 @@ Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, cons
   const std::string subject = fmt::format("{} {}", type.kind, name.ToString());
   if (type.kind == kube::kProviderClass.kind) return ExplainClass(cluster, subject, resource);
 
-  if (ConditionOf(resource, "Ready").IsNull() ||
+  if (api::ConditionOf(resource["status"], "Ready").IsNull() ||
       resource["status"]["observedGeneration"].AsInt() != resource["metadata"]["generation"].AsInt()) {
     return Diagnosis{
         .subject = subject,

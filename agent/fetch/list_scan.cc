@@ -58,7 +58,7 @@ ListScan::Run ListScan::CountPolls() const {
     }
     run.pollers.push_back(weak);
   }
-  std::sort(run.holders.begin(), run.holders.end());
+  std::ranges::sort(run.holders);
   run.holders.erase(std::unique(run.holders.begin(), run.holders.end()), run.holders.end());
   return run;
 }

@@ -54,7 +54,7 @@ Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
 }
 
 void Poller::Leave(Slot& slot, Reader& reader) {
-  slot.readers.erase(std::find(slot.readers.begin(), slot.readers.end(), &reader));
+  slot.readers.erase(std::ranges::find(slot.readers, &reader));
   if (!slot.readers.empty()) return;
   Unschedule(slot);
   slots_.erase(slots_.find(slot.id()));
@@ -143,7 +143,7 @@ bool Poller::MaySend() {
 }
 
 std::optional<SecretBytes> Poller::Token() const {
-  const std::optional<Result<SecretBytes>> token = session_->Current();
+  const Awaited<SecretBytes> token = session_->Current();
   // Other vaults go on with a token that this one refused, while its replacement is fetched.
   if (!token || !*token || (!session_->outcome() && **token == refused_)) return std::nullopt;
   return **token;

@@ -46,7 +46,7 @@ void QueueListener::Retry() {
 }
 
 void QueueListener::StartRound() {
-  const std::optional<Result<SecretBytes>> token = session_->Current();
+  const Awaited<SecretBytes> token = session_->Current();
   // The session has its own back-off.
   needs_token_ = !token || !*token;
   if (!token) return;
@@ -54,7 +54,7 @@ void QueueListener::StartRound() {
 
   token_ = **token;
   started_ = loop_.Now();
-  requests_[0] = client_.Peek(token_, std::bind_front(&QueueListener::OnPeeked, this));
+  requests_[0] = client_.GetMessages(token_, true, std::bind_front(&QueueListener::OnPeeked, this));
 }
 
 // Taking a message hides it from its owner, and counts towards the limit at which the owner gives it up.
@@ -62,7 +62,7 @@ void QueueListener::OnPeeked(Result<Messages> messages) {
   if (!messages) return EndRound(Failure(messages.error()));
   if (!messages->empty()) foreign_ = DropForeign(*messages);
   if (foreign_ || messages->empty()) return EndRound({});
-  requests_[1] = client_.Receive(token_, std::bind_front(&QueueListener::OnReceived, this));
+  requests_[1] = client_.GetMessages(token_, false, std::bind_front(&QueueListener::OnReceived, this));
 }
 
 void QueueListener::OnReceived(Result<Messages> messages) {

@@ -214,7 +214,7 @@ void Subscription::CheckConsistency(Draft& draft) {
 }
 
 bool Subscription::MayRead(const api::ObjectVersion& object) const {
-  return std::any_of(plan_.access.begin(), plan_.access.end(), [&](const api::Plan::Access& access) {
+  return std::ranges::any_of(plan_.access, [&](const api::Plan::Access& access) {
     return access.source->host == object.vault && access.globs.Admits(object.name);
   });
 }
@@ -342,7 +342,7 @@ void Subscription::GatherHistory(size_t index, Draft& draft) {
     if (answered && Usable(slot, index, draft)) objects.push_back(slot.object);
   }
   for (Slot* slot : std::exchange(joined.found, held)) {
-    if (std::find(held.begin(), held.end(), slot) == held.end()) poller.Leave(*slot, reader_);
+    if (std::ranges::find(held, slot) == held.end()) poller.Leave(*slot, reader_);
   }
   if (taken == 0 && !draft.failure) {
     draft.failure =

@@ -1,10 +1,9 @@
 #include "gate/certificates.h"
 
-#include <openssl/pem.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/der.h"
 #include "base/move_to_front.h"
 #include "pki/material.h"
 
@@ -19,16 +18,8 @@ using Certificates = std::vector<Certificate>;
 constexpr size_t kMaxCertificates = 2000;
 constexpr size_t kMaxIssuers = 10;
 
-pki::Owned<BIO, BIO_free> Open(std::string_view text) {
-  return pki::Owned<BIO, BIO_free>(
-      BIO_new_mem_buf(text.empty() ? "" : text.data(), static_cast<int>(text.size())));
-}
-
-// Without this, OpenSSL would ask for a passphrase on the terminal.
-int NoPassphrase(char*, int, int, void*) { return -1; }
-
 Certificates PemCertificates(std::string_view text, size_t limit) {
-  const auto input = Open(text);
+  const auto input = OpenPem(text);
   Certificates certificates;
   while (certificates.size() < limit) {
     Certificate next(PEM_read_bio_X509(input.get(), nullptr, NoPassphrase, nullptr), X509_free);
@@ -43,10 +34,6 @@ bool LooksLikeDer(std::string_view bytes) {
   constexpr size_t kShortest = 128;
   return bytes.size() >= kShortest && (bytes.starts_with("\x30\x82") || bytes.starts_with("\x30\x81") ||
                                        bytes.starts_with("\x30\x80") || bytes.starts_with("MI"));
-}
-
-pki::Key PemKey(std::string_view text) {
-  return {PEM_read_bio_PrivateKey(Open(text).get(), nullptr, NoPassphrase, nullptr), EVP_PKEY_free};
 }
 
 Certificates CertificatesIn(const SecretBytes& value, size_t limit, pki::MaterialReader& reader) {
@@ -148,7 +135,7 @@ std::vector<std::string> PemLabels(std::string_view text) {
     unsigned char* body = nullptr;
     long size = 0;
     // Reading stops at the next block, or a truncated one could pass with that block's END line.
-    const auto block = Open(text.substr(at, text.find(kBegin, at + 1) - at));
+    const auto block = OpenPem(text.substr(at, text.find(kBegin, at + 1) - at));
     if (PEM_read_bio(block.get(), &label, &headers, &body, &size) != 1) return {};
     labels.emplace_back(label);
     OPENSSL_free(label);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "gate/typed.h"
+#include "gate/certificates.h"
 
 namespace kvsync::gate {
 namespace {

@@ -1,11 +1,10 @@
-#include "gate/typed.h"
+#include "gate/certificates.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/encoding.h"
 #include "base/json.h"
-#include "gate/certificates.h"
 
 namespace kvsync::gate {
 namespace {

@@ -3,10 +3,12 @@
 #include <memory>
 #include <string>
 
+#include "base/result.h"
 #include "http/exchange.h"
 #include "http/fault.h"
 #include "http/tls.h"
 #include "http/transport.h"
+#include "http/url.h"
 
 namespace kvsync::http {
 
@@ -38,5 +40,9 @@ class Dialer {
   // Runs `task` on the library's thread, after the work that it has now.
   virtual void Post(Task task) = 0;
 };
+
+// Returns the request's URL, unless some part of the request could change the meaning of another on the
+// wire. Errors quote nothing, since any part may hold a credential.
+Result<Url> CheckRequest(const Request& request);
 
 }  // namespace kvsync::http

@@ -1,7 +1,6 @@
 #include "http/connection.h"
 #include "http/connection_pool.h"
 #include "http/proxy.h"
-#include "http/request_check.h"
 #include "http/transport.h"
 
 namespace kvsync::http {

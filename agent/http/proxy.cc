@@ -89,11 +89,9 @@ ProxyOptions ProxyOptions::FromEnvironment() {
 }
 
 Result<ProxyRules> ProxyRules::Parse(const ProxyOptions& options) {
-  const auto https = KVSYNC_UNWRAP(ParseProxy("HTTPS_PROXY", options.https_proxy));
-  const auto http = KVSYNC_UNWRAP(ParseProxy("HTTP_PROXY", options.http_proxy));
   ProxyRules rules;
-  rules.https_ = https;
-  rules.http_ = http;
+  rules.https_ = KVSYNC_UNWRAP(ParseProxy("HTTPS_PROXY", options.https_proxy));
+  rules.http_ = KVSYNC_UNWRAP(ParseProxy("HTTP_PROXY", options.http_proxy));
   rules.exemptions_ = Lower(options.no_proxy);
   std::ranges::replace_if(
       rules.exemptions_, [](unsigned char c) { return std::isspace(c) != 0; }, ',');

@@ -1,4 +1,4 @@
-#include "http/request_check.h"
+#include "http/connection.h"
 
 #include <algorithm>
 #include <array>

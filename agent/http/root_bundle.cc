@@ -1,12 +1,10 @@
 #include "http/root_bundle.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509.h>
 
 #include <optional>
 
-#include "base/der.h"
 #include "base/file.h"
 #include "base/log.h"
 

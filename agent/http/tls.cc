@@ -1,7 +1,6 @@
 #include "http/tls.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -12,18 +11,12 @@
 namespace kvsync::http {
 namespace {
 
-std::shared_ptr<EVP_PKEY> ParseKey(std::string_view pem) {
-  // Without a callback, OpenSSL would ask the terminal for an encrypted key's password.
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  return {PEM_read_bio_PrivateKey(OpenPem(pem).get(), nullptr, no_password, nullptr), EVP_PKEY_free};
-}
-
 Result<> LoadClientIdentity(const TlsOptions& options, TlsSettings& settings) {
   if (options.client_certificate_pem.empty() && options.client_key_pem.empty()) return {};
   settings.client_chain = ParseCertificates(options.client_certificate_pem);
   if (settings.client_chain.empty())
     return InvalidSpec("the client certificate is missing, damaged or not PEM");
-  settings.client_key = ParseKey(options.client_key_pem.Reveal());
+  settings.client_key = PemKey(options.client_key_pem.Reveal());
   if (!settings.client_key) return InvalidSpec("the client key is missing, encrypted or not PEM");
   if (X509_check_private_key(settings.client_chain.front().get(), settings.client_key.get()) != 1) {
     return InvalidSpec("the client key does not belong to the client certificate");

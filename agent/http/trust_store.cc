@@ -1,7 +1,6 @@
 #include "http/trust_store.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509.h>
 
 #include "base/file.h"
@@ -14,10 +13,6 @@ namespace {
 constexpr const char* kSystemBundle = "/etc/ssl/certs/ca-certificates.crt";
 
 }  // namespace
-
-std::shared_ptr<BIO> OpenPem(std::string_view pem) {
-  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
-}
 
 bool PemEndedCleanly() { return ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE; }
 

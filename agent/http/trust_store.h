@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/der.h"
 #include "base/result.h"
 #include "http/transport.h"
 
@@ -13,8 +14,6 @@ namespace kvsync::http {
 
 using Certificates = std::vector<std::shared_ptr<X509>>;
 
-// OpenSSL's reader of the text, which must outlive it.
-std::shared_ptr<BIO> OpenPem(std::string_view pem);
 // Whether the last PEM read failed only because the text had ended.
 bool PemEndedCleanly();
 // The certificates of PEM text. If any is damaged, there are none.

@@ -25,8 +25,7 @@ Result<SecretBytes> ReadKey(const api::Reference& ref, const Referents& referent
 
 Result<> ReadId(const std::optional<api::Reference>& ref, const Referents& referents, std::string& id) {
   if (!ref) return {};
-  const SecretBytes bytes = KVSYNC_UNWRAP(ReadKey(*ref, referents));
-  id = AsTyped(bytes);
+  id = AsTyped(KVSYNC_UNWRAP(ReadKey(*ref, referents)));
   if (IsId(id)) return {};
   return Fail(
       Reason::kCredentialNotFound, Next::kWait,

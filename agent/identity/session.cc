@@ -19,7 +19,7 @@ Session::Session(const azure::Context& context, metrics::Metrics& metrics, api::
   SignIn();
 }
 
-std::optional<Result<SecretBytes>> Session::Current() const {
+Awaited<SecretBytes> Session::Current() const {
   if (loop_.Now() < expires_) return bearer_;
   if (outcome_ && !*outcome_) return Failure(outcome_->error());
   return std::nullopt;
@@ -75,12 +75,9 @@ void Session::Settle(const Result<azure::Token>& token, TimePoint asked) {
   listeners_.Notify();
 }
 
-std::shared_ptr<Session> Sessions::Open(const api::Source& source) {
-  return Open(source, source.identity.cloud->vault_resource);
-}
-
-std::shared_ptr<Session> Sessions::Open(const api::Source& source, const std::string& resource) {
+std::shared_ptr<Session> Sessions::Open(const api::Source& source, std::string resource) {
   const api::Identity& identity = source.identity;
+  if (resource.empty()) resource = identity.cloud->vault_resource;
   return Share(sessions_, std::pair(source.proof, resource), [&] {
     // The window bounds the connections to one endpoint, without letting a slow tenant hold up another.
     const size_t width = identity.credential->max_sign_ins();

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 
 #include "base/listeners.h"
 #include "base/window.h"
@@ -19,9 +18,9 @@ class Session {
           std::string resource, std::shared_ptr<Window> window);
 
   // The token, or why there is none. Nothing while a caller should wait for a notification.
-  std::optional<Result<SecretBytes>> Current() const;
+  Awaited<SecretBytes> Current() const;
   // How the latest attempt ended. Nothing before the first has, and after Retry or Refused until the next.
-  const std::optional<Result<>>& outcome() const { return outcome_; }
+  const Outcome& outcome() const { return outcome_; }
 
   // Called after each attempt. A listener must not drop the session.
   Handle OnOutcome(Task listener) { return listeners_.Add(std::move(listener)); }
@@ -47,7 +46,7 @@ class Session {
   TimePoint expires_;
   TimePoint quiet_until_;
   TimePoint next_replacement_;
-  std::optional<Result<>> outcome_;
+  Outcome outcome_;
   int failures_ = 0;
 
   Listeners<> listeners_;
@@ -62,10 +61,8 @@ class Sessions {
  public:
   Sessions(const azure::Context& context, metrics::Metrics& metrics) : context_(context), metrics_(metrics) {}
 
-  // For the source's vault.
-  std::shared_ptr<Session> Open(const api::Source& source);
-  // As the source's identity, for another service.
-  std::shared_ptr<Session> Open(const api::Source& source, const std::string& resource);
+  // Signs in as the source's identity, for its vault unless `resource` names another service.
+  std::shared_ptr<Session> Open(const api::Source& source, std::string resource = "");
 
   // The session for the source's vault, or null if nobody holds one.
   std::shared_ptr<Session> Find(const api::Source& source) const;

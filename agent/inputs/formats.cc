@@ -7,7 +7,7 @@
 #include "inputs/external_secrets/external_secrets.h"
 #include "inputs/flex_volume/flex_volume.h"
 #include "inputs/kvsync/decode.h"
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 
 namespace kvsync::inputs {
 

@@ -1,4 +1,4 @@
-#include "kube/absence.h"
+#include "kube/watcher.h"
 
 #include "kube/retry.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
-#include "kube/parse.h"
+#include "kube/client.h"
 
 namespace kvsync::kube {
 namespace {

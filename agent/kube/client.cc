@@ -50,8 +50,7 @@ Request Request::Create(std::string path, Value body) {
 }
 
 Request Request::CreateObject(const Type& type, const Name& name, const Value& content) {
-  Value object = Value::Object({{"apiVersion", type.api_version}, {"kind", type.kind}});
-  object.Add("metadata", Value::Object({{"name", name.name}}));
+  Value object = type.Object(Value::Object({{"name", name.name}}));
   for (const Value& member : content.children()) object.Add(member.name(), member);
   return Create(PathOf(type, {.ns = name.ns}), std::move(object));
 }

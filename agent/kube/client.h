@@ -12,6 +12,11 @@
 namespace kvsync::kube {
 
 struct Type {
+  // The start of an object of this type.
+  Value Object(const Value& metadata) const {
+    return Value::Object({{"apiVersion", api_version}, {"kind", kind}, {"metadata", metadata}});
+  }
+
   std::string_view api_version;  // "v1" or "apps/v1"
   std::string_view kind;
   std::string_view plural;
@@ -22,6 +27,8 @@ inline constexpr Type kServiceAccount{"v1", "ServiceAccount", "serviceaccounts"}
 inline constexpr Type kNamespace{"v1", "Namespace", "namespaces"};
 inline constexpr Type kNode{"v1", "Node", "nodes"};
 inline constexpr Type kPod{"v1", "Pod", "pods"};
+inline constexpr Type kEvent{"v1", "Event", "events"};
+inline constexpr Type kLease{"coordination.k8s.io/v1", "Lease", "leases"};
 
 // Accept headers that ask for metadata alone: of one object or a watch, and of a list.
 inline constexpr std::string_view kAcceptMetadata =
@@ -127,5 +134,9 @@ class Client {
  private:
   std::shared_ptr<size_t> out_of_touch_ = std::make_shared<size_t>();
 };
+
+// Parses the JSON that the API server sends. Whoever writes an object can nest its managedFields to any
+// depth, and that must not make a whole list unreadable, so what lies past the parser's limit becomes null.
+Result<Value> ParseReply(std::string_view text);
 
 }  // namespace kvsync::kube

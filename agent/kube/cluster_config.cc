@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "http/url.h"
-#include "kube/kubeconfig.h"
 
 namespace kvsync::kube {
 namespace {

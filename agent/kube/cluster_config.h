@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/subprocess.h"
@@ -49,5 +50,9 @@ struct ConfigSources {
 // As kubectl chooses: the current context of KUBECONFIG, or of ~/.kube/config if that is not set; with no
 // such file, the pod's service account. Reads files.
 Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources);
+
+// The current context of these files, merged as kubectl merges them: the first to define a name wins, and a
+// relative path starts from the file that holds it.
+Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console console = {});
 
 }  // namespace kvsync::kube

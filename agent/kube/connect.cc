@@ -26,10 +26,10 @@ Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources
   const auto make_transport = [&loop, proxy = ProxyFor(config)](const http::TlsOptions& tls) {
     return http::MakeTransport(loop, tls, proxy);
   };
-  Result<std::unique_ptr<http::Transport>> transport = make_transport(config.tls);
-  if (!transport) return Failure(transport.error().Within("the settings for " + config.server));
+  std::unique_ptr<http::Transport> transport =
+      KVSYNC_UNWRAP(Within("the settings for " + config.server, make_transport(config.tls)));
   return Connection{
-      std::make_unique<ApiClient>(loop, config, std::move(*transport), make_transport, max_in_flight),
+      std::make_unique<ApiClient>(loop, config, std::move(transport), make_transport, max_in_flight),
       config.ns, config.in_pod};
 }
 

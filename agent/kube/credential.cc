@@ -1,4 +1,4 @@
-#include "kube/credential.h"
+#include "kube/sign_in.h"
 
 #include "base/file.h"
 #include "base/json.h"
@@ -17,12 +17,11 @@ Result<Credential> ReadTokenFile(const std::string& path) {
 }
 
 Result<Credential> ReadPluginOutput(std::string_view output, const std::string& api_version) {
-  const Result<Value> printed = ParseJson(output);
-  if (!printed) return Failure(printed.error().Within("its output"));
-  if ((*printed)["kind"].text() != "ExecCredential" || (*printed)["apiVersion"].text() != api_version) {
+  const Value printed = KVSYNC_UNWRAP(Within("its output", ParseJson(output)));
+  if (printed["kind"].text() != "ExecCredential" || printed["apiVersion"].text() != api_version) {
     return InvalidValue("it did not print an ExecCredential of {}", api_version);
   }
-  const Value& status = (*printed)["status"];
+  const Value& status = printed["status"];
   Credential credential{.token = Token(status["token"].text()),
                         .certificate_pem = status["clientCertificateData"].text(),
                         .key_pem = SecretBytes(status["clientKeyData"].text())};
@@ -47,11 +46,9 @@ Result<Credential> RunPlugin(const ExecPlugin& plugin) {
 }  // namespace
 
 Result<Credential> LoadCredential(const ClusterConfig& config) {
-  if (config.exec) {
-    return RunPlugin(*config.exec).map_error([&](const Error& error) {
-      return error.Within("the kubeconfig's plugin " + config.exec->command.arguments.front());
-    });
-  }
+  if (config.exec)
+    return Within("the kubeconfig's plugin " + config.exec->command.arguments.front(),
+                  RunPlugin(*config.exec));
   if (!config.token_file.empty()) return ReadTokenFile(config.token_file);
   return Credential{.token = config.token};
 }

@@ -9,7 +9,6 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr Type kLease{"coordination.k8s.io/v1", "Lease", "leases"};
 constexpr std::string_view kManager = "kvsync";
 constexpr Duration kLongestResignation = seconds(2);
 // Bounds what a mistyped edit of the Lease can cost.

@@ -1,15 +1,24 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <string>
 #include <string_view>
 
+#include "base/rate_limiter.h"
 #include "kube/client.h"
 
 namespace kvsync::kube {
 
 struct Subject {
+  static Subject Of(const Type& type, const Value& object) {
+    return {type, Name::Of(object), object["metadata"]["uid"].text()};
+  }
+  // As an owner reference or an Event names the object, less the namespace.
+  Value Reference() const {
+    return Value::Object(
+        {{"apiVersion", type.api_version}, {"kind", type.kind}, {"name", name.name}, {"uid", uid}});
+  }
+
   Type type;
   Name name;
   std::string uid;
@@ -59,15 +68,13 @@ class Events {
     UnixSeconds time;
   };
 
-  bool Spend(const Subject& subject, std::string_view reason);
   void Send();
 
   Loop& loop_;
   Client& client_;
-  std::map<std::string, TimePoint> refilled_at_;  // when each subject's allowance is whole again
-  std::map<std::string, TimePoint> heard_until_;  // by a digest of what Once has said
-  TimePoint next_sweep_;
-  std::deque<Event> waiting_;  // the first is being sent
+  RateLimiter limit_{25, std::chrono::minutes(5)};
+  RateLimiter repeats_{1, std::chrono::minutes(1)};  // by a digest of what Once has said
+  std::deque<Event> waiting_;                        // the first is being sent
   Handle sending_;
 };
 

@@ -22,14 +22,13 @@ std::string NetworkId() {
   return Digest().Add(boot->Reveal()).Add(std::to_string(network.st_ino)).Sha256().substr(0, 16);
 }
 
-// A socket that holds the name, or -1.
-int Occupy(const std::string& name) {
+// A socket that holds the name; false if another does.
+Fd Occupy(const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   ("kvsync/" + Digest().Add(name).Sha256()).copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  const int held = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (held < 0 || bind(held, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return held;
-  close(held);
-  return -1;
+  Fd held(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return bind(held.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? std::move(held)
+                                                                                            : Fd();
 }
 
 }  // namespace
@@ -39,21 +38,14 @@ HolderIdentity::HolderIdentity(std::string_view host) {
   if (const std::string network = NetworkId(); !network.empty()) {
     const std::string prefix = fmt::format("{}_{}_", host, network);
     socket_ = Occupy(prefix + nonce);
-    if (socket_ >= 0) prefix_ = prefix;
+    if (socket_) prefix_ = prefix;
   }
   // Without the socket, a name with the network in it would look like a dead process's.
   name_ = prefix_.empty() ? fmt::format("{}_{}", host, nonce) : prefix_ + nonce;
 }
 
-HolderIdentity::~HolderIdentity() {
-  if (socket_ >= 0) close(socket_);
-}
-
 bool HolderIdentity::HasEnded(const std::string& other) const {
-  if (prefix_.empty() || !other.starts_with(prefix_)) return false;
-  const int vacant = Occupy(other);
-  if (vacant >= 0) close(vacant);
-  return vacant >= 0;
+  return !prefix_.empty() && other.starts_with(prefix_) && Occupy(other);
 }
 
 std::string HostName() {

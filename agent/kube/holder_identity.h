@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.h"
+
 namespace kvsync::kube {
 
 // This process's holderIdentity in a Lease: "HOST_NETWORK_NONCE", where NETWORK is a hash of the boot id and
@@ -13,9 +15,6 @@ class HolderIdentity {
  public:
   // `host` is for people to read: in a pod, the pod's name.
   explicit HolderIdentity(std::string_view host);
-  HolderIdentity(const HolderIdentity&) = delete;
-  HolderIdentity& operator=(const HolderIdentity&) = delete;
-  ~HolderIdentity();
 
   const std::string& name() const { return name_; }
 
@@ -25,7 +24,7 @@ class HolderIdentity {
  private:
   std::string prefix_;  // empty if NETWORK is unknown, or the socket could not be had
   std::string name_;
-  int socket_ = -1;
+  Fd socket_;
 };
 
 // HOSTNAME, else the kernel's.

@@ -1,4 +1,4 @@
-#include "kube/kubeconfig.h"
+#include "kube/cluster_config.h"
 
 #include <filesystem>
 
@@ -166,10 +166,9 @@ Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console
   std::string current;
   for (const std::string& path : paths) {
     const SecretBytes text = KVSYNC_UNWRAP(ReadFile(path));
-    Result<Value> root = ParseYamlDocument(text.Reveal());
-    if (!root) return Failure(root.error().Within(path));
-    if (current.empty()) current = (*root)["current-context"].text();
-    files.push_back({path, std::move(*root)});
+    Value root = KVSYNC_UNWRAP(Within(path, ParseYamlDocument(text.Reveal())));
+    if (current.empty()) current = root["current-context"].text();
+    files.push_back({path, std::move(root)});
   }
   if (current.empty()) {
     return InvalidSpec("{} has no current-context; choose one with `kubectl config use-context`",

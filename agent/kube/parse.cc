@@ -1,4 +1,4 @@
-#include "kube/parse.h"
+#include "kube/client.h"
 
 #include "base/json.h"
 #include "base/secret_bytes.h"

@@ -35,16 +35,14 @@ void SignIn::Reject(uint64_t auth_id) {
 
 void SignIn::Load() {
   if (loading_) return;
-  loading_ = loop_.After(next_load_ - loop_.Now(), [this] {
-    loading_ = loop_.Compute([config = config_] { return LoadCredential(config); },
-                             [this](const Result<Credential>& credential) {
-                               loading_.Cancel();
-                               next_load_ = loop_.Now() + kLoadSpacing;
-                               if (!config_.token_file.empty()) {
-                                 reread_ = loop_.After(kTokenFileLife, [this] { Load(); });
-                               }
-                               waiting_.Notify(Adopt(credential));
-                             });
+  const auto on_loaded = [this](const Result<Credential>& credential) {
+    loading_.Cancel();
+    next_load_ = loop_.Now() + kLoadSpacing;
+    if (!config_.token_file.empty()) reread_ = loop_.After(kTokenFileLife, [this] { Load(); });
+    waiting_.Notify(Adopt(credential));
+  };
+  loading_ = loop_.After(next_load_ - loop_.Now(), [this, on_loaded] {
+    loading_ = loop_.Compute(std::bind_front(LoadCredential, config_), on_loaded);
   });
 }
 
@@ -55,10 +53,10 @@ Result<RequestAuth> SignIn::Adopt(const Result<Credential>& credential) {
     http::TlsOptions tls = config_.tls;
     tls.client_certificate_pem = credential->certificate_pem;
     tls.client_key_pem = credential->key_pem;
-    Result<std::unique_ptr<http::Transport>> transport = make_transport_(tls);
-    if (!transport) return Failure(transport.error().Within("the certificate from the kubeconfig's plugin"));
+    std::unique_ptr<http::Transport> transport =
+        KVSYNC_UNWRAP(Within("the certificate from the kubeconfig's plugin", make_transport_(tls)));
     std::erase_if(transports_, [](const auto& old) { return old.use_count() == 1; });
-    transports_.push_back(std::move(*transport));
+    transports_.push_back(std::move(transport));
     certificate_pem_ = credential->certificate_pem;
   }
   expires_ = credential->expires;

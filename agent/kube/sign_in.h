@@ -3,12 +3,25 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/listeners.h"
-#include "kube/credential.h"
+#include "kube/cluster_config.h"
 
 namespace kvsync::kube {
+
+// What the agent signs in to the API server with.
+struct Credential {
+  SecretBytes token;
+  std::string certificate_pem;  // replaces the configuration's
+  SecretBytes key_pem;
+  std::optional<UnixSeconds> expires;
+};
+
+// Runs the plugin or reads the token file, if there is one. Blocks, so the engine calls it through
+// Loop::Compute.
+Result<Credential> LoadCredential(const ClusterConfig& config);
 
 using TransportFactory = std::function<Result<std::unique_ptr<http::Transport>>(const http::TlsOptions&)>;
 

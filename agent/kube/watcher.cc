@@ -4,8 +4,8 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "kube/client.h"
 #include "kube/list.h"
-#include "kube/parse.h"
 
 namespace kvsync::kube {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/client.h"
 #include "kube/store.h"
 
 namespace kvsync::kube {
@@ -34,5 +35,10 @@ struct WatchOptions {
 // after the API server was away, and now and then; resourceVersions may then have gone back. Failures are
 // logged and retried with back-off for ever.
 Handle Watch(Loop& loop, Client& client, WatchOptions options);
+
+// Confirms that an object which a watch has not shown does not exist. One watch can trail another by seconds,
+// so this asks the API server, and keeps asking while the object exists or there is no answer. It calls back
+// once the object is absent, being deleted, or not ours to read. Drop the Handle when the watch shows it.
+Handle ConfirmAbsence(Loop& loop, Client& client, const Type& type, const Name& name, const Task& on_absent);
 
 }  // namespace kvsync::kube

@@ -2,18 +2,10 @@
 
 #include <limits>
 
-#include "base/encoding.h"
-#include "base/json.h"
-#include "base/text.h"
+#include "azure/entra.h"
 
 namespace kvsync::mount {
 namespace {
-
-Value ClaimsOf(const SecretBytes& token) {
-  const std::vector<std::string_view> parts = Split(token.Reveal(), '.');
-  if (parts.size() != 3) return {};
-  return ParseJson(Base64Decode(parts[1]).value_or("")).value_or(Value());
-}
 
 Failure Expired(const api::Reference& account) {
   return Fail(Reason::kIdentityNotReady, Next::kRetry,
@@ -26,7 +18,7 @@ Failure Expired(const api::Reference& account) {
 
 Result<Handle> AccountTokens::Present(const api::Reference& account, const std::string& audience,
                                       const SecretBytes& token) {
-  const Value claims = ClaimsOf(token);
+  const Value claims = azure::ClaimsOf(token);
   if (claims["sub"].text() != fmt::format("system:serviceaccount:{}:{}", account.ns, account.name)) {
     return Fail(Reason::kNotAllowed, Next::kWait,
                 "the token that came with the volume is not one of service account {}/{}; check the "

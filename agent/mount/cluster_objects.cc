@@ -26,28 +26,20 @@ Value Essentials(const kube::Type& type, const Value& object) {
   Value kept = Value::Object({{"name", metadata["name"]}, {"annotations", annotations}});
   if (!metadata["namespace"].IsNull()) kept.Add("namespace", metadata["namespace"]);
   if (type.kind == kube::kNamespace.kind) kept.Add("labels", metadata["labels"]);
-  return Value::Object(
-      {{"apiVersion", type.api_version}, {"kind", type.kind}, {"metadata", kept}, {"spec", object["spec"]}});
+  return type.Object(kept).Add("spec", object["spec"]);
 }
 
 // The controller is followed while it reads this very spec, and while the vault would fail the nodes as well.
 // After any other failure, such as a Secret that it may not write, nodes poll for themselves.
 fetch::Record RecordOf(const Value& resource, const fetch::Record& last) {
-  const Value& metadata = resource["metadata"];
-  const Value& status = resource["status"];
-  std::string reason;
-  for (const Value& condition : status["conditions"].children()) {
-    if (condition["type"].text() == "Ready") reason = condition["reason"].text();
-  }
+  const std::string& reason = api::ConditionOf(resource["status"], "Ready")["reason"].text();
   const bool synced = reason == "Synced";
   const bool followed =
       synced || reason == ReasonName(Reason::kThrottled) || reason == ReasonName(Reason::kVaultUnreachable);
-  api::Versions versions = api::VersionsFromValue(status["objects"]);
-  const int64_t generation = metadata["generation"].AsInt().value_or(0);
-  if (status["revision"].text() != api::Revision(metadata["uid"].text(), generation, versions)) return {};
-  const auto delivered = last.delivered && *last.delivered == versions
-                             ? last.delivered
-                             : std::make_shared<const api::Versions>(std::move(versions));
+  const std::optional<api::Versions> versions = api::DeliveredVersions(resource);
+  if (!versions) return {};
+  const bool same = last.delivered && *last.delivered == *versions;
+  const auto delivered = same ? last.delivered : std::make_shared<const api::Versions>(*versions);
   return {followed ? delivered : nullptr, synced, delivered};
 }
 

@@ -12,14 +12,10 @@ namespace {
 
 using outputs::VolumeRequest;
 
-bool IsName(std::string_view text) {
-  return text.size() <= 253 && api::MatchesPattern(text, "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$");
-}
-
 // The format of a volume, and the name of the object that describes it. A FlexVolume has no such object.
 Result<std::pair<const inputs::Format*, std::string>> DescriptionOf(const VolumeRequest& request) {
   // With no namespace, every lookup and every rule would be the cluster's.
-  if (!IsName(request.pod.ns))
+  if (!api::IsObjectName(request.pod.ns))
     return InvalidSpec(
         "the request does not say which namespace the pod is in; the CSIDriver needs podInfoOnMount");
   if (request.format == VolumeRequest::Format::kFlex)
@@ -41,7 +37,7 @@ Result<std::pair<const inputs::Format*, std::string>> DescriptionOf(const Volume
       return invalid(Abbreviate(other, 64), "a volume cannot override its KeyVaultSecret; remove it");
   }
   const std::string name(Trim(request.attributes.find(format.attribute)->second));
-  if (IsName(name)) return std::pair(&format, name);
+  if (api::IsObjectName(name)) return std::pair(&format, name);
   return invalid(format.attribute,
                  "must be the name of an object in the pod's own namespace, " + request.pod.ns);
 }
@@ -106,8 +102,7 @@ class PodResolver final : public Resolver {
     }
     if (!recipe_ || manifest != manifest_) {
       manifest_ = std::move(manifest);
-      recipe_ =
-          format->files(api::Field(*manifest_, api::Field::Lines::kHidden), request_.attributes, policy_);
+      recipe_ = format->files(api::Field(*manifest_), request_.attributes, policy_);
     }
     if (!*recipe_) return Failure(recipe_->error().Within(input.title));
     input.recipe = **recipe_;
@@ -134,7 +129,7 @@ class PodResolver final : public Resolver {
     if (!found) return std::nullopt;
     KVSYNC_TRY(*found);
     if ((**found)->IsNull()) return Result<>();
-    const Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(***found, api::Field::Lines::kHidden));
+    const Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(***found));
     return spec ? AddVault(ref, *spec, input) : Failure(plan::InVault(ref, spec.error()));
   }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "gate/notice.h"
-#include "mount/services.h"
+#include "mount/resolver.h"
 
 namespace kvsync::mount {
 

@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "fetch/cache.h"
+#include "kube/events.h"
 #include "outputs/publisher.h"
 #include "pipeline/input.h"
 
@@ -29,5 +31,14 @@ class Resolver {
 
 // `on_change` says that Current has a new answer. It only schedules work.
 using MakeResolver = std::function<std::unique_ptr<Resolver>(const outputs::VolumeRequest&, Task on_change)>;
+
+// What volumes have to work with. All of it outlives them.
+struct Services {
+  Loop& loop;
+  metrics::Metrics& metrics;
+  fetch::Cache& cache;
+  MakeResolver make_resolver;
+  kube::Events* events = nullptr;  // null where there is no cluster
+};
 
 }  // namespace kvsync::mount

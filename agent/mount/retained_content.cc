@@ -16,8 +16,8 @@ void RetainedContent::Evict(const std::string& key) {
 }
 
 bool RetainedContent::Predates(const std::string& key, const std::string& refresh) const {
-  return std::any_of(items_.begin(), items_.end(),
-                     [&](const Item& item) { return item.key == key && item.refresh != refresh; });
+  return std::ranges::any_of(items_,
+                             [&](const Item& item) { return item.key == key && item.refresh != refresh; });
 }
 
 void RetainedContent::Sweep() {

@@ -167,16 +167,15 @@ void Volume::Rewrite(const std::shared_ptr<const api::Files>& files) {
   if (const Result<> room = share_.Claim(request_.pod.ns, *files); !room) return OnRewritten(files, room);
   call_ = loop_.Compute(
       [&backend = backend_, target = request_.target, files,
-       refill = state_ == State::kRefilling]() -> std::optional<Result<>> {
+       refill = state_ == State::kRefilling]() -> Outcome {
         // Unasked, writing would bring back a volume that has been taken away.
         if (!refill && !backend.IsFilled(target.path)) return std::nullopt;
         return backend.Write(target, *files);
       },
-      [this, files](const std::optional<Result<>>& written) { OnRewritten(files, written); });
+      [this, files](const Outcome& written) { OnRewritten(files, written); });
 }
 
-void Volume::OnRewritten(const std::shared_ptr<const api::Files>& files,
-                         const std::optional<Result<>>& written) {
+void Volume::OnRewritten(const std::shared_ptr<const api::Files>& files, const Outcome& written) {
   call_.Cancel();
   turn_.Fire();
   if (written && *written) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 
@@ -69,7 +68,7 @@ class Volume {
   void StartContent(bool resumed);
   void OnFilled(const VolumeContent::Offer& offer);
   // `written` is empty if the target seemed to be gone.
-  void OnRewritten(const std::shared_ptr<const api::Files>& files, const std::optional<Result<>>& written);
+  void OnRewritten(const std::shared_ptr<const api::Files>& files, const Outcome& written);
   void DropContent() { VolumeContent::Release(std::move(content_)); }
   void Forget();
 

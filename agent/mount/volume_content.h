@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "mount/resolver.h"
 #include "mount/retained_content.h"
-#include "mount/services.h"
 #include "pipeline/pipeline.h"
 
 namespace kvsync::mount {

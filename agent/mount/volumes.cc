@@ -41,9 +41,9 @@ const std::shared_ptr<Volume>& Volumes::VolumeAt(const outputs::MountBackend& ba
 }
 
 void Volumes::ReportGauges(const metrics::Report& report) const {
-  const auto rotating = [](const auto& entry) { return entry.second->rotating(); };
-  report(metrics::Gauge::kVolumes, {},
-         static_cast<double>(std::count_if(volumes_.begin(), volumes_.end(), rotating)));
+  const auto rotating =
+      std::ranges::count_if(volumes_, [](const auto& each) { return each.second->rotating(); });
+  report(metrics::Gauge::kVolumes, {}, static_cast<double>(rotating));
 }
 
 }  // namespace kvsync::mount

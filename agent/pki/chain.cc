@@ -47,7 +47,7 @@ Result<Certificate> FindLeaf(std::vector<Certificate> candidates, const std::vec
   if (!std::ranges::all_of(ends, IsAuthority)) std::erase_if(ends, IsAuthority);
   // A renewal may sit beside the certificate that it replaces, or beside a self-signed placeholder.
   const auto other_key = [&](const Certificate& each) { return each != ends[0] && !ShareKey(each, ends[0]); };
-  if (ends.empty() || std::any_of(ends.begin(), ends.end(), other_key)) {
+  if (ends.empty() || std::ranges::any_of(ends, other_key)) {
     return InvalidValue("no single certificate is the leaf; store one certificate with its key and issuers");
   }
   const auto issued = std::ranges::find_if_not(ends, IsSelfIssued);
@@ -69,8 +69,7 @@ class IssuerGraph {
                    WorkLimit& work_limit) {
     const auto [known, fresh] = issuers_.try_emplace(subject);
     if (!fresh) return {};
-    const bool is_root = KVSYNC_UNWRAP(Signed(subject, subject, work_limit));
-    if is_root {
+    if (KVSYNC_UNWRAP(Signed(subject, subject, work_limit))) {
       roots_.insert(subject);
       return {};
     }
@@ -97,7 +96,7 @@ class IssuerGraph {
       const auto stands_in = [&](const Certificate& taken) {
         return taken == issuer || Renews(taken, issuer, chain.certificates[0]);
       };
-      if (std::any_of(chain.certificates.begin(), chain.certificates.end(), stands_in)) continue;
+      if (std::ranges::any_of(chain.certificates, stands_in)) continue;
       if (++followed > 1) chain.branches = true;
       Walk(issuer, chain);
     }
@@ -145,7 +144,7 @@ bool HoldsKey(const Certificate& certificate, const EVP_PKEY* key) {
 
 Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vector<Key>& keys,
                          WorkLimit& work_limit) {
-  std::sort(certificates.begin(), certificates.end(), Preferred);
+  std::ranges::sort(certificates, Preferred);
   const auto same = [](const auto& a, const auto& b) { return X509_cmp(a.get(), b.get()) == 0; };
   certificates.erase(std::unique(certificates.begin(), certificates.end(), same), certificates.end());
   const Certificate leaf = KVSYNC_UNWRAP(FindLeaf(certificates, keys));
@@ -158,7 +157,7 @@ Result<Chain> BuildChain(std::vector<Certificate> certificates, const std::vecto
   chain.roots =
       taken.size() - MoveToFront(taken, [&](const Certificate& each) { return !graph.IsRoot(each); });
   for (const Certificate& stored : certificates) {
-    if (std::find(taken.begin(), taken.end(), stored) != taken.end()) continue;
+    if (std::ranges::find(taken, stored) != taken.end()) continue;
     const auto is_twin = [&](const Certificate& each) { return ShareKey(each, stored); };
     (std::ranges::any_of(taken, is_twin) ? chain.superseded : chain.unrelated).push_back(stored);
   }

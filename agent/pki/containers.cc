@@ -25,7 +25,7 @@ constexpr auto kCompanionLabels = std::to_array<std::string_view>(
      "RSA PUBLIC KEY", "CERTIFICATE REQUEST", "NEW CERTIFICATE REQUEST", kRevocationListLabel});
 
 bool IsOneOf(std::string_view label, std::span<const std::string_view> labels) {
-  return std::find(labels.begin(), labels.end(), label) != labels.end();
+  return std::ranges::find(labels, label) != labels.end();
 }
 
 // One DER item of the kinds that hold certificates.

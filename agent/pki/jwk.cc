@@ -1,4 +1,4 @@
-#include "pki/jwk.h"
+#include "pki/output.h"
 
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>

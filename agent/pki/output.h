@@ -1,8 +1,11 @@
 #pragma once
 
+#include <string_view>
+
 #include "api/bundle.h"
 #include "api/secret_spec.h"
 #include "base/result.h"
+#include "base/secret_bytes.h"
 #include "pki/material.h"
 
 namespace kvsync::pki {
@@ -17,5 +20,8 @@ Result<Block> KeyBlock(const Key& key, api::Format format = api::Format::kPkcs8)
 
 // Gives tls.crt, tls.key and, if a root is stored, ca.crt.
 Result<api::NamedBytes> WriteTls(const Material& material, api::Format key_format);
+
+// An RSA or EC public key, as a "PUBLIC KEY" block.
+Result<SecretBytes> JwkToPem(std::string_view jwk);
 
 }  // namespace kvsync::pki

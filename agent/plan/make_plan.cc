@@ -11,8 +11,7 @@ namespace {
 std::optional<api::Globs> Granted(const std::vector<api::AllowRule>& rules, const Tenant& tenant) {
   std::optional<api::Globs> granted;
   for (const api::AllowRule& rule : rules) {
-    const bool named =
-        std::find(rule.namespaces.begin(), rule.namespaces.end(), tenant.ns) != rule.namespaces.end();
+    const bool named = std::ranges::find(rule.namespaces, tenant.ns) != rule.namespaces.end();
     if (!named && !(rule.selector && rule.selector->Matches(tenant.labels))) continue;
     if (rule.object_globs.empty()) return api::Globs{};
     if (!granted) granted.emplace();

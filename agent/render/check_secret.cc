@@ -48,9 +48,7 @@ Result<> Check(const Requirement& needed, const api::NamedBytes& data) {
     return InvalidValue("{} to have a value, and it is empty", needs);
   }
   if (needed.content != Content::kJsonObject) return {};
-  const Result<> json = CheckJsonObject(found->second.Reveal());
-  if (!json) return Failure(json.error().Within(needs + " to hold a JSON object"));
-  return {};
+  return Within(needs + " to hold a JSON object", CheckJsonObject(found->second.Reveal()));
 }
 
 }  // namespace

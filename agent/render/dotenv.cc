@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/tree_builder.h"
 #include "render/document.h"
-#include "render/flattened.h"
 
 namespace kvsync::render {
 namespace {

@@ -1,4 +1,4 @@
-#include "render/flattened.h"
+#include "render/dotenv.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -50,9 +50,8 @@ Result<std::vector<Rule>> CompileRules(const api::Entry& entry, RewriteLimit& li
     return InvalidSpec("keys.rewrite: more than {} rules", kMaxRewrites);
   for (size_t i = 0; i < keys.rewrites.size(); ++i) {
     std::string field = fmt::format("keys.rewrite[{}]", i);
-    Result<Rewrite> rewrite = Rewrite::Compile(keys.rewrites[i]);
-    if (!rewrite) return Failure(rewrite.error().Within(field));
-    rules.push_back({std::move(field), [&limit, rewrite = std::move(*rewrite)](const std::string& name) {
+    Rewrite rewrite = KVSYNC_UNWRAP(Within(field, Rewrite::Compile(keys.rewrites[i])));
+    rules.push_back({std::move(field), [&limit, rewrite = std::move(rewrite)](const std::string& name) {
                        return rewrite.Apply(name, limit);
                      }});
   }

@@ -1,7 +1,6 @@
 #include "render/render.h"
 
 #include "pki/compatible.h"
-#include "pki/jwk.h"
 #include "pki/output.h"
 #include "render/keys.h"
 #include "render/template/template.h"
@@ -100,8 +99,7 @@ class Renderer {
     bundle_.templates_only = bundle_.data.empty();
     if (!templates.merge) bundle_.data.clear();
     for (auto& [key, value] : outputs) {
-      if (const Result<> fits = Count(key, value); !fits)
-        return Failure(fits.error().Within("spec.target.template"));
+      KVSYNC_TRY(Within("spec.target.template", Count(key, value)));
       bundle_.data[key] = std::move(value);
     }
     return {};
@@ -139,8 +137,7 @@ class Renderer {
         return Members{{entry.key, pfx, "this entry"}};
       });
     }
-    const std::optional<SecretBytes> selected = KVSYNC_UNWRAP(SelectValue(entry, object.value));
-    const std::optional<SecretBytes>& value = selected;
+    const std::optional<SecretBytes> value = KVSYNC_UNWRAP(SelectValue(entry, object.value));
     if (!value) return Members();
     if (entry.kind == Entry::Kind::kFind) return Members{{object.name, *value, Describe(entry, object)}};
 
@@ -163,8 +160,7 @@ class Renderer {
                entry.property.empty()) {
       output = pki::JwkToPem(value->Reveal());
     }
-    KVSYNC_TRY(output);
-    return Members{{entry.key, std::move(*output), "this entry"}};
+    return output.map([&](const SecretBytes& bytes) { return Members{{entry.key, bytes, "this entry"}}; });
   }
 
   Result<SecretBytes> ReadCompatible(const Entry& entry, const api::VaultObject& object,
@@ -203,8 +199,7 @@ Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetc
   Renderer renderer;
   for (size_t i = 0; i < spec.entries.size(); ++i) {
     const Entry& entry = spec.entries[i];
-    const Result<> added = renderer.AddEntry(i, entry, fetched[i]);
-    if (!added) return Failure(added.error().Within(entry.Path()));
+    KVSYNC_TRY(Within(entry.Path(), renderer.AddEntry(i, entry, fetched[i])));
   }
   // A template with no keys of its own would only empty the Secret.
   if (spec.target.templated && !spec.target.templated->data.empty()) {

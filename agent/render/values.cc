@@ -50,9 +50,8 @@ Result<Members> MembersOf(const Document& document, const Value& object, api::De
   Members members;
   for (const Value& child : object.children()) {
     std::string origin = fmt::format("member {} (line {})", members.size() + 1, child.position().line);
-    Result<SecretBytes> value = Decode(decode, document.TextOf(child));
-    if (!value) return Failure(value.error().Within(origin));
-    members.push_back({child.name(), std::move(*value), std::move(origin)});
+    SecretBytes value = KVSYNC_UNWRAP(Within(origin, Decode(decode, document.TextOf(child))));
+    members.push_back({child.name(), std::move(value), std::move(origin)});
   }
   return members;
 }
@@ -97,7 +96,7 @@ Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
     document = Document::Parse(value.Reveal(), Format::kYaml, entry.dialect);
   const Value* node = KVSYNC_UNWRAP(FindProperty(entry, document));
   if (node == nullptr) return Members();
-  if (node.IsObject()) return MembersOf(*document, *node, entry.decode);
+  if (node->IsObject()) return MembersOf(*document, *node, entry.decode);
   return SplitText(entry, document->TextOf(*node).Reveal()).map_error([&](const Error& error) {
     return error.Within(fmt::format("property \"{}\"", Abbreviate(entry.property, 100)));
   });

@@ -1,4 +1,4 @@
-#include "restart/digest_key.h"
+#include "restart/record.h"
 
 #include "base/digest.h"
 #include "base/encoding.h"

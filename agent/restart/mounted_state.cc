@@ -1,4 +1,4 @@
-#include "restart/mounted_state.h"
+#include "restart/secret_state.h"
 
 #include <algorithm>
 
@@ -10,20 +10,13 @@ namespace {
 
 // The reason in the Ready condition, unless all is well or only the resource's Secret is affected.
 std::string MountFailure(const Value& resource) {
-  const Value& status = resource["status"];
-  const Value& metadata = resource["metadata"];
+  const Value& ready = api::ConditionOf(resource["status"], "Ready");
+  const std::string& reason = ready["reason"].text();
   // While a new version is refused, new volumes get the versions that were delivered for this spec.
-  const bool has_last_good = status["revision"].text() ==
-                             api::Revision(metadata["uid"].text(), metadata["generation"].AsInt().value_or(0),
-                                           api::VersionsFromValue(status["objects"]));
-  for (const Value& condition : status["conditions"].children()) {
-    if (condition["type"].text() != "Ready" || condition["status"].text() == "True") continue;
-    const std::string& reason = condition["reason"].text();
-    if (reason == ReasonName(Reason::kInvalidValue) && has_last_good) continue;
-    if (reason != ReasonName(Reason::kTargetConflict) && reason != ReasonName(Reason::kTargetRejected))
-      return reason;
-  }
-  return "";
+  const bool has_last_good = reason == ReasonName(Reason::kInvalidValue) && api::DeliveredVersions(resource);
+  const bool only_secret =
+      reason == ReasonName(Reason::kTargetConflict) || reason == ReasonName(Reason::kTargetRejected);
+  return ready["status"].text() == "True" || has_last_good || only_secret ? "" : reason;
 }
 
 // Nodes spread their reads over 5 s for each changed object, and over no more than the refresh interval.

@@ -1,4 +1,4 @@
-#include "restart/oldest_pod.h"
+#include "restart/workload.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "restart/oldest_pod.h"
+#include "restart/workload.h"
 
 namespace kvsync::restart {
 namespace {

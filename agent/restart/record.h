@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/secret_bytes.h"
 #include "base/value.h"
+#include "restart/context.h"
 
 namespace kvsync::restart {
 
@@ -23,5 +24,9 @@ StringMap StorableDigests(StringMap digests);
 // was made under another key, copied from another workload or edited by hand.
 std::string FormatRecord(const DigestRecord& record, const SecretBytes& key, std::string_view uid);
 std::optional<DigestRecord> ParseRecord(std::string_view text, const SecretBytes& key, std::string_view uid);
+
+// Reads the key for digests from its Secret in the agent's own namespace, creating it if there is none.
+// Failures are logged and retried for ever.
+Handle LoadDigestKey(const Context& context, const std::function<void(const SecretBytes&)>& done);
 
 }  // namespace kvsync::restart

@@ -1,6 +1,6 @@
 #include "restart/restarter.h"
 
-#include "restart/digest_key.h"
+#include "restart/record.h"
 
 namespace kvsync::restart {
 

@@ -37,4 +37,8 @@ bool IsOurs(const Value& secret);
 
 SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations);
 
+// The state of a KeyVaultSecret that pods mount, as if it were a Secret. The revision that last changed its
+// data stands in for a digest. `before` is the state from the read before.
+SecretState ReadMountedState(const Value& resource, const SecretState& before, TimePoint now);
+
 }  // namespace kvsync::restart

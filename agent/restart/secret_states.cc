@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "kube/kinds.h"
 #include "kube/retry.h"
-#include "restart/mounted_state.h"
+#include "restart/secret_state.h"
 #include "restart/uses.h"
 
 namespace kvsync::restart {

@@ -46,8 +46,7 @@ std::vector<Use> References(const Value& workload) {
   std::vector<Use> uses = ReadPodUses(pod);
   for (const Value& volume : pod["volumes"].children()) {
     const std::string_view name = Trim(volume["csi"]["volumeAttributes"]["keyVaultSecret"].text());
-    if (!name.empty() && name.size() <= kMaxNameBytes && api::MatchesPattern(name, "^[a-z0-9][-.a-z0-9]*$"))
-      uses.push_back({.secret = std::string(kMountedPrefix).append(name)});
+    if (api::IsObjectName(name)) uses.push_back({.secret = std::string(kMountedPrefix).append(name)});
   }
   return uses;
 }
@@ -120,7 +119,7 @@ std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
     }
   }
   // Of two uses of the same data, the stricter sorts first and stays.
-  std::sort(uses.begin(), uses.end());
+  std::ranges::sort(uses);
   const auto same = [](const Use& a, const Use& b) { return a.secret == b.secret && a.key == b.key; };
   for (size_t i = uses.size(); i-- > 1;) uses[i - 1].as_env |= same(uses[i - 1], uses[i]) && uses[i].as_env;
   uses.erase(std::unique(uses.begin(), uses.end(), same), uses.end());

@@ -70,7 +70,7 @@ std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object
   std::vector<Use> uses = ReadUses(object, reloader_annotations);
   if (uses.empty() || kube::IsBeingDeleted(object)) return std::nullopt;
 
-  return Workload{.subject = {type, kube::Name::Of(object), metadata["uid"].text()},
+  return Workload{.subject = kube::Subject::Of(type, object),
                   .resource_version = kube::VersionOf(object),
                   .uses = std::move(uses),
                   .record = metadata["annotations"][kRecordAnnotation].text(),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kube/events.h"
+#include "restart/context.h"
 #include "restart/uses.h"
 
 namespace kvsync::restart {
@@ -60,5 +61,10 @@ UnixSeconds LastEdit(const Value& object);
 
 // Returns nothing unless the workload opts in, uses a Secret and is not being deleted.
 std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object, bool reloader_annotations);
+
+// Finds when the oldest of a workload's running or pending pods was made. Gives nothing if it has none, or if
+// pods may not be listed. Other failures are retried for ever.
+Handle FindOldestPod(const Context& context, const Workload& workload,
+                     const std::function<void(std::optional<UnixSeconds>)>& done);
 
 }  // namespace kvsync::restart

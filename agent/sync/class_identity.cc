@@ -3,6 +3,7 @@
 #include "api/schema.h"
 #include "base/text.h"
 #include "identity/credentials.h"
+#include "inputs/provider_class/provider_class.h"
 
 namespace kvsync::sync {
 
@@ -22,10 +23,10 @@ Result<api::VaultSpec> AdmitClassVault(api::VaultSpec vault, const ClassIdentity
   api::Auth& auth = vault.auth;
   const std::string fix =
       fmt::format("annotate the class with {}, naming a service account that has a workload identity",
-                  kAccountAnnotation);
+                  inputs::kAccountAnnotation);
   if (!identity.account.empty()) {
     if (!api::IsObjectName(identity.account)) {
-      return InvalidSpec("metadata.annotations.{}: {}", kAccountAnnotation, api::kObjectNameRule);
+      return InvalidSpec("metadata.annotations.{}: {}", inputs::kAccountAnnotation, api::kObjectNameRule);
     }
     // The id of a node's identity says nothing about the account's.
     auth = {.credential = &identity::WorkloadIdentity(),

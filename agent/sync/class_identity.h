@@ -8,8 +8,6 @@
 
 namespace kvsync::sync {
 
-// On a SecretProviderClass: the service account that its secretObjects are read as.
-inline constexpr std::string_view kAccountAnnotation = "kvsync.io/service-account";
 // On a Secret whose class has no such annotation: the pod's credential, by name, for when no pod is left.
 inline constexpr std::string_view kPodCredentialAnnotation = "kvsync.io/pod-credential";
 

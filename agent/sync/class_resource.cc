@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "outputs/secret/marks.h"
 
 namespace kvsync::sync {
 
@@ -14,14 +15,13 @@ ClassResource::ClassResource(const Shared& shared, const Value& resource)
       report_(shared.context.services.loop, [this] { Report(); }) {}
 
 void ClassResource::Observe(const Value& resource) {
-  const Ask ask = Ask::Of(resource);
+  const Requested requested = Requested::Of(resource);
   const Value& annotations = resource["metadata"]["annotations"];
   const std::string& interval = annotations[inputs::kIntervalAnnotation].text();
-  if (ask.generation != ask_.generation || interval != interval_) {
+  if (requested.generation != requested_.generation || interval != interval_) {
     decoded_.reset();
     if (!resource["spec"]["secretObjects"].children().empty()) {
-      decoded_ =
-          inputs::DecodeSecretObjects(api::Field(resource, api::Field::Lines::kHidden), shared_.policy);
+      decoded_ = inputs::DecodeSecretObjects(api::Field(resource), shared_.policy);
     }
     edited_ = true;
     indexed_ = shared_.context.claims.targets.Add(reporter_.subject(), outputs::DeclaredTarget::Of(resource),
@@ -29,10 +29,10 @@ void ClassResource::Observe(const Value& resource) {
     const bool wants_pods = decoded_ && resource["spec"]["provider"].text() == "azure";
     if (std::exchange(wants_pods_, wants_pods) != wants_pods) shared_.on_change();
   }
-  if (identity_ && ask.refresh != ask_.refresh) refresh_.Fire();
-  ask_ = ask;
+  if (identity_ && requested.refresh != requested_.refresh) refresh_.Fire();
+  requested_ = requested;
   interval_ = interval;
-  account_ = Trim(annotations[kAccountAnnotation].text());
+  account_ = Trim(annotations[inputs::kAccountAnnotation].text());
   Reconcile();
 }
 
@@ -68,20 +68,16 @@ void ClassResource::Recall(size_t index) {
   kube::Request request = kube::Request::Get(
       kube::PathOf(kube::kSecret, {reporter_.subject().name.ns, secret->spec->target.name}));
   request.accept = kube::kAcceptMetadata;
-  recall_ =
-      services.client.Call(std::move(request), [this, &services, index](const Result<kube::Reply>& reply) {
-        if (!reply || (!reply->ok() && reply->status != 404)) {
-          recall_ = services.loop.After(std::chrono::seconds(10), [this, index] { Recall(index); });
-          return;
-        }
-        const Value& metadata = reply->body["metadata"];
-        const bool ours =
-            std::ranges::any_of(metadata["ownerReferences"].children(),
-                                [this](const Value& owner) { return owner["uid"].text() == uid(); });
-        if (ours && !last_pod_)
-          last_pod_ = ParsePodCredential(metadata["annotations"][kPodCredentialAnnotation].text());
-        last_pod_ ? Reconcile() : Recall(index + 1);
-      });
+  recall_ = services.client.Call(request, [this, &services, index](const Result<kube::Reply>& reply) {
+    if (!kube::ObjectOrNull(reply)) {
+      recall_ = services.loop.After(std::chrono::seconds(10), [this, index] { Recall(index); });
+      return;
+    }
+    const Value& metadata = reply->body["metadata"];
+    if (outputs::IsOwnedBy(metadata, reporter_.subject()) && !last_pod_)
+      last_pod_ = ParsePodCredential(metadata["annotations"][kPodCredentialAnnotation].text());
+    last_pod_ ? Reconcile() : Recall(index + 1);
+  });
 }
 
 void ClassResource::Reconcile() {
@@ -163,7 +159,7 @@ void ClassResource::Report() {
       errors[0] = errors[0].Adding(fmt::format(
           ". The class signs in as its oldest pod, {}; if that pod's credential is out of date, delete it or "
           "annotate the class with {}",
-          oldest->first, kAccountAnnotation));
+          oldest->first, inputs::kAccountAnnotation));
     }
   }
   Status status;

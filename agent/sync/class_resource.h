@@ -1,10 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 #include "sync/class_identity.h"
 #include "sync/delivery.h"
 #include "sync/reporter.h"
@@ -49,7 +48,7 @@ class ClassResource {
 
   const Shared& shared_;
   Reporter reporter_;
-  Ask ask_;
+  Requested requested_;
   std::string account_;
   std::string interval_;
   bool wants_pods_ = false;

@@ -9,16 +9,6 @@
 
 namespace kvsync::sync {
 
-const Outcome& EventQueues::Subscription::outcome() const {
-  return listener_ ? listener_->outcome() : refusal_;
-}
-
-bool EventQueues::Subscription::up() const { return listener_ && listener_->up(); }
-
-void EventQueues::Subscription::Retry() {
-  if (listener_) listener_->Retry();
-}
-
 std::unique_ptr<EventQueues::Subscription> EventQueues::Subscribe(const api::EventQueue& queue,
                                                                   std::shared_ptr<const api::Source> source,
                                                                   std::string ns, Task on_outcome) {
@@ -46,23 +36,12 @@ bool EventQueues::Route(const std::string& url, const azure::Notice& notice) {
   const auto [first, last] = subscribers_.equal_range({url, notice.vault});
   for (auto it = first; it != last; ++it) {
     const auto& [source, ns] = it->second;
-    if (told.contains(source->origin) || (!ns.empty() && !Spend(ns))) continue;
+    if (told.contains(source->origin) || (!ns.empty() && !hints_.Allow(ns, sessions_.context().loop.Now())))
+      continue;
     handed_on = true;
     if (sink_(*source, ns.empty(), notice.name, notice.version)) told.insert(source->origin);
   }
   return handed_on;
-}
-
-bool EventQueues::Spend(const std::string& ns) {
-  constexpr std::chrono::seconds kCost{1};
-  const TimePoint now = sessions_.context().loop.Now();
-  if (!refilled_.contains(ns))
-    std::erase_if(refilled_, [now](const auto& each) { return each.second <= now; });
-  TimePoint& refilled = refilled_[ns];
-  const TimePoint next = std::max(refilled, now) + kCost;
-  if (next - now > kTenantBurst * kCost) return false;
-  refilled = next;
-  return true;
 }
 
 }  // namespace kvsync::sync

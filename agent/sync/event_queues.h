@@ -5,15 +5,9 @@
 #include <memory>
 #include <string>
 
+#include "base/rate_limiter.h"
+#include "fetch/queue_listener.h"
 #include "identity/session.h"
-
-namespace kvsync::fetch {
-class QueueListener;
-}  // namespace kvsync::fetch
-
-namespace kvsync::azure {
-struct Notice;
-}  // namespace kvsync::azure
 
 namespace kvsync::sync {
 
@@ -33,9 +27,11 @@ class EventQueues {
   class Subscription {
    public:
     // As the listener's, or why the queue is not admitted.
-    const Outcome& outcome() const;
-    bool up() const;
-    void Retry();
+    const Outcome& outcome() const { return listener_ ? listener_->outcome() : refusal_; }
+    bool up() const { return listener_ && listener_->up(); }
+    void Retry() {
+      if (listener_) listener_->Retry();
+    }
 
    private:
     friend class EventQueues;
@@ -64,16 +60,13 @@ class EventQueues {
   };
 
   bool Route(const std::string& url, const azure::Notice& notice);
-  // Takes one hint from the namespace's allowance, if any is left.
-  bool Spend(const std::string& ns);
 
   identity::Sessions& sessions_;
   metrics::Metrics& metrics_;
   const Sink sink_;
   std::map<Key, std::weak_ptr<fetch::QueueListener>> listeners_;  // by URL and proof of identity
   std::multimap<Key, Subscriber> subscribers_;                    // by URL and vault name
-  // When each namespace's allowance is whole again. Recreating a KeyVault does not refill it.
-  std::map<std::string, TimePoint> refilled_;
+  RateLimiter hints_{kTenantBurst, std::chrono::seconds(1)};  // by namespace, so a new KeyVault gains none
 };
 
 }  // namespace kvsync::sync

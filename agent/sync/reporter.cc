@@ -14,7 +14,7 @@ int64_t VersionOf(const Value& object) { return object["metadata"]["resourceVers
 
 Reporter::Reporter(const outputs::Services& services, const kube::Type& type, const Value& resource)
     : services_(services),
-      subject_{type, kube::Name::Of(resource), resource["metadata"]["uid"].text()},
+      subject_(kube::Subject::Of(type, resource)),
       status_(Status::Parse(resource["status"])) {}
 
 void Reporter::Observe(const Value& resource) {
@@ -46,11 +46,7 @@ void Reporter::Announce(const Status& next) const {
   if (next.ready ? status_.ready || status_.reason.empty() : next.message == status_.message) return;
   Log(next.ready ? LogLevel::kInfo : LogLevel::kWarning,
       next.ready ? "resource recovered" : "resource is not ready",
-      {{"kind", subject_.type.kind},
-       {"namespace", subject_.name.ns},
-       {"name", subject_.name.name},
-       {"reason", next.reason},
-       {"detail", next.message}});
+      {{"reason", next.reason}, {"detail", next.message}}, labels());
   services_.events.Publish(
       subject_, !next.ready, next.reason, next.message,
       next.ready ? StringMap() : kube::FailureAnnotations(next.reason, next.cause, next.facts));
@@ -64,45 +60,36 @@ void Reporter::Flush() {
 void Reporter::Write() {
   dirty_ = false;
   // The uid keeps this status off a later resource of the same name.
-  Value body =
-      Value::Object({{"apiVersion", subject_.type.api_version},
-                     {"kind", subject_.type.kind},
-                     {"metadata", Value::Object({{"name", subject_.name.name}, {"uid", subject_.uid}})}});
+  Value body = subject_.type.Object(Value::Object({{"name", subject_.name.name}, {"uid", subject_.uid}}));
   body.Add("status", status_.ToValue());
-  request_ = services_.client.Call(
-      kube::Request::Apply(kube::PathOf(subject_.type, subject_.name, "status"), "kvsync", std::move(body)),
-      [this](const Result<kube::Reply>& reply) {
-        request_.Cancel();
-        turn_.Cancel();
-        if (reply && reply->ok()) {
-          failures_ = 0;
-          written_version_ = VersionOf(reply->body);
-          return Flush();
-        }
-        // If the resource is gone, its watch is about to say so.
-        const bool gone = reply && (reply->status == 404 || reply->status == 409);
-        Log(gone ? LogLevel::kDebug : LogLevel::kWarning, "cannot write status",
-            {{"kind", subject_.type.kind},
-             {"namespace", subject_.name.ns},
-             {"name", subject_.name.name},
-             {"cause", reply ? reply->Describe() : reply.error().message()}});
-        dirty_ = true;
-        turn_ = services_.loop.After(Backoff(++failures_, 1s, 30s), [this] {
-          turn_.Cancel();
-          Flush();
-        });
-      });
+  kube::Request apply =
+      kube::Request::Apply(kube::PathOf(subject_.type, subject_.name, "status"), "kvsync", std::move(body));
+  request_ = services_.client.Call(std::move(apply), [this](const Result<kube::Reply>& reply) {
+    request_.Cancel();
+    turn_.Cancel();
+    if (kube::IsOk(reply)) {
+      failures_ = 0;
+      written_version_ = VersionOf(reply->body);
+      return Flush();
+    }
+    // If the resource is gone, its watch is about to say so.
+    const bool gone = reply && (reply->status == 404 || reply->status == 409);
+    Log(gone ? LogLevel::kDebug : LogLevel::kWarning, "cannot write status",
+        {{"cause", kube::Describe(reply)}}, labels());
+    dirty_ = true;
+    turn_ = services_.loop.After(Backoff(++failures_, 1s, 30s), [this] {
+      turn_.Cancel();
+      Flush();
+    });
+  });
 }
 
 void Reporter::ReportGauges(const metrics::Report& report, std::optional<TimePoint> last_success) const {
-  const StringMap labels{{"kind", std::string(subject_.type.kind)},
-                         {"namespace", subject_.name.ns},
-                         {"name", subject_.name.name}};
-  report(metrics::Gauge::kResourceReady, labels, status_.ready ? 1 : 0);
+  report(metrics::Gauge::kResourceReady, labels(), status_.ready ? 1 : 0);
   const Loop& loop = services_.loop;
   if (last_success) {
     const auto age = std::chrono::duration_cast<std::chrono::seconds>(loop.Now() - *last_success);
-    report(metrics::Gauge::kLastSuccess, labels, static_cast<double>(loop.WallNow() - age.count()));
+    report(metrics::Gauge::kLastSuccess, labels(), static_cast<double>(loop.WallNow() - age.count()));
   }
 }
 

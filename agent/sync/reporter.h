@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "outputs/secret/services.h"
 #include "sync/status.h"
 
@@ -19,6 +17,12 @@ class Reporter {
   void Report(Status status);
 
   const kube::Subject& subject() const { return subject_; }
+  // The resource's labels in metrics.
+  StringMap labels() const {
+    return {{"kind", std::string(subject_.type.kind)},
+            {"namespace", subject_.name.ns},
+            {"name", subject_.name.name}};
+  }
   // The last report, or before the first what an earlier process left.
   const Status& status() const { return status_; }
 

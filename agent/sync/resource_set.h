@@ -6,7 +6,7 @@
 
 #include "outputs/secret/other_shards.h"
 #include "outputs/secret/services.h"
-#include "sync/ask.h"
+#include "sync/status.h"
 
 namespace kvsync::sync {
 

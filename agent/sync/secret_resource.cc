@@ -23,20 +23,20 @@ SecretResource::SecretResource(const DeliveryContext& context, const bool& start
 
 void SecretResource::Observe(const Value& resource) {
   reporter_.Observe(resource);
-  const Ask ask = Ask::Of(resource);
-  if (ask == ask_) return;
-  if (ask.generation != ask_.generation) {
+  const Requested requested = Requested::Of(resource);
+  if (requested == requested_) return;
+  if (requested.generation != requested_.generation) {
     outputs::DeclaredTarget target = outputs::DeclaredTarget::Of(resource);
     const bool same_terms =
         decoded_ && decoded_->spec && outputs::DeletionPolicy::IsSame(decoded_->spec->target, target);
-    decoded_ = inputs::DecodeSecret(api::Field(resource, api::Field::Lines::kHidden));
+    decoded_ = inputs::DecodeSecret(api::Field(resource));
     // A valid resource that was never edited has let go of nothing, and its writer claims what it wants.
-    if (ask.generation > 1 || !decoded_ || pruner_)
+    if (requested.generation > 1 || !decoded_ || pruner_)
       indexed_ = context_.claims.targets.Add(reporter_.subject(), target, context_.namespaces);
     if (!same_terms || new_target_)
       new_target_ = std::make_unique<outputs::DeclaredTarget>(std::move(target));
   }
-  ask_ = ask;
+  requested_ = requested;
   if (started_) Reconcile();
 }
 
@@ -56,7 +56,7 @@ void SecretResource::Add(const std::string& ns, const pipeline::History& history
 pipeline::History SecretResource::Recorded() const {
   const Status& status = reporter_.status();
   const bool same_spec =
-      status.objects && status.revision == api::Revision(uid(), ask_.generation, *status.objects);
+      status.objects && status.revision == api::Revision(uid(), requested_.generation, *status.objects);
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
   return {status.objects, same_spec && !owed, same_spec && !pruner_,
@@ -65,7 +65,7 @@ pipeline::History SecretResource::Recorded() const {
 
 void SecretResource::Reconcile() {
   const Status& status = reporter_.status();
-  if (!reconciled_ || reconciled_->generation != ask_.generation) {
+  if (!reconciled_ || reconciled_->generation != requested_.generation) {
     ApplyDeletionPolicy();
     std::erase_if(deliveries_, [this](const auto& item) { return !Selects(item.first); });
     for (auto& [ns, delivery] : deliveries_) delivery.SetRecipe({.spec = decoded_->spec, .for_secret = true});
@@ -80,10 +80,10 @@ void SecretResource::Reconcile() {
       Add(reporter_.subject().name.ns, history);
     }
   }
-  if (ask_.refresh != reconciled_.value_or(status.answers).refresh) {
+  if (requested_.refresh != reconciled_.value_or(status.answers).refresh) {
     for (auto& [ns, delivery] : deliveries_) delivery.Refresh();
   }
-  reconciled_ = ask_;
+  reconciled_ = requested_;
   report_.Fire();
 }
 
@@ -106,7 +106,8 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
 void SecretResource::ApplyDeletionPolicy() {
   // A new resource has no Secret of an earlier spec, and one that is ready has been dealt with.
   const Status& status = reporter_.status();
-  const bool settled = ask_.generation == 1 || (status.ready && status.answers.generation == ask_.generation);
+  const bool settled =
+      requested_.generation == 1 || (status.ready && status.answers.generation == requested_.generation);
   const std::unique_ptr<outputs::DeclaredTarget> target = std::move(new_target_);
   if (!target || (!reconciled_ && settled)) return;
   const bool in_flight =
@@ -147,7 +148,7 @@ void SecretResource::Report() {
   }
 
   Status status = reporter_.status();
-  status.answers = ask_;
+  status.answers = requested_;
   const bool writes = decoded_ && decoded_->spec->target.policy != api::Policy::kNone;
   if (decoded_) status.secret_name = writes ? decoded_->spec->target.name : "";
   if (pruner_) status.ready_namespaces = ready;
@@ -181,7 +182,7 @@ void SecretResource::RecordVersions(Status& status) const {
     versions = std::make_shared<api::Versions>(api::Normalized(std::move(both)));
   }
   if (!versions) return;
-  status.revision = api::Revision(uid(), ask_.generation, *versions);
+  status.revision = api::Revision(uid(), requested_.generation, *versions);
   status.objects =
       versions->size() <= Status::kMaxObjects
           ? versions
@@ -192,7 +193,7 @@ std::vector<Delivery::Expiry> SecretResource::Expiries() const {
   std::vector<Delivery::Expiry> expiries;
   for (const auto& [ns, delivery] : deliveries_) {
     for (const Delivery::Expiry& expiry : delivery.expiries()) {
-      if (std::find(expiries.begin(), expiries.end(), expiry) == expiries.end()) expiries.push_back(expiry);
+      if (std::ranges::find(expiries, expiry) == expiries.end()) expiries.push_back(expiry);
     }
   }
   return expiries;
@@ -204,7 +205,7 @@ void SecretResource::WarnOfExpiries() {
   std::erase_if(near,
                 [now](const Delivery::Expiry& expiry) { return expiry.time > now + kExpiryWarning.count(); });
   for (const Delivery::Expiry& expiry : near) {
-    if (std::find(warned_.begin(), warned_.end(), expiry) != warned_.end()) continue;
+    if (std::ranges::find(warned_, expiry) != warned_.end()) continue;
     context_.services.events.Warning(
         reporter_.subject(), "ExpiringSoon",
         fmt::format("{} in vault {} {} at {}; renew it there", expiry.object, expiry.vault,

@@ -49,8 +49,8 @@ class SecretResource {
   const DeliveryContext& context_;
   const bool& started_;
   Reporter reporter_;
-  Ask ask_;
-  std::optional<Ask> reconciled_;
+  Requested requested_;
+  std::optional<Requested> reconciled_;
   Result<inputs::SecretResource> decoded_;
   std::unique_ptr<outputs::DeclaredTarget> new_target_;  // null once ApplyDeletionPolicy has taken it
   Handle indexed_;

@@ -37,7 +37,7 @@ void SourceLoader::Load() {
 }
 
 void SourceLoader::OnLoaded(const Key& key, Result<kube::Reply> reply) {
-  if (reply && (reply->ok() || reply->status == 404)) {
+  if (kube::IsOk(reply) || kube::StatusOf(reply) == 404) {
     Referent& referent = referents_.at(key);
     referent.object = reply->ok() ? std::move(reply->body) : Value();
     referent.version = referent.object["metadata"]["resourceVersion"].text();
@@ -51,11 +51,10 @@ void SourceLoader::OnLoaded(const Key& key, Result<kube::Reply> reply) {
   loading_ = 0;
   load_.Fire(Backoff(++load_failures_, 500ms, 10s));
   // A credential that is known stays in use while the API server is away.
-  if (answered_ && !(reply && reply->status == 403)) return;
+  if (answered_ && kube::StatusOf(reply) != 403) return;
   answered_ = true;
   on_source_(Fail(Reason::kCredentialNotFound, Next::kRetry, "cannot read {} {} in namespace {}: {}",
-                  key.first->kind, key.second.name, key.second.ns,
-                  reply ? reply->Describe() : reply.error().message()));
+                  key.first->kind, key.second.name, key.second.ns, kube::Describe(reply)));
 }
 
 void SourceLoader::Resolve() {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 
 #include "identity/resolve.h"
 #include "outputs/secret/services.h"

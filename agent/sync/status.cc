@@ -19,23 +19,20 @@ const api::Versions& ObjectsOf(const Status& status) {
 }  // namespace
 
 Status Status::Parse(const Value& status) {
+  const Value& ready = api::ConditionOf(status, "Ready");
   Status parsed{
       .answers = {status["observedGeneration"].AsInt().value_or(-1), status["lastHandledRefresh"].text()},
+      .ready = ready["status"].text() == "True",
+      .stalled = api::ConditionOf(status, "Stalled")["status"].text() == "True",
+      .reason = ready["reason"].text(),
+      .message = ready["message"].text(),
       .cause = status["cause"].text(),
       .facts = status["facts"].AsMap(),
+      .transition_time = ParseTimestamp(ready["lastTransitionTime"].text()).value_or(0),
       .secret_name = status["secretName"].text(),
       .revision = status["revision"].text(),
       .data_revision = status["dataRevision"].text(),
       .ready_namespaces = status["readyNamespaces"].AsInt()};
-  for (const Value& condition : status["conditions"].children()) {
-    const bool holds = condition["status"].text() == "True";
-    if (condition["type"].text() == "Stalled") parsed.stalled = holds;
-    if (condition["type"].text() != "Ready") continue;
-    parsed.ready = holds;
-    parsed.reason = condition["reason"].text();
-    parsed.message = condition["message"].text();
-    parsed.transition_time = ParseTimestamp(condition["lastTransitionTime"].text()).value_or(0);
-  }
   if (!status["objects"].children().empty())
     parsed.objects = std::make_shared<api::Versions>(api::VersionsFromValue(status["objects"]));
   return parsed;

@@ -6,9 +6,21 @@
 
 #include "api/plan.h"
 #include "base/result.h"
-#include "sync/ask.h"
+#include "kube/kinds.h"
 
 namespace kvsync::sync {
+
+// What a user has asked of a resource. Its status answers one of these.
+struct Requested {
+  static Requested Of(const Value& resource) {
+    const Value& metadata = resource["metadata"];
+    return {metadata["generation"].AsInt().value_or(0), metadata["annotations"]["kvsync.io/refresh"].text()};
+  }
+  bool operator==(const Requested&) const = default;
+
+  int64_t generation = -1;
+  std::string refresh;
+};
 
 // The status of any of our resources, following kstatus.
 struct Status {
@@ -22,7 +34,7 @@ struct Status {
   // Whether the two differ in nothing but their transition time.
   bool SaysTheSame(const Status& other) const;
 
-  Ask answers;
+  Requested answers;
   bool ready = false;
   bool stalled = false;
   std::string reason;  // empty until the first attempt ends

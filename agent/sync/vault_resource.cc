@@ -27,14 +27,14 @@ void VaultResource::Observe(const Value& resource) {
     const kube::Type type = reporter_->subject().type;
     reporter_.emplace(shared_.services, type, resource);
     events_.reset();
-    ask_ = {};
+    requested_ = {};
     blames_reads_ = true;
   }
   reporter_->Observe(resource);
-  const Ask ask = Ask::Of(resource);
-  if (ask == ask_) return;
-  const bool new_spec = ask.generation != ask_.generation;
-  ask_ = ask;
+  const Requested requested = Requested::Of(resource);
+  if (requested == requested_) return;
+  const bool new_spec = requested.generation != requested_.generation;
+  requested_ = requested;
   if (session_) session_->Retry();
   if (events_) events_->Retry();
   new_spec ? SetSpec(resource) : Report();
@@ -44,7 +44,7 @@ void VaultResource::SetSpec(const Value& resource) {
   loader_.reset();
   resolved_.reset();
   queue_.reset();
-  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(resource, api::Field::Lines::kHidden));
+  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(resource));
   if (spec) {
     // Those whom the rules admit may learn why the vault is not admitted itself.
     allow_ = spec->allow;
@@ -81,12 +81,12 @@ void VaultResource::Listen() {
 
 void VaultResource::Report() {
   if (!owned_ || !resolved_ || (session_ && !session_->outcome())) return;
-  Status status{.answers = ask_};
+  Status status{.answers = requested_};
   const bool has_token = session_ && *session_->outcome();
   if (has_token && !reads_->outcome() && blames_reads_) {
     // Until the first reads have ended, a failure stands, so that a restart writes nothing.
     const Status& last = reporter_->status();
-    if (!last.ready && last.answers == ask_ && IsReadFailure(last.reason)) return;
+    if (!last.ready && last.answers == requested_ && IsReadFailure(last.reason)) return;
   }
   blames_reads_ = has_token;
   if (session_) {
@@ -110,7 +110,7 @@ void VaultResource::ReportQueue(Status& status) const {
   if (!outcome) {
     // Ready does not wait for the queue. Until that answers, what was last said stands, so that a restart
     // writes nothing.
-    if (!before.empty() && last.answers.generation == ask_.generation &&
+    if (!before.empty() && last.answers.generation == requested_.generation &&
         last.facts["identity"] == status.facts["identity"]) {
       status.message = last.message;
       status.facts["eventQueue"] = before;
@@ -127,11 +127,7 @@ void VaultResource::ReportQueue(Status& status) const {
   if (*outcome ? before != "failing" : status.message == last.message) return;
 
   Log(*outcome ? LogLevel::kInfo : LogLevel::kWarning,
-      *outcome ? "event queue recovered" : "event queue fails",
-      {{"kind", subject.type.kind},
-       {"namespace", subject.name.ns},
-       {"name", subject.name.name},
-       {"detail", detail}});
+      *outcome ? "event queue recovered" : "event queue fails", {{"detail", detail}}, reporter_->labels());
   *outcome ? shared_.services.events.Normal(subject, "EventQueueRecovered", detail)
            : shared_.services.events.Publish(subject, true, "EventQueueFailed", detail,
                                              kube::FailureAnnotations(outcome->error()));
@@ -140,12 +136,7 @@ void VaultResource::ReportQueue(Status& status) const {
 void VaultResource::ReportGauges(const metrics::Report& report) const {
   if (!owned_) return;
   reporter_->ReportGauges(report, reporter_->status().ready ? shared_.services.loop.Now() : last_success_);
-  if (!queue_) return;
-  const kube::Subject& subject = reporter_->subject();
-  report(
-      metrics::Gauge::kEventQueueUp,
-      {{"kind", std::string(subject.type.kind)}, {"namespace", subject.name.ns}, {"name", subject.name.name}},
-      events_ && events_->up() ? 1 : 0);
+  if (queue_) report(metrics::Gauge::kEventQueueUp, reporter_->labels(), events_ && events_->up() ? 1 : 0);
 }
 
 }  // namespace kvsync::sync

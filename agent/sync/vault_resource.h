@@ -50,7 +50,7 @@ class VaultResource {
   std::optional<Reporter> reporter_;  // always set
   // Every shard may use the vault. The one that owns it reports on it, and takes its queue's messages.
   bool owned_;
-  Ask ask_;
+  Requested requested_;
   std::vector<api::AllowRule> allow_;
   std::optional<api::EventQueue> queue_;
   std::optional<SourceLoader> loader_;

@@ -1,7 +1,7 @@
 #include "sync/vaults.h"
 
 #include "base/shared.h"
-#include "kube/absence.h"
+#include "kube/watcher.h"
 
 namespace kvsync::sync {
 namespace {
@@ -93,12 +93,12 @@ azure::Context::AccountTokens AccountTokensFrom(kube::Client& client) {
             {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}, {"spec", spec}}));
     request.urgent = true;
     return client.Call(std::move(request), [name, done = std::move(done)](const Result<kube::Reply>& reply) {
-      if (reply && reply->ok()) return done(SecretBytes(reply->body["status"]["token"].text()));
-      const bool refused = reply && reply->status / 100 == 4 && reply->status != 429;
+      if (kube::IsOk(reply)) return done(SecretBytes(reply->body["status"]["token"].text()));
+      const bool refused = kube::IsRefusal(reply);
       done(Fail(refused ? Reason::kCredentialNotFound : Reason::kIdentityNotReady,
                 refused ? Next::kWait : Next::kRetry,
                 "the API server gave no token for service account {} in namespace {}: {}", name.name, name.ns,
-                reply ? reply->Describe() : reply.error().message()));
+                kube::Describe(reply)));
     });
   };
 }

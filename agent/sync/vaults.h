@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 
 #include "base/listeners.h"
 #include "fetch/cache.h"

@@ -278,7 +278,7 @@ CASES = {
         "Secret",
         "metadata.labels",
         "kubectl edit keyvaultsecret.kvsync.io env -n {ns}",
-        lambda _: {"target": {"name": "webhook-tls", "labels": {"team": "not a label"}}},
+        lambda _: {"target": {"name": "webhook-tls", "labels": {"a..b/team": "shop"}}},
     ),
 }
 # For the tests that look further.

@@ -1,4 +1,3 @@
-#include "azure/assertion.h"
 #include "azure/entra.h"
 #include "identity/credentials.h"
 

@@ -27,11 +27,9 @@ Result<> ReadPrincipal(const api::NamedBytes& secret, api::Identity& identity) {
         "nodePublishSecretRef (secretRef for a FlexVolume), or choose an identity, as with a class's "
         "parameter clientID");
   }
-  const std::string client_id = KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientid"));
-  std::string client_secret = KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientsecret"));
-  identity.client_id = client_id;
-  identity.secret = SecretBytes(std::move(client_secret));
-  if (IsId(client_id)) return {};
+  identity.client_id = KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientid"));
+  identity.secret = SecretBytes(KVSYNC_UNWRAP(ReadPrincipalKey(secret, "clientsecret")));
+  if (IsId(identity.client_id)) return {};
   return Fail<causes::kVolumeCredentialMissing>(
       "the key clientid of the volume's Secret does not hold an id; correct it");
 }

@@ -18,7 +18,7 @@ Parameter Option(const StringMap& options, std::string_view name) { return Looku
 Result<Column> DecodeColumn(const Parameter& list, size_t objects) {
   std::vector<std::string_view> parts = Split(list.text, ';');
   const auto blank = [](std::string_view part) { return Trim(part).empty(); };
-  if (std::all_of(parts.begin(), parts.end(), blank)) parts.assign(objects, "");
+  if (std::ranges::all_of(parts, blank)) parts.assign(objects, "");
   while (parts.size() > objects && blank(parts.back())) parts.pop_back();
   if (parts.size() != objects) {
     return list.Invalid(
@@ -43,15 +43,14 @@ Result<std::vector<api::Entry>> DecodeColumns(const StringMap& options) {
   const size_t count = Split(listed.text.substr(0, listed.text.find_last_not_of("; ") + 1), ';').size();
   if (count > kMaxFiles) return listed.Invalid(fmt::format("must list at most {} objects", kMaxFiles));
 
-  const Result<Column> names = DecodeColumn(listed, count);
-  const Result<Column> types = DecodeColumn(list("keyvaultobjecttype"), count);
-  const Result<Column> versions = DecodeColumn(list("keyvaultobjectversion"), count);
-  const Result<Column> aliases = DecodeColumn(Option(options, "keyvaultobjectaliases"), count);
-  for (const Result<Column>* column : {&names, &types, &versions, &aliases}) KVSYNC_TRY(*column);
+  const Column names = KVSYNC_UNWRAP(DecodeColumn(listed, count));
+  const Column types = KVSYNC_UNWRAP(DecodeColumn(list("keyvaultobjecttype"), count));
+  const Column versions = KVSYNC_UNWRAP(DecodeColumn(list("keyvaultobjectversion"), count));
+  const Column aliases = KVSYNC_UNWRAP(DecodeColumn(Option(options, "keyvaultobjectaliases"), count));
 
   std::vector<api::Entry> entries;
   for (size_t i = 0; i < count; ++i) {
-    api::Entry entry = KVSYNC_UNWRAP(DecodeObject((*names)[i], (*types)[i], (*versions)[i], (*aliases)[i]));
+    api::Entry entry = KVSYNC_UNWRAP(DecodeObject(names[i], types[i], versions[i], aliases[i]));
     entry.origin = api::Entry::Origin::kFlexVolume;
     entry.index = static_cast<uint16_t>(i);
     if (entry.object_type == api::ObjectType::kCertificate) entry.format = api::Format::kDer;
@@ -62,8 +61,7 @@ Result<std::vector<api::Entry>> DecodeColumns(const StringMap& options) {
 }
 
 Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& policy) {
-  const bool pod = KVSYNC_UNWRAP(Option(options, "usepodidentity").AsBool());
-  if pod {
+  if (KVSYNC_UNWRAP(Option(options, "usepodidentity").AsBool())) {
     // The agent is on the host's network, so a pod that chose the port could reach any local service.
     const Parameter port = Option(options, "nmiport");
     if (!port.text.empty() && Value(port.text).AsInt() != policy.nmi_port) {

@@ -33,7 +33,7 @@ std::string AddResources(Document& document, const Field& flex, const std::strin
   CheckFields(flex);
   const Field options = flex["options"];
   const Result<api::Recipe> served =
-      FromFlexOptions({flex.value(), api::Field::Lines::kHidden}, options.value().AsMap(), BuiltInPolicy());
+      FromFlexOptions(api::Field(flex.value()), options.value().AsMap(), BuiltInPolicy());
   if (!served) {
     flex.Problem(served.error());
     return "";

@@ -53,7 +53,7 @@ bool Field::Flag() const {
 
 std::string_view Field::OneOf(std::initializer_list<std::string_view> choices) const {
   if (!*this) return *choices.begin();
-  const auto* choice = std::find(choices.begin(), choices.end(), Text());
+  const auto* choice = std::ranges::find(choices, Text());
   if (choice != choices.end()) return *choice;
   Problem("must be one of " + Join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
   return "";
@@ -111,9 +111,7 @@ void Field::ReportUnread() const {
     if (document_->read_.contains(&each.value())) {
       child.ReportUnread();
     } else if (each) {
-      const std::string nearest = NearestName(each.value().name(), document_->missed_[&value()]);
-      child.Problem(nearest.empty() ? "unknown field"
-                                    : fmt::format("unknown field; did you mean {}?", nearest));
+      child.Problem("unknown field" + DidYouMean(each.value().name(), document_->missed_[&value()]));
     }
   }
 }
@@ -126,7 +124,7 @@ void Field::NoteUnread() const {
     const std::string& name = each.value().name();
     child.Skip();
     child.Note(fmt::format("{} is left out: {}", Abbreviate(name, 100),
-                           DescribeIgnored(NearestName(name, document_->missed_[&value()]))));
+                           DescribeIgnored(name, document_->missed_[&value()])));
   }
 }
 

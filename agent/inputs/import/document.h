@@ -71,7 +71,7 @@ class Document {
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
-  Field root() { return {*this, {manifest_, api::Field::Lines::kShown}}; }
+  Field root() { return {*this, api::Field(manifest_, api::Field::Lines::kShown)}; }
   const Value& manifest() const { return manifest_; }
   const std::string& kind() const { return manifest_["kind"].text(); }
   const std::string& name() const { return manifest_["metadata"]["name"].text(); }

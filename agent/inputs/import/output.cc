@@ -5,7 +5,6 @@
 #include "api/schema.h"
 #include "base/json.h"
 #include "inputs/kvsync/decode.h"
-#include "inputs/value_size.h"
 #include "render/check_keys.h"
 
 namespace kvsync::inputs::importer {
@@ -106,8 +105,9 @@ bool Output::Reserve(Document& source, size_t bytes) {
 
 void Output::Add(Document& source, ResourceDraft draft) {
   const Value& metadata = source.manifest()["metadata"];
-  const size_t copied = draft.successor ? SizeOf(metadata["labels"]) + SizeOf(metadata["annotations"]) : 0;
-  if (!Reserve(source, SizeOf(SpecOf(draft, false)) + copied)) return;
+  const size_t copied =
+      draft.successor ? metadata["labels"].MemorySize() + metadata["annotations"].MemorySize() : 0;
+  if (!Reserve(source, SpecOf(draft, false).MemorySize() + copied)) return;
   const auto [known, fresh] = by_name_.try_emplace(Identify(source, draft), entries_.size());
   if (fresh) {
     entries_.push_back({&source, std::move(draft)});

@@ -26,7 +26,7 @@ void RecordClassMount(const Document& document, const Field& pod, const Field& c
   for (const Field& attribute : attributes.Members()) {
     if (attribute.value().name() == "secretProviderClass") continue;
     if (!IsClassParameter(attribute.value().name())) {
-      attribute.Unused(DescribeIgnored(""));
+      attribute.Unused(DescribeIgnored("", {}));
       continue;
     }
     attribute.Problem("a pod cannot override a KeyVaultSecret; move this into a class of its own");

@@ -22,7 +22,7 @@ constexpr std::array kFormatNames{"",     "pem",    "der",   "pfx",         "jwk
 // The first name is the default.
 template <typename Enum, typename Names = std::initializer_list<std::string_view>>
 Enum Choose(const Field& field, const Names& names) {
-  const auto* name = std::find(names.begin(), names.end(), field.text());
+  const auto* name = std::ranges::find(names, field.text());
   return static_cast<Enum>(name == names.end() ? 0 : name - names.begin());
 }
 

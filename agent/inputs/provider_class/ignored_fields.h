@@ -21,7 +21,7 @@ bool IsClassParameter(std::string_view name);
 // Those among a class's parameters and their objects.
 std::vector<IgnoredField> FindIgnoredFields(const Value& parameters);
 
-// What to say of such a field. `nearest` is the name that it may be a slip for, or empty.
-std::string DescribeIgnored(const std::string& nearest);
+// What to say of such a field. `known` are the names that it may be a slip for.
+std::string DescribeIgnored(std::string_view name, const std::vector<std::string>& known);
 
 }  // namespace kvsync::inputs

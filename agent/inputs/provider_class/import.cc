@@ -2,14 +2,12 @@
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 #include "inputs/volume/parameters.h"
 #include "inputs/volume/volume.h"
 
 namespace kvsync::inputs::importer {
 namespace {
-
-constexpr std::string_view kAccountAnnotation = "kvsync.io/service-account";
 
 void NoteIgnoredObjectFields(const Field& parameters) {
   for (const IgnoredField& field : FindIgnoredFields(parameters.value())) {

@@ -1,10 +1,9 @@
-#include "inputs/provider_class/objects.h"
+#include "inputs/provider_class/provider_class.h"
 
 #include <charconv>
 
 #include "base/text.h"
 #include "base/yaml.h"
-#include "inputs/value_size.h"
 #include "inputs/volume/volume.h"
 
 namespace kvsync::inputs {
@@ -63,7 +62,7 @@ Result<api::Entry> DecodeItem(const StringMap& fields, const std::string& path) 
 Result<StringMap> FieldsOf(const Value& listed, const Parameter& item, size_t& bytes_read) {
   const Result<Value> mapping = listed.IsString() ? ParseYamlDocument(listed.text()) : listed;
   if (!mapping) return item.Invalid(mapping.error().message());
-  bytes_read += listed.text().size() + SizeOf(*mapping);
+  bytes_read += listed.text().size() + mapping->MemorySize();
   if (bytes_read > kMaxItemsBytes) {
     return item.Invalid(fmt::format("the objects up to here take more than {} MiB; use fewer YAML aliases",
                                     kMaxItemsBytes >> 20));

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "identity/credentials.h"
 #include "inputs/kvsync/decode.h"
-#include "inputs/provider_class/objects.h"
 #include "inputs/volume/volume.h"
 
 namespace kvsync::inputs {
@@ -13,22 +12,21 @@ namespace {
 using Parameters = std::function<Parameter(std::string_view)>;
 
 Result<api::Auth> DecodeAuth(const Parameters& parameter) {
-  const Result<bool> pod = parameter("usePodIdentity").AsBool();
-  const Result<bool> node = parameter("useVMManagedIdentity").AsBool();
-  const Result<bool> proxy = parameter("useAzureTokenProxy").AsBool();
-  for (const Result<bool>* flag : {&pod, &node, &proxy}) KVSYNC_TRY(*flag);
-  if (*proxy) {
+  const bool pod = KVSYNC_UNWRAP(parameter("usePodIdentity").AsBool());
+  const bool node = KVSYNC_UNWRAP(parameter("useVMManagedIdentity").AsBool());
+  const bool proxy = KVSYNC_UNWRAP(parameter("useAzureTokenProxy").AsBool());
+
+  if (proxy) {
     return parameter("useAzureTokenProxy")
         .Invalid(
             "kvsync does not use AKS identity bindings; remove this, and give the identity a federated "
             "credential for the service account");
   }
-  if (*pod && *node)
+  if (pod && node)
     return parameter("usePodIdentity").Invalid("cannot be true together with useVMManagedIdentity");
-  if (*pod) return identity::PodIdentityAuth();
-  const std::string client_id =
-      KVSYNC_UNWRAP(parameter(*node ? "userAssignedIdentityID" : "clientID").AsId());
-  if (*node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = client_id};
+  if (pod) return identity::PodIdentityAuth();
+  const std::string client_id = KVSYNC_UNWRAP(parameter(node ? "userAssignedIdentityID" : "clientID").AsId());
+  if (node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = client_id};
   if (client_id.empty()) return identity::VolumeSecretAuth();
   return api::Auth{.credential = &identity::WorkloadIdentity(),
                    .client_id = client_id,

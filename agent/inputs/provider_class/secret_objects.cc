@@ -1,4 +1,4 @@
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 
 #include <map>
 #include <set>
@@ -46,10 +46,10 @@ Result<std::string> DecodeFileName(const Field& field, const Writers& writers) {
     }
     paths.push_back(known);
   }
-  const std::string nearest = NearestName(typed.text, paths);
-  return field.Invalid(
-      fmt::format(R"(spec.parameters.objects gives no file "{}"{})", Abbreviate(typed.text, 100),
-                  nearest.empty() ? "; add the object there" : "; did you mean " + nearest + "?"));
+
+  return field.Invalid(fmt::format(R"(spec.parameters.objects gives no file "{}"{})",
+                                   Abbreviate(typed.text, 100),
+                                   DidYouMean(typed.text, paths, "; add the object there")));
 }
 
 // The path of each key's file.
@@ -77,12 +77,11 @@ Result<api::Bundle> ToTlsBundle(const api::NamedBytes& files, const StringMap& p
   const SecretBytes& keys = files.at("tls.key");
   for (const auto& [key, path] : paths) {
     const std::string origin = fmt::format("key {}: file {}", key, path);
-    const Result<pki::TlsValue> value = key == "tls.key"
-                                            ? pki::TlsKey(keys, certificates, work_limit)
-                                            : pki::TlsCertificates(certificates, keys, work_limit);
-    if (!value) return Failure(value.error().Within(origin));
-    bundle.data[key] = value->pem;
-    for (const api::Bundle::Omission& omission : value->omissions) {
+    const pki::TlsValue value = KVSYNC_UNWRAP(
+        Within(origin, key == "tls.key" ? pki::TlsKey(keys, certificates, work_limit)
+                                        : pki::TlsCertificates(certificates, keys, work_limit)));
+    bundle.data[key] = value.pem;
+    for (const api::Bundle::Omission& omission : value.omissions) {
       bundle.omissions.push_back({fmt::format("{}: {}", origin, omission.message), omission.missing_issuer});
     }
   }

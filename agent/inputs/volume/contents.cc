@@ -1,10 +1,10 @@
-#include "inputs/volume/contents.h"
+#include "inputs/volume/volume.h"
 
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "pki/compatible.h"
-#include "pki/jwk.h"
+#include "pki/output.h"
 #include "pki/pem.h"
 
 namespace kvsync::inputs {

@@ -81,7 +81,7 @@ Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud
     return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
   }
   KVSYNC_TRY(auth);
-  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), found.vault_suffix), .auth = *auth};
+  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), found->vault_suffix), .auth = *auth};
   vault.auth.tenant_id = tenant_id;
   return vault;
 }
@@ -91,7 +91,7 @@ Result<std::string> DecodePath(const Parameter& alias) {
   if (text.starts_with('/') || text.find("..") != std::string::npos) {
     return alias.Invalid(R"(must be a relative path with no ".." in it)");
   }
-  if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c) != 0; })) {
+  if (std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) != 0; })) {
     return alias.Invalid("must not hold line breaks or other control characters");
   }
   std::vector<std::string> parts;

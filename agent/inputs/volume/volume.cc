@@ -4,7 +4,6 @@
 #include <map>
 
 #include "api/files.h"
-#include "inputs/volume/contents.h"
 #include "inputs/volume/parameters.h"
 
 namespace kvsync::inputs {

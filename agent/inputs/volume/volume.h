@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "api/recipe.h"
+#include "api/secret_spec.h"
+#include "pki/work_limit.h"
 
 // The files of a SecretProviderClass or a FlexVolume. Each entry of such a spec has its file's path as its
 // key, and the `format` and `decode` with which a KeyVaultSecret would give the same bytes.
@@ -23,5 +25,10 @@ Result<api::Bundle> RenderFiles(const api::SecretSpec& spec, const api::Fetched&
 
 // A recipe for RenderFiles. Refuses too many files, and a path that is both a file and a directory.
 Result<api::Recipe> MakeVolume(api::VaultSpec vault, api::SecretSpec spec);
+
+// The bytes that the other tool writes for an entry of its volume. Errors are InvalidValue. render::Render
+// cannot stand in: it takes combinations that the Azure provider refuses, and its errors name other fields.
+Result<SecretBytes> FileContent(const api::Entry& entry, const api::VaultObject& object,
+                                pki::WorkLimit& work_limit);
 
 }  // namespace kvsync::inputs

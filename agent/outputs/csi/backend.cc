@@ -6,44 +6,37 @@
 namespace kvsync::outputs {
 namespace {
 
-// Keeps the atomic layout in a tmpfs on the target. It touches only the kubelet's own targets,
-// KUBELET_DIR/pods/UID/volumes/kubernetes.io~csi/VOLUME/mount.
-class CsiBackend final : public MountBackend {
+// Keeps the atomic layout in a tmpfs on the target.
+class CsiBackend final : public PodVolumeBackend {
  public:
-  explicit CsiBackend(std::string kubelet_dir) : kubelet_dir_(std::move(kubelet_dir)) {}
+  using PodVolumeBackend::PodVolumeBackend;
 
   Result<Handle> Serve(const NodeAgent& agent) const override {
     const NodeOptions& options = agent.options;
-    std::vector<std::shared_ptr<CsiServer>> servers;
+    auto servers = std::make_shared<std::vector<Handle>>();
     for (const std::string_view driver : options.csi_drivers) {
       agent.set_ready(driver, false);
-      const bool given = servers.empty() && !options.csi_socket.empty();
-      auto server = CsiServer::Start(
-          agent.loop, agent.publisher, *this,
-          {.driver_name = std::string(driver),
-           .version = options.version,
-           .node_name = options.node_name,
-           .socket = given ? options.csi_socket : fmt::format("{}/plugins/{}/csi.sock", kubelet_dir_, driver),
-           .kubelet_dir = kubelet_dir_,
-           .on_registered = [&agent, driver] { agent.set_ready(driver, true); },
-           .on_refused = [&agent, driver](const std::string&) { agent.set_ready(driver, false); }});
-      KVSYNC_TRY(server);
-      servers.push_back(std::move(*server));
+      const bool given = servers->empty() && !options.csi_socket.empty();
+      const CsiOptions own{.driver_name = std::string(driver),
+                           .version = options.version,
+                           .node_name = options.node_name,
+                           .socket = given
+                                         ? options.csi_socket
+                                         : fmt::format("{}/plugins/{}/csi.sock", options.kubelet_dir, driver),
+                           .kubelet_dir = options.kubelet_dir,
+                           .on_verdict = [&agent, driver](bool registered, const auto&) {
+                             agent.set_ready(driver, registered);
+                           }};
+      servers->push_back(KVSYNC_UNWRAP(ServeCsi(agent.loop, agent.publisher, *this, own)));
     }
-    return Handle([servers] {});
+    return Holding(servers);
   }
 
   bool rotates() const override { return true; }
 
-  bool IsFilled(const std::string& path) const override {
-    const auto volume = Parse(path);
-    return volume && HasLayout(volume->OpenTmpfs());
-  }
+  bool IsFilled(const std::string& path) const override { return HasLayout(OpenTmpfs(path)); }
 
-  api::NamedBytes Read(const std::string& path) const override {
-    const auto volume = Parse(path);
-    return volume ? ReadLayout(volume->OpenTmpfs()) : api::NamedBytes();
-  }
+  api::NamedBytes Read(const std::string& path) const override { return ReadLayout(OpenTmpfs(path)); }
 
   Result<> Write(const Target& target, const api::Files& files) const override {
     const auto volume = KVSYNC_UNWRAP(Parse(target.path));
@@ -53,23 +46,12 @@ class CsiBackend final : public MountBackend {
     const Fd root = volume.OpenTmpfs();
     return root ? fill(root) : volume.Mount(fill);
   }
-
-  Result<> Remove(const std::string& path) const override {
-    return Parse(path).and_then([](const PodVolume& volume) { return volume.Remove(); });
-  }
-
- private:
-  Result<PodVolume> Parse(const std::string& path) const {
-    return PodVolume::Parse(kubelet_dir_, kCsiVolumes, path);
-  }
-
-  const std::string kubelet_dir_;
 };
 
 }  // namespace
 
 std::unique_ptr<MountBackend> MakeCsiBackend(const NodeOptions& options) {
-  return std::make_unique<CsiBackend>(options.kubelet_dir);
+  return std::make_unique<CsiBackend>(options.kubelet_dir, kCsiVolumes);
 }
 
 }  // namespace kvsync::outputs

@@ -21,13 +21,13 @@ csi::RpcReply Reply(const google::protobuf::MessageLite& message) {
   return {.body = message.SerializeAsString()};
 }
 
-class Server final : public CsiServer {
+class CsiServer {
  public:
-  Server(Loop& loop, Publisher& publisher, const MountBackend& backend, CsiOptions options)
+  CsiServer(Loop& loop, Publisher& publisher, const MountBackend& backend, CsiOptions options)
       : loop_(loop), publisher_(publisher), backend_(backend), options_(std::move(options)) {}
 
   Result<> Listen() {
-    rpc_ = KVSYNC_UNWRAP(csi::RpcServer::Start(loop_, std::bind_front(&Server::Serve, this)));
+    rpc_ = KVSYNC_UNWRAP(csi::RpcServer::Start(loop_, std::bind_front(&CsiServer::Serve, this)));
     const auto adopt = std::bind_front(&csi::RpcServer::Adopt, rpc_.get());
 
     driver_socket_ = KVSYNC_UNWRAP(Listener::Start(options_.socket, adopt));
@@ -98,14 +98,14 @@ class Server final : public CsiServer {
       refusals_ = 0;
       next_offer_.Cancel();
       Log(LogLevel::kInfo, "registered with the kubelet", {{"driver", options_.driver_name}});
-      if (options_.on_registered) options_.on_registered();
+
     } else {
       next_offer_ = loop_.After(Backoff(++refusals_, kFirstOfferDelay, kLongestOfferDelay),
                                 [this] { registration_socket_->Renew(); });
       Log(LogLevel::kError, "the kubelet refused the driver",
           {{"driver", options_.driver_name}, {"error", verdict.error()}});
-      if (options_.on_refused) options_.on_refused(verdict.error());
     }
+    options_.on_verdict(verdict.plugin_registered(), verdict.error());
     return {};
   }
 
@@ -122,11 +122,10 @@ class Server final : public CsiServer {
 
 }  // namespace
 
-Result<std::unique_ptr<CsiServer>> CsiServer::Start(Loop& loop, Publisher& publisher,
-                                                    const MountBackend& backend, CsiOptions options) {
-  auto server = std::make_unique<Server>(loop, publisher, backend, std::move(options));
+Result<Handle> ServeCsi(Loop& loop, Publisher& publisher, const MountBackend& backend, CsiOptions options) {
+  auto server = std::make_unique<CsiServer>(loop, publisher, backend, std::move(options));
   KVSYNC_TRY(server->Listen());
-  return server;
+  return Holding(std::move(server));
 }
 
 }  // namespace kvsync::outputs

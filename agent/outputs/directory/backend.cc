@@ -18,9 +18,7 @@ class DirectoryBackend final : public MountBackend {
   Result<> Write(const Target& target, const api::Files& files) const override {
     const auto tree = KVSYNC_UNWRAP(Tree::From(files, target.group));
     const auto dir = KVSYNC_UNWRAP(MakePath(target.path));
-    return WriteLayout(dir, tree, Foreign::kRefuse).map_error([&target](const Error& error) {
-      return error.Within(target.path);
-    });
+    return Within(target.path, WriteLayout(dir, tree, Foreign::kRefuse));
   }
 
   Result<> Remove(const std::string& path) const override {

@@ -8,7 +8,6 @@
 
 #include "api/schema.h"
 #include "outputs/files/entries.h"
-#include "outputs/files/read_tree.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -77,6 +76,21 @@ Result<> Sweep(const Fd& dir) {
   return {};
 }
 
+// Adds the files below `dir` to `data`. False if one cannot be read, or there is more than a volume may hold.
+bool ReadFiles(const Fd& dir, const std::string& prefix, size_t& names, size_t& bytes,
+               api::NamedBytes& data) {
+  const auto listed = ListNames(dir);
+  return listed && std::ranges::all_of(*listed, [&](const std::string& name) {
+           if (++names > kMaxVolumeNames) return false;
+           if (const Fd inner = OpenDirectory(dir, name))
+             return ReadFiles(inner, prefix + name + "/", names, bytes, data);
+           struct stat status {};
+           const std::optional<SecretBytes> content = ReadEntry(dir, name, kMaxVolumeBytes - bytes, status);
+           if (content) bytes += (data[prefix + name] = *content).size();
+           return content.has_value();
+         });
+}
+
 Result<> ClearWay(const Fd& dir, const std::string& name, Foreign foreign) {
   if (foreign == Foreign::kReplace) return RemoveEntry(dir, name);
   if (!Exists(dir, name)) return {};
@@ -129,7 +143,12 @@ bool HasLayout(const Fd& dir) {
          std::ranges::all_of(*names, [&dir](const std::string& name) { return IsOurLink(dir, name); });
 }
 
-api::NamedBytes ReadLayout(const Fd& dir) { return ReadTree(OpenCurrent(dir)); }
+api::NamedBytes ReadLayout(const Fd& dir) {
+  size_t names = 0;
+  size_t bytes = 0;
+  api::NamedBytes data;
+  return ReadFiles(OpenCurrent(dir), "", names, bytes, data) ? data : api::NamedBytes();
+}
 
 Result<> RemoveLayout(const Fd& dir) {
   if (!CurrentName(dir).empty()) KVSYNC_TRY(RemoveEntry(dir, kData));

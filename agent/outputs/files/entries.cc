@@ -80,6 +80,18 @@ bool Exists(const Fd& dir, const std::string& name) {
   return fstatat(dir.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+std::optional<SecretBytes> ReadEntry(const Fd& dir, const std::string& name, size_t limit,
+                                     struct stat& status) {
+  // Without O_NONBLOCK, a pipe in the file's place would hold a worker for ever.
+  const Fd fd(openat(dir.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, limit))
+    return std::nullopt;
+  std::string content(status.st_size, '\0');
+  const bool whole = read(fd.get(), content.data(), content.size()) == status.st_size;
+  const SecretBytes bytes(std::move(content));
+  return whole ? std::optional(bytes) : std::nullopt;
+}
+
 std::string ReadLink(const Fd& dir, const std::string& name) {
   std::array<char, PATH_MAX> text{};
   const ssize_t size = readlinkat(dir.get(), name.c_str(), text.data(), text.size());

@@ -4,8 +4,11 @@
 #include <string_view>
 #include <vector>
 
+#include <sys/stat.h>
+
 #include "base/descriptor.h"
 #include "base/result.h"
+#include "base/secret_bytes.h"
 
 // Operations on the entries of an open directory. None follows a symbolic link: the agent is root, and others
 // may be able to write there.
@@ -24,6 +27,11 @@ Result<Fd> MakePath(const std::string& path);
 // In order of name.
 Result<std::vector<std::string>> ListNames(const Fd& dir);
 bool Exists(const Fd& dir, const std::string& name);
+// The content of a regular file of at most `limit` bytes, whose status is stored too. Nothing for any other
+// entry.
+std::optional<SecretBytes> ReadEntry(const Fd& dir, const std::string& name, size_t limit,
+                                     struct stat& status);
+
 // Empty unless it is a link.
 std::string ReadLink(const Fd& dir, const std::string& name);
 

@@ -7,6 +7,7 @@
 
 #include "base/descriptor.h"
 #include "base/result.h"
+#include "outputs/backend.h"
 
 namespace kvsync::outputs {
 
@@ -40,6 +41,28 @@ class PodVolume {
   std::string path_;
   std::string pods_dir_;
   std::vector<std::string> parts_;
+};
+
+// A backend that touches only the kubelet's own targets of one shape.
+class PodVolumeBackend : public MountBackend {
+ public:
+  PodVolumeBackend(std::string kubelet_dir, std::string_view shape)
+      : kubelet_dir_(std::move(kubelet_dir)), shape_(shape) {}
+
+  Result<> Remove(const std::string& path) const override { return KVSYNC_UNWRAP(Parse(path)).Remove(); }
+
+ protected:
+  Result<PodVolume> Parse(const std::string& path) const {
+    return PodVolume::Parse(kubelet_dir_, shape_, path);
+  }
+  // False if the path is not a volume's, or no tmpfs is mounted there.
+  Fd OpenTmpfs(const std::string& path) const {
+    return Parse(path).map(&PodVolume::OpenTmpfs).value_or(Fd());
+  }
+
+ private:
+  const std::string kubelet_dir_;
+  const std::string_view shape_;
 };
 
 }  // namespace kvsync::outputs

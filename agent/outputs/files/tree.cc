@@ -124,21 +124,11 @@ bool Tree::Matches(const Fd& dir, const Node& node) const {
   if (!names || names->size() != node.children.size()) return false;
   return std::ranges::all_of(node.children, [&](const auto& entry) {
     const auto& [name, child] = entry;
-    return child.file ? Matches(dir, name, *child.file) : Matches(OpenDirectory(dir, name), child);
+    if (!child.file) return Matches(OpenDirectory(dir, name), child);
+    struct stat status {};
+    return ReadEntry(dir, name, child.file->content.size(), status) == child.file->content &&
+           status.st_mode == (S_IFREG | mode_t{child.file->mode}) && (!group_ || status.st_gid == *group_);
   });
-}
-
-bool Tree::Matches(const Fd& dir, const std::string& name, const api::File& file) const {
-  // Without O_NONBLOCK, a pipe in the file's place would hold a worker for ever.
-  const Fd fd(openat(dir.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  struct stat status {};
-  if (!fd || fstat(fd.get(), &status) != 0) return false;
-  if (status.st_mode != (S_IFREG | mode_t{file.mode}) || (group_ && status.st_gid != *group_)) return false;
-  if (std::cmp_not_equal(status.st_size, file.content.size())) return false;
-
-  std::string found(file.content.size(), '\0');
-  const bool whole = read(fd.get(), found.data(), found.size()) == status.st_size;
-  return SecretBytes(std::move(found)) == file.content && whole;
 }
 
 bool Tree::FitsIn(const Fd& dir) const {

@@ -41,7 +41,6 @@ class Tree {
   Result<> WriteFile(const Fd& dir, const std::string& name, const api::File& file) const;
   Result<> Seal(const Fd& fd, const std::string& name, uint32_t mode) const;
   bool Matches(const Fd& dir, const Node& node) const;
-  bool Matches(const Fd& dir, const std::string& name, const api::File& file) const;
 
   Node root_;
   std::optional<uint32_t> group_;

@@ -9,10 +9,10 @@
 namespace kvsync::outputs {
 namespace {
 
-// Writes plain files once, into a tmpfs on the target. It touches only the kubelet's own targets.
-class FlexBackend final : public MountBackend {
+// Writes plain files once, into a tmpfs on the target.
+class FlexBackend final : public PodVolumeBackend {
  public:
-  explicit FlexBackend(std::string kubelet_dir) : kubelet_dir_(std::move(kubelet_dir)) {}
+  using PodVolumeBackend::PodVolumeBackend;
 
   // Some hosts have no writable plugin directory, or another driver in it, which is no reason to stop the
   // agent.
@@ -21,19 +21,16 @@ class FlexBackend final : public MountBackend {
     if (plugin_dir.empty()) return Handle();
     const auto other = agent.options.replace_flex_driver ? OtherDriver::kReplace : OtherDriver::kKeep;
     auto started = InstallFlexDriver(agent.options.flex_program, plugin_dir, other).and_then([&] {
-      return FlexServer::Start(agent.loop, agent.publisher, *this, plugin_dir);
+      return ServeFlex(agent.loop, agent.publisher, *this, plugin_dir);
     });
-    std::shared_ptr<FlexServer> server;
-    if (started) {
-      server = std::move(*started);
-    } else if (started.error().reason == Reason::kTargetConflict) {
+    const auto server = std::make_shared<Handle>(started ? std::move(*started) : Handle());
+    if (!started && started.error().reason == Reason::kTargetConflict) {
       constexpr std::string_view kKept =
           "another program is this node's FlexVolume driver azure/kv, and is left alone. To have kvsync "
-          "serve "
-          "those volumes, set the chart value flexVolume.replaceExisting";
+          "serve those volumes, set the chart value flexVolume.replaceExisting";
       Log(LogLevel::kWarning, kKept, {{"directory", plugin_dir}});
       agent.events.Normal(kube::NodeSubject(agent.options.node_name), "FlexDriverKept", kKept);
-    } else {
+    } else if (!started) {
       Log(LogLevel::kWarning,
           "cannot serve FlexVolume; set flexVolume.pluginDir, or turn flexVolume.enabled off",
           {{"cause", started.error().message()}});
@@ -50,9 +47,7 @@ class FlexBackend final : public MountBackend {
   bool rotates() const override { return false; }
 
   bool IsFilled(const std::string& path) const override {
-    const auto volume = Parse(path);
-    if (!volume) return false;
-    const auto names = ListNames(volume->OpenTmpfs());
+    const auto names = ListNames(OpenTmpfs(path));
     return names && !names->empty();
   }
 
@@ -64,23 +59,12 @@ class FlexBackend final : public MountBackend {
     const auto tree = KVSYNC_UNWRAP(Tree::From(files, target.group));
     return volume.Mount([&tree](const Fd& root) { return tree.WriteTo(root); });
   }
-
-  Result<> Remove(const std::string& path) const override {
-    return Parse(path).and_then([](const PodVolume& volume) { return volume.Remove(); });
-  }
-
- private:
-  Result<PodVolume> Parse(const std::string& path) const {
-    return PodVolume::Parse(kubelet_dir_, kFlexVolumes, path);
-  }
-
-  const std::string kubelet_dir_;
 };
 
 }  // namespace
 
 std::unique_ptr<MountBackend> MakeFlexBackend(const NodeOptions& options) {
-  return std::make_unique<FlexBackend>(options.kubelet_dir);
+  return std::make_unique<FlexBackend>(options.kubelet_dir, kFlexVolumes);
 }
 
 }  // namespace kvsync::outputs

@@ -45,12 +45,12 @@ Fd OpenDriverDirectory(const std::string& plugin_dir) {
 Result<> WriteDraft(const Fd& dir, const SecretBytes& program) {
   KVSYNC_TRY(RemoveEntry(dir, kDraft));
   if (mkdirat(dir.get(), kDraft, S_IRWXU) != 0) return SystemFailure("make the directory", kDraft);
-  return Tree::From({{flex::kProgramName, {program, 0755}}}, std::nullopt).and_then([&dir](const Tree& tree) {
-    return tree.WriteTo(OpenDirectory(dir, kDraft));
-  });
+  const Tree tree = KVSYNC_UNWRAP(Tree::From({{flex::kProgramName, {program, 0755}}}, std::nullopt));
+  return tree.WriteTo(OpenDirectory(dir, kDraft));
 }
 
-Result<> Install(const SecretBytes& program, const std::string& plugin_dir, OtherDriver other) {
+Result<> Install(const std::string& source, const std::string& plugin_dir, OtherDriver other) {
+  const SecretBytes program = KVSYNC_UNWRAP(ReadFile(source));
   const auto plugins = KVSYNC_UNWRAP(MakePath(plugin_dir));
   const Fd driver_dir = OpenDriverDirectory(plugin_dir);
   // An agent that was killed has not put back what it replaced.
@@ -75,11 +75,7 @@ Result<> Install(const SecretBytes& program, const std::string& plugin_dir, Othe
 }  // namespace
 
 Result<> InstallFlexDriver(const std::string& program, const std::string& plugin_dir, OtherDriver other) {
-  return ReadFile(program)
-      .and_then([&](const SecretBytes& content) { return Install(content, plugin_dir, other); })
-      .map_error([&](const Error& error) {
-        return error.Within("installing the FlexVolume driver in " + plugin_dir);
-      });
+  return Within("installing the FlexVolume driver in " + plugin_dir, Install(program, plugin_dir, other));
 }
 
 Result<> RestoreFlexDriver(const std::string& plugin_dir) { return PutBack(OpenDriverDirectory(plugin_dir)); }

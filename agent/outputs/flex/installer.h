@@ -11,7 +11,7 @@ namespace kvsync::outputs {
 enum class OtherDriver : uint8_t { kKeep, kReplace };
 
 // Copies the host program to PLUGIN_DIR/azure~kv/kv in one step, unless it is there already. Another's
-// program gives TargetConflict, or is set aside beside it. Blocks. Call it before FlexServer::Start, so that
+// program gives TargetConflict, or is set aside beside it. Blocks. Call it before ServeFlex, so that
 // the kubelet never finds the driver's directory without the program.
 Result<> InstallFlexDriver(const std::string& program, const std::string& plugin_dir,
                            OtherDriver other = OtherDriver::kKeep);

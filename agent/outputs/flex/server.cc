@@ -35,24 +35,18 @@ struct Call {
   std::jthread reader;
 };
 
-class Server final : public FlexServer {
+class FlexServer {
  public:
-  Server(Loop& loop, Publisher& publisher, const MountBackend& backend)
+  FlexServer(Loop& loop, Publisher& publisher, const MountBackend& backend)
       : loop_(loop), publisher_(publisher), backend_(backend) {}
 
-  ~Server() override {
-    listener_.reset();
-    calls_.clear();
-  }
-
   Result<> Listen(const std::string& path) {
-    auto listener = Listener::Start(path, [this](Fd connection) {
+    const auto accept = [this](Fd connection) {
       loop_.PostFor(alive_, [this, socket = std::make_shared<Fd>(std::move(connection))] {
         Admit(std::move(*socket));
       });
-    });
-    KVSYNC_TRY(listener);
-    listener_ = std::move(*listener);
+    };
+    listener_ = KVSYNC_UNWRAP(Listener::Start(path, accept));
     return {};
   }
 
@@ -95,17 +89,16 @@ class Server final : public FlexServer {
   const std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   uint64_t last_id_ = 0;
   std::map<uint64_t, Call> calls_;
-  std::unique_ptr<Listener> listener_;
+  std::unique_ptr<Listener> listener_;  // last, so that no call comes while the others end
 };
 
 }  // namespace
 
-Result<std::unique_ptr<FlexServer>> FlexServer::Start(Loop& loop, Publisher& publisher,
-                                                      const MountBackend& backend,
-                                                      const std::string& plugin_dir) {
-  auto server = std::make_unique<Server>(loop, publisher, backend);
+Result<Handle> ServeFlex(Loop& loop, Publisher& publisher, const MountBackend& backend,
+                         const std::string& plugin_dir) {
+  auto server = std::make_unique<FlexServer>(loop, publisher, backend);
   KVSYNC_TRY(server->Listen(fmt::format("{}/{}/{}", plugin_dir, flex::kDriverDirectory, flex::kSocketName)));
-  return server;
+  return Holding(std::move(server));
 }
 
 }  // namespace kvsync::outputs

@@ -26,15 +26,14 @@ DeclaredTarget DeclaredTarget::Of(const Value& resource) {
   }
   declared.retain = target["onDelete"].text() == "Retain";
   if (cluster) {
-    const api::Field field(spec, api::Field::Lines::kHidden);
-    if (auto selector = api::DecodeLabelSelector(field["namespaceSelector"]))
+    if (auto selector = api::DecodeLabelSelector(api::Field(spec)["namespaceSelector"]))
       declared.selector = std::move(*selector);
   }
   return declared;
 }
 
 bool DeclaredTarget::Includes(const kube::Name& secret, const Namespaces& namespaces) const {
-  if (std::find(names.begin(), names.end(), secret.name) == names.end()) return false;
+  if (std::ranges::find(names, secret.name) == names.end()) return false;
   const auto labels = namespaces.all().find(secret.ns);
   return !selector || labels == namespaces.all().end() || selector->Matches(labels->second);
 }

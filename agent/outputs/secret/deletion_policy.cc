@@ -3,7 +3,7 @@
 #include "base/backoff.h"
 #include "kube/list.h"
 #include "outputs/secret/desired.h"
-#include "outputs/secret/owner_references.h"
+#include "outputs/secret/marks.h"
 #include "outputs/secret/refusal.h"
 
 namespace kvsync::outputs {

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <string>
 
 #include "outputs/secret/declared_target.h"
 #include "outputs/secret/services.h"

@@ -4,7 +4,7 @@
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "outputs/secret/owner_references.h"
+#include "outputs/secret/marks.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -80,8 +80,7 @@ Value Desired::ToApply(const kube::Subject& owner, const std::string& resource_v
                                   {"labels", Value::FromMap(Labels(owner))},
                                   {"annotations", Value::FromMap(annotations)}});
   if (dependent()) metadata.Add("ownerReferences", Value::Array({OwnerReference(live, owner)}));
-  Value secret = Value::Object({{"apiVersion", "v1"}, {"kind", "Secret"}});
-  secret.Add("metadata", std::move(metadata));
+  Value secret = kube::kSecret.Object(metadata);
   if (!target().type.empty()) secret.Add("type", target().type);
   if (immutable) secret.Add("immutable", true);
   if (!data.empty()) secret.Add("data", EncodedData());

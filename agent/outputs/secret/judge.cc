@@ -8,10 +8,9 @@
 #include "base/causes.h"
 #include "base/encoding.h"
 #include "base/text.h"
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 #include "kube/kinds.h"
 #include "outputs/secret/marks.h"
-#include "outputs/secret/owner_references.h"
 #include "outputs/secret/replacement.h"
 #include "render/render.h"
 

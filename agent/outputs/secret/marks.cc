@@ -5,6 +5,7 @@
 #include "api/key_changes.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "outputs/secret/desired.h"
 
 namespace kvsync::outputs {
 
@@ -70,6 +71,27 @@ std::string ChangesAfterWrite(const Value& secret, const Value& encoded,
   }
   for (const std::string& key : removed) changes.NoteReplacedOrRemoved(key, now);
   return changes.Format();
+}
+
+bool IsOwnedBy(const Value& metadata, const kube::Subject& owner) {
+  return std::ranges::any_of(metadata["ownerReferences"].children(),
+                             [&](const Value& reference) { return reference["uid"].text() == owner.uid; });
+}
+
+bool HasOtherController(const Value& metadata, const kube::Subject& owner) {
+  return std::ranges::any_of(metadata["ownerReferences"].children(), [&](const Value& reference) {
+    return reference["controller"].IsTrue() && !ReferenceNames(reference, OwnerName(owner));
+  });
+}
+
+Value OwnerReference(const Value& metadata, const kube::Subject& owner) {
+  Value reference = owner.Reference();
+  if (!HasOtherController(metadata, owner)) reference.Add("controller", true);
+  return reference;
+}
+
+bool ReferenceNames(const Value& reference, std::string_view owner_name) {
+  return reference["kind"].text() + "/" + reference["name"].text() == owner_name;
 }
 
 }  // namespace kvsync::outputs

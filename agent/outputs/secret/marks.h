@@ -4,9 +4,10 @@
 #include <set>
 #include <string>
 
+#include "kube/events.h"
 #include "outputs/secret/desired.h"
 
-// What a Secret's metadata says of those who have written it. Each function takes the whole Secret.
+// What a Secret's metadata says of those who have written it. The first functions take the whole Secret.
 
 namespace kvsync::outputs {
 
@@ -29,5 +30,18 @@ std::vector<std::string> AnnotationsWithValues(const Value& secret, const Desire
 // keys.
 std::string ChangesAfterWrite(const Value& secret, const Value& encoded,
                               const std::set<std::string, std::less<>>& removed, UnixSeconds now);
+
+// The rest are about ownerReferences, and take the Secret's metadata, which may be null.
+
+bool IsOwnedBy(const Value& metadata, const kube::Subject& owner);
+
+// Whether something else is the controlling owner. An earlier resource of the owner's name does not count.
+bool HasOtherController(const Value& metadata, const kube::Subject& owner);
+
+// A Secret can have one controller only, so this leaves that place to any other owner that has taken it.
+Value OwnerReference(const Value& metadata, const kube::Subject& owner);
+
+// Whether the reference is to this OwnerName, under any uid.
+bool ReferenceNames(const Value& reference, std::string_view owner_name);
 
 }  // namespace kvsync::outputs

@@ -13,7 +13,7 @@ OtherShards::OtherShards(const Services& services, Namespaces& namespaces, Secre
       namespace_listener_(namespaces.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })) {}
 
 void OtherShards::Observe(const kube::Type& type, const Value& resource) {
-  const kube::Subject subject{type, kube::Name::Of(resource), resource["metadata"]["uid"].text()};
+  const auto subject = kube::Subject::Of(type, resource);
   const int64_t generation = resource["metadata"]["generation"].AsInt().value_or(0);
   std::unique_ptr<Resource>& known = resources_[{type.kind, subject.name}];
   if (known && known->subject.uid == subject.uid && known->generation == generation) return;
@@ -32,7 +32,7 @@ void OtherShards::Remove(const kube::Type& type, const kube::Name& name) {
 }
 
 void OtherShards::Decode(const Value& manifest, Resource& resource) const {
-  const api::Field field(manifest, api::Field::Lines::kHidden);
+  const api::Field field(manifest);
   const Result<inputs::SecretRecipes> recipes =
       inputs::FormatOf(resource.subject.type.kind)->secrets(field, policy_);
   if (!recipes) return;

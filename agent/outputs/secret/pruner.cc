@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "kube/list.h"
 #include "outputs/secret/desired.h"
-#include "outputs/secret/owner_references.h"
+#include "outputs/secret/marks.h"
 
 namespace kvsync::outputs {
 
@@ -43,17 +43,16 @@ void Pruner::DeleteNext() {
   }
   const auto [name, version] = candidates_.front();
   candidates_.pop_front();
-  request_ = services_.client.Call(
-      kube::Request::Delete(kube::PathOf(kube::kSecret, name), version),
-      [this, name = name](const auto& reply) {
-        if (kube::IsOk(reply)) {
-          Log(LogLevel::kInfo, "Secret deleted from a namespace that no longer matches",
-              {{"namespace", name.ns}, {"name", name.name}, {"owner", OwnerName(owner_)}});
-        } else if (kube::StatusOf(reply) != 404) {
-          RetryLater(reply);
-        }
-        DeleteNext();
-      });
+  const kube::Request request = kube::Request::Delete(kube::PathOf(kube::kSecret, name), version);
+  request_ = services_.client.Call(request, [this, name = name](const auto& reply) {
+    if (kube::IsOk(reply)) {
+      Log(LogLevel::kInfo, "Secret deleted from a namespace that no longer matches",
+          {{"namespace", name.ns}, {"name", name.name}, {"owner", OwnerName(owner_)}});
+    } else if (kube::StatusOf(reply) != 404) {
+      RetryLater(reply);
+    }
+    DeleteNext();
+  });
 }
 
 void Pruner::RetryLater(const Result<kube::Reply>& reply) {

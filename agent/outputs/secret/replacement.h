@@ -1,9 +1,7 @@
 #pragma once
 
-#include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "outputs/secret/judge.h"
 

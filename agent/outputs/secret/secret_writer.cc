@@ -98,11 +98,11 @@ void SecretWriter::Start(Urgency urgency) {
 }
 
 void SecretWriter::Read() {
-  request_ = services_.client.Call(kube::Request::Get(kube::PathOf(kube::kSecret, secret())),
-                                   [this](const Result<kube::Reply>& reply) {
-                                     if (reply && reply->ok()) return Act(reply->body);
-                                     reply && reply->status == 404 ? Act(Value()) : Reject("read", reply);
-                                   });
+  const kube::Request get = kube::Request::Get(kube::PathOf(kube::kSecret, secret()));
+  request_ = services_.client.Call(get, [this](const Result<kube::Reply>& reply) {
+    if (kube::IsOk(reply)) return Act(reply->body);
+    kube::StatusOf(reply) == 404 ? Act(Value()) : Reject("read", reply);
+  });
 }
 
 void SecretWriter::Act(const Value& live) {
@@ -149,7 +149,7 @@ void SecretWriter::Act(const Value& live) {
   request_ = services_.client.Call(
       make(kube::PathOf(kube::kSecret, secret()), FieldManager(owner_), std::move(verdict->body)),
       [this, action = verdict->action, desired = desired_, live](const Result<kube::Reply>& reply) {
-        if (reply && reply->ok()) {
+        if (kube::IsOk(reply)) {
           if (!replaced_) replaced_ = std::make_unique<gate::Replaced>();
           NoteWrite(*replaced_, owner_, *desired, live, reply->body);
           on_change_();
@@ -176,9 +176,9 @@ Result<> SecretWriter::CountRepair(const Value& live) {
 }
 
 void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
-  if (reply && (reply->status == 409 || (reply->status == 404 && action == Action::kMergePatch)))
-    return Read();
-  if (!reply || !reply->ok()) return Reject("write", reply);
+  const int status = kube::StatusOf(reply);
+  if (status == 409 || (status == 404 && action == Action::kMergePatch)) return Read();
+  if (!kube::IsOk(reply)) return Reject("write", reply);
   if (action == Action::kMergePatch) return Act(reply->body);
 
   Log(LogLevel::kInfo, delivered_ ? "Secret repaired" : "Secret written",
@@ -190,7 +190,7 @@ void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
 }
 
 void SecretWriter::Reject(std::string_view doing, const Result<kube::Reply>& reply) {
-  const bool refused = reply && reply->status / 100 == 4 && reply->status != 429;
+  const bool refused = kube::IsRefusal(reply);
   Finish(Failure(RefusalOf(reply, refused ? Next::kWait : Next::kRetry)
                      .Within(fmt::format("cannot {} Secret {} in namespace {}", doing, secret().name,
                                          secret().ns))),

@@ -43,8 +43,7 @@ class WriteWindow {
     places->in_namespace = places->window->Enter([this, &in_all = places->in_all, start = std::move(start),
                                                   rank] { in_all = all_.Enter(start, rank); },
                                                  rank);
-    // The places are given up with the last copy of the pointer.
-    return Handle([places] {});
+    return Holding(places);
   }
 
   size_t waiting() const {

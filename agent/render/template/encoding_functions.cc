@@ -101,9 +101,8 @@ Out WriteJson(const Call& call) {
 Out ReadJson(const Call& call) {
   if (call.Text(0).size() > kMaxJsonBytes)
     return InvalidValue("the JSON is longer than {} KiB", kMaxJsonBytes >> 10);
-  const Result<Value> value = ParseJson(call.Text(0));
-  if (!value) return Failure(value.error().Within("in its argument"));
-  return Datum::FromValue(*value, call.dialect == api::Dialect::kExternalSecrets);
+  const Value value = KVSYNC_UNWRAP(Within("in its argument", ParseJson(call.Text(0))));
+  return Datum::FromValue(value, call.dialect == api::Dialect::kExternalSecrets);
 }
 
 // The file is the last argument, and a password may come before it.
@@ -124,8 +123,8 @@ Out FilterPem(const Call& call) {
   std::vector<pki::Block> blocks = KVSYNC_UNWRAP(pki::ReadPem(call.Text(1)));
   const std::string label = Upper(call.Text(0));
   // Certificates come under other labels too, and a PFX under this one.
-  if (label == pki::kCertificateLabel) blocks = pki::Unwrap(blocks, "", call.certificates.work_limit());
-  KVSYNC_TRY(blocks);
+  if (label == pki::kCertificateLabel)
+    blocks = KVSYNC_UNWRAP(pki::Unwrap(blocks, "", call.certificates.work_limit()));
   std::erase_if(blocks, [&](const pki::Block& block) { return block.label != label; });
   if (std::ranges::any_of(blocks, &pki::Block::has_cipher_headers))
     return InvalidValue("the private key is encrypted; store it without a passphrase");

@@ -290,13 +290,12 @@ Result<api::NamedBytes> Execute(const api::Template& templates, const api::Named
   size_t size = 0;
   for (const auto& [key, source] : templates.data) {
     const Program program = KVSYNC_UNWRAP(Compile(key, source));
-    Result<SecretBytes> output = interpreter.Run(program, source);
-    if (!output) return Failure(output.error().Within(Path(key)));
-    if ((size += output->size()) > kMaxRenderedBytes) {
+    SecretBytes output = KVSYNC_UNWRAP(Within(Path(key), interpreter.Run(program, source)));
+    if ((size += output.size()) > kMaxRenderedBytes) {
       return InvalidValue("{}: the templates give more than {} MiB in all", Path(key),
                           kMaxRenderedBytes >> 20);
     }
-    outputs.emplace(key, std::move(*output));
+    outputs.emplace(key, std::move(output));
   }
   return outputs;
 }

@@ -159,7 +159,7 @@ class Lexer {
 
 std::string Locate(std::string_view source, size_t offset) {
   const std::string_view before = source.substr(0, offset);
-  return fmt::format("line {}, column {}", 1 + std::count(before.begin(), before.end(), '\n'),
+  return fmt::format("line {}, column {}", 1 + std::ranges::count(before, '\n'),
                      1 + CountRunes(before.substr(before.rfind('\n') + 1)));
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "api/bundle.h"
 #include "api/secret_spec.h"
 #include "base/result.h"

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <set>
 
 #include "render/template/caps.h"
@@ -56,10 +55,9 @@ Out Repeated(std::string_view text, int64_t count) {
 }
 
 Out NewlineIndent(const Call& call) {
-  const Out margin = Repeated(" ", call.Int(0));
-  KVSYNC_TRY(margin);
+  const Datum margin = KVSYNC_UNWRAP(Repeated(" ", call.Int(0)));
   const SecretBytes lines(std::string("\n").append(call.Text(1)));
-  return Replaced(lines.Reveal(), "\n", std::string("\n").append(margin->text()));
+  return Replaced(lines.Reveal(), "\n", std::string("\n").append(margin.text()));
 }
 
 Out Indent(const Call& call) {
@@ -76,10 +74,9 @@ Out SplitList(const Call& call) {
 }
 
 Out SplitToMap(const Call& call) {
-  const Out list = SplitList(call);
-  KVSYNC_TRY(list);
+  const Datum list = KVSYNC_UNWRAP(SplitList(call));
   Datum::Map pieces;
-  for (const Datum& piece : list->items()) pieces.emplace(fmt::format("_{}", pieces.size()), piece);
+  for (const Datum& piece : list.items()) pieces.emplace(fmt::format("_{}", pieces.size()), piece);
   return Datum::FromMap(std::move(pieces), true);
 }
 

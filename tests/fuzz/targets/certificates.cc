@@ -9,10 +9,9 @@
 
 #include "base/der.h"
 #include "base/encoding.h"
-#include "inputs/volume/contents.h"
+#include "inputs/volume/volume.h"
 #include "pki/compatible.h"
 #include "pki/containers.h"
-#include "pki/jwk.h"
 #include "pki/output.h"
 #include "pki/pem.h"
 #include "pki/pfx.h"

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/yaml.h"
-#include "kube/parse.h"
+#include "kube/client.h"
 #include "tests/fuzz/accounting.h"
 #include "tests/fuzz/fuzz.h"
 

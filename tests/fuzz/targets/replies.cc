@@ -5,8 +5,8 @@
 #include "azure/entra.h"
 #include "azure/nmi.h"
 #include "azure/notice.h"
-#include "azure/queue_xml.h"
-#include "http/request_check.h"
+#include "azure/queue_client.h"
+#include "http/connection.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fake_azure.h"
 

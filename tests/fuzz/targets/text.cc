@@ -5,7 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "config/selector.h"
+#include "config/settings.h"
 #include "http/curl_headers.h"
 #include "http/proxy.h"
 #include "sync/class_identity.h"

@@ -10,7 +10,7 @@
 #include "base/yaml.h"
 #include "identity/resolve.h"
 #include "inputs/flex_volume/flex_volume.h"
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 #include "mount/account_tokens.h"
 #include "outputs/csi/request.h"
 #include "outputs/flex/request.h"

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/subprocess.h"
-#include "explain/chain.h"
+#include "explain/report.h"
 #include "kube/kinds.h"
 #include "tests/support/results.h"
 #include "tests/unit/explain/fixture.h"

@@ -1,4 +1,4 @@
-#include "explain/pod.h"
+#include "explain/explain.h"
 
 #include "base/causes.h"
 #include "kube/events.h"

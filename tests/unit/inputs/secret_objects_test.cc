@@ -1,4 +1,4 @@
-#include "inputs/provider_class/secret_objects.h"
+#include "inputs/provider_class/provider_class.h"
 
 #include <algorithm>
 #include <array>

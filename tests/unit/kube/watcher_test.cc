@@ -4,7 +4,6 @@
 
 #include <deque>
 
-#include "kube/absence.h"
 #include "kube/tracker.h"
 #include "tests/support/fake_kube.h"
 #include "tests/support/manual_loop.h"

@@ -24,8 +24,8 @@ TEST(Taint, OnlyOursGoesAndAConflictStartsFromTheNewList) {
                                          NodeWith("{key: gpu}, " + ours, 2),
                                          {200}};
   kube.handler = [&](const kube::Request&) { return replies.at(kube.calls.size() - 1); };
-  TaintLifter lifter(loop, kube, "n");
-  lifter.Lift();
+  kube::Events events(loop, kube);
+  const Handle lifting = LiftStartupTaint(loop, kube, events, "n");
   loop.Advance(1h);
   ASSERT_EQ(kube.calls.size(), replies.size());
   EXPECT_EQ(kube.calls.back().path, "/api/v1/nodes/n");
@@ -48,8 +48,7 @@ TEST(Taint, ARefusalIsAnEventTwiceAnHourAndAPassingFailureIsNone) {
                                    : test::StatusReply(status, "Refused");
     };
     kube::Events events(loop, kube);
-    TaintLifter lifter(loop, kube, "n", &events);
-    lifter.Lift();
+    const Handle lifting = LiftStartupTaint(loop, kube, events, "n");
     loop.Advance(55min);
     EXPECT_EQ(told, expected) << status;
   }
@@ -59,8 +58,8 @@ TEST(Taint, ANodeWithoutItIsNotWritten) {
   test::ManualLoop loop;
   test::FakeKube kube(loop);
   kube.handler = [](const kube::Request&) { return NodeWith("{key: gpu}", 1); };
-  TaintLifter lifter(loop, kube, "n");
-  lifter.Lift();
+  kube::Events events(loop, kube);
+  const Handle lifting = LiftStartupTaint(loop, kube, events, "n");
   loop.Advance(1h);
   EXPECT_EQ(kube.calls.size(), 1U);
 }

@@ -4,8 +4,8 @@
 
 #include "base/encoding.h"
 #include "base/yaml.h"
-#include "restart/mounted_state.h"
 #include "restart/record.h"
+#include "restart/secret_state.h"
 
 namespace kvsync::restart {
 namespace {

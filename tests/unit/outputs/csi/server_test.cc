@@ -82,15 +82,15 @@ Reply CallAndWait(const std::string& socket, const std::string& method, const st
 class CsiServerTest : public testing::Test {
  protected:
   void SetUp() override {
-    auto started =
-        CsiServer::Start(*publisher.engine, publisher, *backend,
-                         {.driver_name = "csi.kvsync.io",
-                          .version = "1.2.3",
-                          .node_name = "node-1",
-                          .socket = socket,
-                          .kubelet_dir = kubelet,
-                          .on_registered = [this] { verdicts.emplace_back("registered"); },
-                          .on_refused = [this](const std::string& cause) { verdicts.push_back(cause); }});
+    auto started = ServeCsi(*publisher.engine, publisher, *backend,
+                            {.driver_name = "csi.kvsync.io",
+                             .version = "1.2.3",
+                             .node_name = "node-1",
+                             .socket = socket,
+                             .kubelet_dir = kubelet,
+                             .on_verdict = [this](bool registered, const std::string& cause) {
+                               verdicts.push_back(registered ? "registered" : cause);
+                             }});
     ASSERT_EQ(Said(started), "ok");
     server = std::move(*started);
   }
@@ -121,7 +121,7 @@ class CsiServerTest : public testing::Test {
   const std::unique_ptr<MountBackend> backend = MakeCsiBackend({.kubelet_dir = kubelet});
   FakePublisher publisher;
   Names verdicts;
-  std::unique_ptr<CsiServer> server;
+  Handle server;
   std::list<grpc::ClientContext> contexts;
 };
 
@@ -253,7 +253,7 @@ TEST_F(CsiServerTest, StoppingAnswersThirtyCallsInFlightAndRemovesTheSockets) {
   std::vector<std::future<Reply>> calls(30);
   for (auto& call : calls) call = Begin(kPublish, publish.Encode());
   ASSERT_TRUE(publisher.RunUntil([&] { return publisher.published.size() == calls.size(); }));
-  server.reset();
+  server.Cancel();
   for (auto& call : calls) {
     const Reply reply = publisher.Await(std::move(call));
     EXPECT_EQ(reply.code, grpc::UNAVAILABLE);
@@ -268,7 +268,7 @@ TEST_F(CsiServerTest, StopsWhileCallsAreArriving) {
     std::vector<std::future<Reply>> calls(8);
     for (auto& call : calls) call = Begin(kPublish, publish.Encode());
     EXPECT_EQ(publisher.Await(std::move(calls[round % 4])).code, grpc::OK);
-    server.reset();
+    server.Cancel();
     for (auto& call : calls) {
       if (!call.valid()) continue;
       EXPECT_NE(call.get().code, grpc::DEADLINE_EXCEEDED);

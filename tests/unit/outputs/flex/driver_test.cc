@@ -40,7 +40,7 @@ class FlexDriverTest : public testing::Test {
  protected:
   void SetUp() override { ASSERT_EQ(Said(InstallFlexDriver(KVSYNC_FLEX_PROGRAM, plugins)), "ok"); }
 
-  void StartAgent() { server = FlexServer::Start(*publisher.engine, publisher, *backend, plugins).value(); }
+  void StartAgent() { server = ServeFlex(*publisher.engine, publisher, *backend, plugins).value(); }
 
   pid_t Spawn(Names arguments) const {
     arguments.insert(arguments.begin(), program);
@@ -81,7 +81,7 @@ class FlexDriverTest : public testing::Test {
   const std::string target = temp.Path("pods/uid/volumes/azure~kv/secrets");
   const std::unique_ptr<MountBackend> backend = MakeFlexBackend({.kubelet_dir = temp.Path("")});
   FakePublisher publisher;
-  std::unique_ptr<FlexServer> server;
+  Handle server;
 };
 
 TEST_F(FlexDriverTest, TheProgramNeedsNoLoader) {
@@ -227,7 +227,7 @@ TEST_F(FlexDriverTest, AMountWaitsForTheAgentAndOutlastsItsRestart) {
   const pid_t child = Spawn({"mount", target, kOptions});
   StartAgent();
   ASSERT_TRUE(publisher.RunUntil([&] { return !publisher.published.empty(); }));
-  server.reset();
+  server.Cancel();
   EXPECT_EQ(publisher.withdrawn, 1);
   publisher.answer = Result<>();
   StartAgent();
