@@ -59,6 +59,7 @@ Result<> Serve(const NodeFlags& flags) {
   };
   const outputs::NodeAgent agent{options, loop, volumes, events, set_ready};
   std::vector<Handle> servers;
+  servers.reserve(outputs::kBackends.size());
   for (const outputs::BackendRow& row : outputs::kBackends) {
     servers.push_back(KVSYNC_UNWRAP(backends.emplace_back(row.Make(options))->Serve(agent)));
   }

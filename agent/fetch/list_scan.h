@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "azure/vault_client.h"
+#include "base/trigger.h"
 
 namespace kvsync::fetch {
 

@@ -80,15 +80,15 @@ Result<> Sweep(const Fd& dir) {
 bool ReadFiles(const Fd& dir, const std::string& prefix, size_t& names, size_t& bytes,
                api::NamedBytes& data) {
   const auto listed = ListNames(dir);
-  return listed && std::ranges::all_of(*listed, [&](const std::string& name) {
-           if (++names > kMaxVolumeNames) return false;
-           if (const Fd inner = OpenDirectory(dir, name))
-             return ReadFiles(inner, prefix + name + "/", names, bytes, data);
-           struct stat status {};
-           const std::optional<SecretBytes> content = ReadEntry(dir, name, kMaxVolumeBytes - bytes, status);
-           if (content) bytes += (data[prefix + name] = *content).size();
-           return content.has_value();
-         });
+  if (!listed || (names += listed->size()) > kMaxVolumeNames) return false;
+  return std::ranges::all_of(*listed, [&](const std::string& name) {
+    if (const Fd inner = OpenDirectory(dir, name))
+      return ReadFiles(inner, prefix + name + "/", names, bytes, data);
+    struct stat status {};
+    const std::optional<SecretBytes> content = ReadEntry(dir, name, kMaxVolumeBytes - bytes, status);
+    if (content) bytes += (data[prefix + name] = *content).size();
+    return content.has_value();
+  });
 }
 
 Result<> ClearWay(const Fd& dir, const std::string& name, Foreign foreign) {

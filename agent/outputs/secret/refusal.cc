@@ -24,12 +24,12 @@ Error RefusalOf(const Result<kube::Reply>& reply, Next next) {
   // What follows a denial comes from a webhook or a policy, which has seen the data and may quote it.
   const std::string text = reply->Describe();
   const size_t denial = text.find(" denied ");
-  const Error error(Reason::kTargetRejected, next,
-                    denial == std::string::npos
-                        ? Abbreviate(text, 600)
-                        : text.substr(0, denial) +
-                              " denied it. Its reason is withheld, as it may quote the data; `kubectl create "
-                              "secret --dry-run=server` with the same name, type and labels shows it");
+  Error error(Reason::kTargetRejected, next,
+              denial == std::string::npos
+                  ? Abbreviate(text, 600)
+                  : text.substr(0, denial) +
+                        " denied it. Its reason is withheld, as it may quote the data; `kubectl create "
+                        "secret --dry-run=server` with the same name, type and labels shows it");
   std::string name;
   for (const auto& [fact, pattern] : kApiServerWords) {
     if (RE2::PartialMatch(reply->body["message"].text(), pattern, &name)) return error.With(fact, name);
