@@ -22,21 +22,30 @@ def advice_of(fixes: list[dict[str, Any]]) -> str:
     for advice in (next(iter(fix)) for fix in fixes):
         if not said or not advice.startswith(said[-1]):
             said.append(advice)
-    text = ". ".join(said)
+    text = ".<br>".join(said)
     return re.sub(r"\$(\w+)", lambda name: re.sub("(?=[A-Z])", "_", name[1]).upper(), text) + "."
+
+
+def facts_of(cause: str) -> str:
+    """The named placeholders of the cause's sentence."""
+    declared = re.search(rf'"{cause}",.*?;\n', (ROOT / "agent/base/causes.h").read_text(), re.DOTALL)
+    names = re.findall(r"{(\w+)}", declared[0] if declared else "")
+    return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
 
 
 def tables() -> str:
     reasons = ["| Reason | Means | Do |", "|---|---|---|"]
-    causes = ["| Reason | Cause | Do, with the commands that `explain` gives |", "|---|---|---|"]
+    causes = ["| Reason | Cause, with its own facts | Fixes |", "|---|---|---|"]
     for reason, row in read_table().items():
         reasons.append(f"| `{reason}` | {row['means']} | {row['do']} |")
         alike: dict[str, list[str]] = {}
         for cause, fixes in row.get("causes", {}).items():
-            alike.setdefault(advice_of(fixes), []).append(f"`{cause}`")
+            facts = facts_of(cause)
+            alike.setdefault(advice_of(fixes), []).append(f"`{cause}` ({facts})" if facts else f"`{cause}`")
         for index, (advice, names) in enumerate(alike.items()):
-            causes.append(f"| {'' if index else f'`{reason}`'} | {', '.join(names)} | {advice} |")
-    return "\n".join(["", *reasons, "", "Some reasons have particular causes:", "", *causes, "", ""])
+            causes.append(f"| {'' if index else f'`{reason}`'} | {'<br>'.join(names)} | {advice} |")
+    lead = "Some have particular causes. `explain` picks the fixes that apply, and fills in the capitals."
+    return "\n".join(["", *reasons, "", lead, "", *causes, "", ""])
 
 
 def current_page() -> str:

@@ -104,7 +104,8 @@ class Checker {
       const Value* rule =
           any_member != nullptr ? any_member : schema["properties"].Find(member.value().name());
       if (rule == nullptr) return member.Invalid("unknown field" + Advice(schema, member.value().name()));
-      if (!member) continue;
+      // An agent of another release may have written the status, and that must not stop this one.
+      if (!member || (&schema == &root_ && member.value().name() == "status")) continue;
       ++present;
       KVSYNC_TRY(Check(*rule, member));
     }

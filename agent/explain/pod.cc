@@ -26,6 +26,11 @@ constexpr const char* kBinarySecret = "error while marshaling: .*invalid UTF-8";
 constexpr const char* kSecretMissing = R"re(secrets? "([-.a-z0-9]+)" not found)re";
 }  // namespace kubelet_words
 
+bool PassesOnTheAgentsAnswer(const std::string& message) {
+  return RE2::PartialMatch(message, kubelet_words::kDriverFailed) &&
+         !RE2::PartialMatch(message, kubelet_words::kNoAnswer);
+}
+
 // An object that a volume names, or that writes a Secret.
 struct Source {
   kube::Type type;
@@ -127,9 +132,7 @@ class PodInquiry {
         refusal = event["reason"].text() == "NotMounted" ? &event : nullptr;
       } else if (event["reason"].text() == "FailedMount" &&
                  message.find(fmt::format("volume \"{}\"", volume)) != std::string::npos) {
-        const bool answered = RE2::PartialMatch(message, kubelet_words::kDriverFailed) &&
-                              !RE2::PartialMatch(message, kubelet_words::kNoAnswer);
-        last = answered && refusal != nullptr ? refusal : &event;
+        last = PassesOnTheAgentsAnswer(message) && refusal != nullptr ? refusal : &event;
       }
     }
     return *last;
@@ -192,10 +195,9 @@ class PodInquiry {
                   {"Create the volume's Secret in the pod's own namespace",
                    Shell("kubectl create secret generic {} -n {} --from-file=KEY=FILE", secret, name_.ns)}}};
     }
-    return {.reason = "FailedMount",
-            .message = message,
-            .broken = Link::kVolume,
-            .fixes = {FindAgent(node_), ReadLog(node_)}};
+    std::vector<Fix> fixes{ReadLog(node_)};
+    if (!PassesOnTheAgentsAnswer(message)) fixes.insert(fixes.begin(), FindAgent(node_));
+    return {.reason = "FailedMount", .message = message, .broken = Link::kVolume, .fixes = fixes};
   }
 
   // Whoever may not list a kind learns nothing of the Secrets that it writes.

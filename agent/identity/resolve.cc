@@ -41,6 +41,8 @@ std::string ProofOf(const api::Identity& identity) {
       .Add(identity.cloud->name)
       .Add(Lower(identity.tenant_id))
       .Add(Lower(identity.client_id));
+  // Errors are shared with the tokens, and must not show one holder an id that another keeps in a Secret.
+  digest.Add(Lower(identity.description)).Add(Lower(identity.public_client_id));
   for (const auto& [name, value] : identity.options) digest.Add(name).Add(value);
   return digest.Add(identity.credential->Proof(identity).Reveal()).Sha256();
 }

@@ -16,7 +16,8 @@ struct Pod {
   std::string service_account;
 };
 
-// A request to fill one target. A volume that belongs to no pod needs only `target`, `pod.ns` and `patience`.
+// A request to fill one target. A volume that belongs to no pod needs only `target`, `pod.ns`,
+// `attributes` and `patience`.
 struct VolumeRequest {
   enum class Format : uint8_t { kCsi, kFlex };
 

@@ -112,7 +112,9 @@ Out FromPfx(const Call& call) {
   const pki::Material material =
       KVSYNC_UNWRAP(call.certificates.Read(call.arguments.back().bytes(), password));
   call.certificates.NoteOmissions(material, Wanted);
-  return pki::WritePart(material, Wanted, api::Format::kPem).map([](auto pem) { return Datum::Text(pem); });
+  return pki::WritePart(material, Wanted, api::Format::kPem).map([](const SecretBytes& pem) {
+    return Datum::Text(pem);
+  });
 }
 
 Out FilterPem(const Call& call) {

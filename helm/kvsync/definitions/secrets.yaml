@@ -1,6 +1,6 @@
 # KeyVaultSecret and ClusterKeyVaultSecret. The agent embeds this file and checks manifests against the same
-# schemas; each CEL rule has a twin in agent/api/decode_secret.cc. Specs have no defaults, so that the stored
-# object stays equal to the one in Git.
+# schemas; each CEL rule has a twin in agent/inputs/kvsync/decode_secret.cc. Specs have no defaults, so that the
+# stored object stays equal to the one in Git.
 apiVersion: v1
 kind: List
 items:

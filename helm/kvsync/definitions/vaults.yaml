@@ -1,5 +1,5 @@
 # KeyVault and ClusterKeyVault. The agent embeds this file and checks manifests against the same schemas;
-# each CEL rule has a twin in agent/api/decode_vault.cc.
+# each CEL rule has a twin in agent/inputs/kvsync/decode_vault.cc.
 apiVersion: v1
 kind: List
 items:

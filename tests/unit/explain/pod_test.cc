@@ -69,6 +69,13 @@ TEST_F(PodVolume, ALaterFailureOfTheKubeletsOwnReplacesTheAgents) {
   }
 }
 
+TEST_F(PodVolume, AnAgentThatAnsweredIsNotSuspectedOfBeingDown) {
+  KubeletSays("rpc error: code = InvalidArgument desc = any words at all");
+  EXPECT_EQ(Explained().fixes.size(), 1U);
+  KubeletSays("rpc error: code = Unavailable desc = connection error: no such file");
+  EXPECT_TRUE(Has(Explained().fixes.at(0).advice, "is running"));
+}
+
 TEST_F(PodVolume, OnlyItsOwnEventsCount) {
   AgentSays("NotMounted", no_account, "other");
   EXPECT_EQ(Explained().reason, "Pending");

@@ -79,6 +79,15 @@ TEST_F(Sources, AnIdFromASecretIsNeverShown) {
   EXPECT_EQ(blamed.facts(), (Facts{{"identity", "the client named by clientIdRef"}, {"client", "c"}}));
 }
 
+TEST_F(Sources, ThoseWhoNameACredentialDifferentlyShareNoErrors) {
+  Store("a/sp", "secret");
+  Store("a/id", "c");
+  api::Auth hidden = ClientSecret();
+  hidden.client_id = "";
+  hidden.client_id_ref = api::Reference{"", "id", "k"};
+  EXPECT_NE(Resolve(hidden, "a").value()->proof, Resolve(ClientSecret(), "a").value()->proof);
+}
+
 TEST_F(Sources, OnlyOneLabelBeforeAConfiguredSuffixIsAVault) {
   Store("a/sp", "secret");
   for (const char* host : {"vault.azure.net", "avault.azure.net", "a.xvault.azure.net", "a.b.vault.azure.net",

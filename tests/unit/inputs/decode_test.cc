@@ -30,6 +30,11 @@ TEST(Decode, FillsDefaults) {
   EXPECT_EQ(spec->entries.at(0).TypeToRead(), ObjectType::kSecret);
 }
 
+TEST(Decode, IgnoresAStatusThatAnotherReleaseWrote) {
+  EXPECT_TRUE(Secret("  data: [{key: A, objectName: a}]\nstatus: {later: true}"));
+  EXPECT_FALSE(Secret("  data: [{key: A, objectName: a}]\n  status: {}"));
+}
+
 TEST(Decode, PutsDataAfterDataFromSoThatItWins) {
   const auto spec = Secret(R"(
   data: [{key: A, objectName: a, objectType: certificate}, {key: B, objectName: b, objectType: certificate, part: chain}]
