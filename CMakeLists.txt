@@ -37,16 +37,18 @@ kvsync_module(agent/identity PUBLIC kvsync_azure kvsync_plan)
 kvsync_module(agent/fetch PUBLIC kvsync_identity PRIVATE PkgConfig::re2)
 kvsync_module(agent/render PUBLIC kvsync_api PRIVATE kvsync_pki Boost::boost PkgConfig::re2)
 kvsync_module(agent/inputs PUBLIC kvsync_identity PRIVATE kvsync_pki kvsync_render PkgConfig::re2)
-kvsync_module(agent/gate PUBLIC kvsync_fetch PRIVATE kvsync_pki)
+kvsync_module(agent/gate PUBLIC kvsync_fetch PRIVATE kvsync_pki PkgConfig::re2)
 kvsync_module(agent/pipeline PUBLIC kvsync_gate kvsync_render)
 kvsync_module(agent/outputs PUBLIC kvsync_gate kvsync_inputs kvsync_kube kvsync_render PRIVATE PkgConfig::re2)
 kvsync_module(agent/outputs/csi PUBLIC kvsync_outputs PRIVATE PkgConfig::grpc)
-kvsync_module(agent/sync PUBLIC kvsync_outputs kvsync_pipeline)
-kvsync_module(agent/restart PUBLIC kvsync_api kvsync_kube kvsync_metrics PRIVATE PkgConfig::re2)
+kvsync_module(agent/canary PUBLIC kvsync_kube)
+kvsync_module(agent/sync PUBLIC kvsync_canary kvsync_outputs kvsync_pipeline)
+kvsync_module(agent/restart PUBLIC kvsync_canary kvsync_metrics PRIVATE PkgConfig::re2)
 kvsync_module(agent/mount PUBLIC kvsync_outputs kvsync_pipeline)
 kvsync_module(config PUBLIC kvsync_api kvsync_plan)
 kvsync_module(agent/explain PUBLIC kvsync_inputs kvsync_kube PRIVATE kvsync_restart PkgConfig::re2)
-kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_restart kvsync_sync)
+kvsync_module(agent/usage PUBLIC kvsync_inputs kvsync_restart)
+kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_sync kvsync_usage)
 target_compile_definitions(kvsync_cli PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 
 # Only kvsync-node links what node.cc calls.
@@ -72,6 +74,15 @@ target_include_directories(kvsync-flex PRIVATE agent)
 target_compile_options(kvsync-flex PRIVATE -fno-sanitize=all)
 target_link_options(kvsync-flex PRIVATE -fno-sanitize=all -static -s -Wl,--gc-sections)
 add_dependencies(kvsync kvsync-flex)
+
+# The launcher, of which each volume that asks gets a copy. It runs in any image, so it links no library at all.
+add_executable(kvsync-exec agent/outputs/csi/launcher/main.cc)
+set_target_properties(kvsync-exec PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_include_directories(kvsync-exec PRIVATE agent)
+target_compile_options(kvsync-exec PRIVATE -Os -fno-builtin -fno-exceptions -fno-asynchronous-unwind-tables -fno-pie
+  -fno-sanitize=all -fno-stack-protector -U_GLIBCXX_ASSERTIONS)
+target_link_options(kvsync-exec PRIVATE -fno-sanitize=all -nostdlib -static -no-pie -s)
+add_dependencies(kvsync kvsync-exec)
 
 include(cmake/package.cmake)
 

@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 # Each looks for the next in its own folder.
-install(TARGETS kvsync kvsync-node kvsync-flex)
+install(TARGETS kvsync kvsync-node kvsync-flex kvsync-exec)
 
 # Laid out as in the repository, so that the manual's links and commands work there too.
 set(shared ${CMAKE_INSTALL_DATADIR}/kvsync)

@@ -21,8 +21,12 @@ struct Definition {
 };
 
 // In the order of the Gauge enumeration.
-constexpr std::array<Definition, 11> kGauges{{
+constexpr std::array<Definition, 14> kGauges{{
     {"kvsync_resource_ready", "1 if the resource's Ready condition is true, else 0."},
+    {"kvsync_resource_failure", "1 while the resource is not ready; the reason is a label."},
+    {"kvsync_resource_suspended_timestamp_seconds", "When the resource was suspended, while it is."},
+    {"kvsync_outdated_workloads",
+     "1 for each workload and object of which a running pod has an older version."},
     {"kvsync_last_success_timestamp_seconds", "When the resource was last known to match its vault."},
     {"kvsync_object_expiry_timestamp_seconds", "When a delivered vault object or certificate expires."},
     {"kvsync_cached_objects", "Vault reads that are cached or awaited, one for each identity and object."},

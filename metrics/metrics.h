@@ -17,6 +17,9 @@ namespace kvsync::metrics {
 
 enum class Gauge : uint8_t {
   kResourceReady,
+  kResourceFailure,
+  kSuspendedSince,
+  kOutdatedWorkload,
   kLastSuccess,
   kObjectExpiry,
   kCachedObjects,

@@ -15,9 +15,9 @@ LAYERS = [
     ["identity"],
     ["inputs", "fetch"],
     ["gate"],
-    ["pipeline", "outputs"],
+    ["pipeline", "outputs", "canary"],
     ["sync", "restart", "mount"],
-    ["config", "explain"],
+    ["config", "explain", "usage"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}

@@ -30,8 +30,8 @@ struct Bundle {
   NamedBytes data;
   std::vector<Omission> omissions;
   bool templates_only = false;  // the vault gave no key, so templates made the data from nothing
-  // For each object that has one: the earlier of its `exp` attribute and, where an entry reads it as a
-  // certificate, the leaf's notAfter.
+  // For each object that has one: the earlier of its `exp` attribute and the end of a certificate that it
+  // gives.
   std::vector<Expiry> expiries;
   std::map<std::string, uint16_t, std::less<>> modes;  // for the keys that are given a file mode
 };

@@ -27,19 +27,24 @@ Versions VersionsOf(const Plan& plan, const Fetched& fetched) {
     const Entry& entry = plan.spec->entries[i];
     for (const ObjectPtr& object : fetched[i]) {
       const bool pinned = !entry.object_version.empty() || (entry.history > 0 && object != fetched[i][0]);
-      versions.push_back({plan.access[i].source->host, object->type, Lower(object->name), pinned,
+      versions.push_back({plan.access[i].source->host, object->type, Lower(object->name), pinned, entry.track,
                           object->version, object->created});
     }
   }
   return Normalized(std::move(versions));
 }
 
-const ObjectVersion* FindLatest(const Versions& versions, const std::string& vault, ObjectType type,
-                                const std::string& name) {
-  const auto found = std::lower_bound(versions.begin(), versions.end(), ObjectVersion{vault, type, name});
-  const bool same = found != versions.end() && found->vault == vault && found->type == type &&
-                    found->name == name && !found->pinned;
-  return same ? &*found : nullptr;
+const ObjectVersion* FindRole(const Versions& versions, const ObjectVersion& like) {
+  const auto found = std::ranges::lower_bound(versions, like.role(), {}, &ObjectVersion::role);
+  return found != versions.end() && found->role() == like.role() ? &*found : nullptr;
+}
+
+const ObjectVersion* FindDelivered(const Versions& versions, const std::string& vault, ObjectType type,
+                                   const std::string& name, Track track) {
+  const ObjectVersion* found = FindRole(versions, {vault, type, name, false, track});
+  if (found != nullptr || track == Track::kPrevious) return found;
+  return FindRole(versions,
+                  {vault, type, name, false, track == Track::kLatest ? Track::kActive : Track::kLatest});
 }
 
 }  // namespace kvsync::api

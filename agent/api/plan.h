@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <tuple>
 #include "api/secret_spec.h"
 #include "api/source.h"
 
@@ -34,12 +35,15 @@ struct Plan {
 
 // The record of an object that was delivered.
 struct ObjectVersion {
+  // What the version was delivered as. One delivery has one version in each role, unless that is pinned.
+  auto role() const { return std::tie(vault, type, name, pinned, track); }
   auto operator<=>(const ObjectVersion&) const = default;
 
   std::string vault;  // host
   ObjectType type = ObjectType::kSecret;
   std::string name;  // lower case
   bool pinned = false;
+  Track track = Track::kLatest;
   std::string version;
   UnixSeconds created = 0;
 };
@@ -52,8 +56,11 @@ Versions Normalized(Versions versions);
 
 Versions VersionsOf(const Plan& plan, const Fetched& fetched);
 
-// The version that an entry with no objectVersion got, or null.
-const ObjectVersion* FindLatest(const Versions& versions, const std::string& vault, ObjectType type,
-                                const std::string& name);
+// The first version in the same role as `like`, or null.
+const ObjectVersion* FindRole(const Versions& versions, const ObjectVersion& like);
+
+// The version that an entry got which names none, or null. The latest and the active stand in for each other.
+const ObjectVersion* FindDelivered(const Versions& versions, const std::string& vault, ObjectType type,
+                                   const std::string& name, Track track = Track::kLatest);
 
 }  // namespace kvsync::api

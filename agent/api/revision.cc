@@ -1,5 +1,6 @@
 #include "api/revision.h"
 
+#include "api/suspension.h"
 #include "base/digest.h"
 
 namespace kvsync::api {
@@ -20,6 +21,7 @@ Value VersionsToValue(const Versions& versions) {
                                  {"version", object.version},
                                  {"created", FormatTimestamp(object.created)}});
     if (object.pinned) value.Add("pinned", true);
+    if (object.track != Track::kLatest) value.Add("selected", kTrackNames[static_cast<size_t>(object.track)]);
     objects.Push(std::move(value));
   }
   return objects;
@@ -31,6 +33,7 @@ Versions VersionsFromValue(const Value& objects) {
     versions.push_back({.vault = object["vault"].text(),
                         .name = object["name"].text(),
                         .pinned = object["pinned"].IsTrue(),
+                        .track = TrackCalled(object["selected"].text()),
                         .version = object["version"].text(),
                         .created = ParseTimestamp(object["created"].text()).value_or(0)});
     for (const ObjectType type : {ObjectType::kCertificate, ObjectType::kKey}) {
@@ -45,7 +48,10 @@ std::optional<Versions> DeliveredVersions(const Value& resource) {
   const Versions versions = VersionsFromValue(resource["status"]["objects"]);
   const std::string revision =
       Revision(metadata["uid"].text(), metadata["generation"].AsInt().value_or(0), versions);
-  return resource["status"]["revision"].text() == revision ? std::optional(versions) : std::nullopt;
+  if (resource["status"]["revision"].text() == revision) return versions;
+  const std::string& digest = resource["status"]["specDigest"].text();
+  const bool stands = !digest.empty() && (IsSuspended(resource) || digest == SpecDigest(SpecText(resource)));
+  return stands ? std::optional(versions) : std::nullopt;
 }
 
 const Value& ConditionOf(const Value& status, std::string_view type) {

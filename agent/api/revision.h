@@ -15,7 +15,7 @@ std::string Revision(const std::string& uid, int64_t generation, const Versions&
 Value VersionsToValue(const Versions& versions);
 Versions VersionsFromValue(const Value& objects);
 
-// The versions in a resource's status, if they were delivered for its present spec.
+// The versions in a resource's status, if they were delivered for its present spec, or it is suspended.
 std::optional<Versions> DeliveredVersions(const Value& resource);
 
 // Null if the status has no such condition.

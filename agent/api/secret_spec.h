@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
+#include <array>
 #include "api/vault_object.h"
 #include "base/value.h"
 
@@ -37,6 +39,17 @@ enum class Format : uint8_t {
 
 // Whose rules apply where kvsync and External Secrets make different bytes of one value.
 enum class Dialect : uint8_t { kNative, kExternalSecrets };
+
+// Which version an entry takes if it names none. `active` is the newest that is enabled and within its dates,
+// and `previous` the next such version before that.
+enum class Track : uint8_t { kLatest, kActive, kPrevious };
+inline constexpr std::array<std::string_view, 3> kTrackNames{"", "active", "previous"};
+
+// Any other text, such as a version, gives kLatest.
+inline Track TrackCalled(std::string_view name) {
+  const auto* found = std::ranges::find(kTrackNames, name);
+  return static_cast<Track>(found == kTrackNames.end() ? 0 : found - kTrackNames.begin());
+}
 
 // Which secrets `find` takes.
 struct Selector {
@@ -92,7 +105,7 @@ struct Entry {
   // If not zero, the entry takes up to this many enabled versions, from `object_version` or the latest back.
   uint16_t history = 0;
   Dialect dialect = Dialect::kNative;
-
+  Track track = Track::kLatest;
   std::string key;          // kValue; from another tool's volume, the path of its file
   std::string object_name;  // all but kFind
   std::string object_version;
@@ -123,8 +136,35 @@ struct Target {
   std::shared_ptr<const Template> templated;  // may be null
 };
 
+// What one rendered key must be like.
+struct Check {
+  std::string key;
+  std::optional<size_t> min_length;  // in bytes
+  std::optional<size_t> max_length;
+  std::string matches;  // RE2, unanchored; empty takes all
+  std::string format;   // json, yaml, url or pem; empty takes all
+};
+
+// How new versions are let in.
+struct Rotation {
+  Duration min_age{};
+  std::vector<Check> checks;
+  bool roll_back = false;  // onFailure: Rollback
+  Duration timeout = std::chrono::minutes(10);
+};
+
 // What to read, and what to make of it.
 struct SecretSpec {
+  Duration min_age() const { return rotation ? rotation->min_age : Duration::zero(); }
+
+  // Whether the entry may take another version than the latest, although it names none.
+  bool Selects(const Entry& entry) const {
+    return entry.track != Track::kLatest || (min_age() > Duration::zero() && entry.object_version.empty());
+  }
+  bool SelectsVersions() const {
+    return std::ranges::any_of(entries, [this](const Entry& entry) { return Selects(entry); });
+  }
+
   // The vaults that the entries read from.
   std::set<VaultRef> VaultRefs() const {
     std::set<VaultRef> refs;
@@ -136,6 +176,8 @@ struct SecretSpec {
   Duration refresh_interval = std::chrono::minutes(1);  // zero: only when the spec changes
   std::vector<Entry> entries;                           // dataFrom, then data; later entries win
   Target target;
+  std::shared_ptr<const Rotation> rotation;  // may be null
+  bool suspend = false;
 };
 
 // The label on every Secret that kvsync writes to, with the value "true".

@@ -49,7 +49,9 @@ std::string ReplaceEach(std::string_view text, const RE2& pattern, Replace repla
 std::string_view WholeForm(std::string_view field) {
   if (field == "url" || field == "vaultUrl") return kVaultForm;
   if (field == "queueUrl") return kQueueForm;
-  if (field == "refreshInterval" || field == "kvsync.io/refresh-interval") return kIntervalForm;
+  if (field == "refreshInterval" || field == "minAge" || field == "timeout" ||
+      field == "kvsync.io/refresh-interval")
+    return kIntervalForm;
   return field == "keyvaultName" || field == "keyvaultname" ? kWordForm : "";
 }
 
@@ -57,7 +59,8 @@ bool IsChoiceField(std::string_view field) {
   return MatchesPattern(field,
                         "^(kind|objectType|decode|part|format|keyFormat|case|policy|onDelete|mode|operator|"
                         "optional|immutable|adopt|dialect|cloudName|use[A-Z].*|objects|objectFormat|"
-                        "objectEncoding|objectVersionHistory|filePermission)$");
+                        "objectEncoding|objectVersionHistory|filePermission|suspend|onFailure|minLength|"
+                        "maxLength)$");
 }
 
 // In a class's `objects`, which is YAML inside a string: the field on whose line `before` ends.

@@ -10,7 +10,7 @@ Result<bool> PartialList::Add(const api::Source& source, const ObjectId& id, Pag
   next_ = std::move(page.next);
   if (next_.empty() || ++pages_ < VaultClient::kMaxListPages) return next_.empty();
   return InvalidValue("vault {} has more than {} pages of {}", source.host, VaultClient::kMaxListPages,
-                      id.all_versions ? "versions; remove objectVersionHistory"
+                      id.all_versions ? "versions; take its latest version instead"
                                       : "secrets; name the objects instead of using find");
 }
 

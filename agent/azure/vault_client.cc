@@ -83,7 +83,13 @@ ListItem ReadItem(const Value& item, bool is_version) {
   auto [name, version] = NameAndVersion(item[item["id"].IsNull() ? "kid" : "id"].text());
   const Value& attributes = item["attributes"];
   const bool enabled = IsEnabled(attributes);
-  if (is_version) return {std::move(version), enabled, {}, TimeOf(attributes["created"]).value_or(0)};
+  if (is_version) {
+    return {.name = std::move(version),
+            .enabled = enabled,
+            .created = TimeOf(attributes["created"]).value_or(0),
+            .not_before = TimeOf(attributes["nbf"]).value_or(0),
+            .expires = TimeOf(attributes["exp"]).value_or(0)};
+  }
   return {Lower(name), enabled, item["tags"].AsMap(), 0, StampOf(item), name};
 }
 

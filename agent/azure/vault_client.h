@@ -39,6 +39,9 @@ struct ListItem {
   UnixSeconds created = 0;  // in a list of versions only
   Stamp stamp = 0;          // in a list of objects only
   std::string spelling;     // likewise: the name in the vault's own letter case
+  // These two are in a list of versions only, and 0 if not set.
+  UnixSeconds not_before = 0;
+  UnixSeconds expires = 0;
 };
 
 using Listing = std::vector<ListItem>;

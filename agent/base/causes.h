@@ -135,6 +135,28 @@ inline constexpr Cause kRoleMissing{"RoleMissing", Reason::kAccessDenied, Next::
                                     "or an access policy; a new role takes a few minutes"};
 inline constexpr Cause kUnknownAuthority{"UnknownAuthority", Reason::kVaultUnreachable, Next::kRetry, "{}"};
 
+// Choosing versions.
+
+inline constexpr Cause kNoActiveVersion{
+    "NoActiveVersion", Reason::kObjectDisabled, Next::kWait,
+    "{objectType} {object} in vault {vault} has no version that is enabled and within its dates; add one"};
+inline constexpr Cause kNoPreviousVersion{"NoPreviousVersion", Reason::kObjectNotFound, Next::kWait,
+                                          "{objectType} {object} in vault {vault} has no version before the "
+                                          "active one that is enabled and within its "
+                                          "dates; mark the entry optional"};
+inline constexpr Cause kVersionTooNew{"VersionTooNew", Reason::kObjectDisabled, Next::kWait,
+                                      "the delivered version of {objectType} {object} in vault {vault} is "
+                                      "disabled or gone, and the next waits for "
+                                      "rotation.minAge until {}; remove minAge to deliver it now"};
+inline constexpr Cause kHeldVersionGone{"HeldVersionGone", Reason::kObjectDisabled, Next::kWait,
+                                        "version {version} of {objectType} {object} in vault {vault} is "
+                                        "disabled or gone, so it is not delivered again"};
+inline constexpr Cause kSuspendedSpecUnknown{
+    "SuspendedSpecUnknown", Reason::kInvalidSpec, Next::kStop,
+    "what was delivered is not known, as the spec was edited and suspended while no controller ran, or has "
+    "over 2,000 "
+    "objects. The Secret is left as it is, and is not repaired; undo the edit, or resume"};
+
 // Writing the Secret.
 
 inline constexpr Cause kSecretGrantsAccess{

@@ -8,10 +8,11 @@
 namespace kvsync {
 
 std::string_view ReasonName(Reason reason) {
-  constexpr std::array<std::string_view, 15> kNames{
+  constexpr std::array<std::string_view, 18> kNames{
       "InvalidSpec",      "VaultRefNotFound", "NotAllowed",      "CredentialNotFound", "CredentialRejected",
       "IdentityNotReady", "AccessDenied",     "FirewallBlocked", "Throttled",          "VaultUnreachable",
-      "ObjectNotFound",   "ObjectDisabled",   "InvalidValue",    "TargetConflict",     "TargetRejected"};
+      "ObjectNotFound",   "ObjectDisabled",   "InvalidValue",    "CheckFailed",        "RolledBack",
+      "RolloutFailed",    "TargetConflict",   "TargetRejected"};
   static_assert(kNames.size() == static_cast<size_t>(Reason::kTargetRejected) + 1);
   return kNames[static_cast<size_t>(reason)];
 }

@@ -26,6 +26,9 @@ enum class Reason : uint8_t {
   kObjectNotFound,
   kObjectDisabled,
   kInvalidValue,
+  kCheckFailed,
+  kRolledBack,
+  kRolloutFailed,
   kTargetConflict,
   kTargetRejected,
 };

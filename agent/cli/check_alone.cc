@@ -7,6 +7,7 @@
 #include "api/schema.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
+#include "gate/checks.h"
 #include "identity/resolve.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
@@ -60,6 +61,7 @@ Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root
   if (decoded.spec->target.policy != api::Policy::kNone)
     KVSYNC_TRY(api::CheckLabelsAndAnnotations(SecretSpecOf(root)["target"]));
   if (resource.Touches(".key") || resource.Touches(".template")) return {};
+  if (!resource.Touches(".rotation")) KVSYNC_TRY(gate::RunChecksOffline(*decoded.spec));
   return render::CheckKeys(*decoded.spec);
 }
 

@@ -77,6 +77,24 @@ struct ExplainFlags {
   std::string output;
 };
 
+// For the commands that act on one resource in a cluster.
+struct ResourceFlags {
+  std::vector<std::string> subject;  // KIND/NAME, or KIND and NAME
+  std::string ns;
+  std::string output;
+  Duration timeout = std::chrono::minutes(1);
+};
+
+struct UsageFlags {
+  std::string object;
+  std::string version;
+  std::string ns;
+  bool all_namespaces = false;
+  bool wait = false;
+  Duration timeout = std::chrono::minutes(10);
+  std::string output;
+};
+
 struct ImportFlags {
   ManifestPaths files;
   std::string output = "yaml";  // or "json"
@@ -92,6 +110,13 @@ int RunRender(const RenderFlags& flags);
 int RunExec(const ExecFlags& flags);
 int RunValidate(const ValidateFlags& flags);
 int RunExplain(const ExplainFlags& flags);
+// These four change the resource, and wait for the controller's answer.
+int RunSuspend(const ResourceFlags& flags);
+int RunResume(const ResourceFlags& flags);
+int RunRefresh(const ResourceFlags& flags);
+int RunRollback(const ResourceFlags& flags);
+int RunHistory(const ResourceFlags& flags);
+int RunUsage(const UsageFlags& flags);
 int RunImport(const ImportFlags& flags);
 // Fails, naming the pods, while any has an inline CSI volume or a FlexVolume of one of these drivers.
 int RunCheckUninstall(const std::vector<std::string>& drivers);

@@ -10,6 +10,7 @@
 #include "kube/election.h"
 #include "kube/holder_identity.h"
 #include "restart/restarter.h"
+#include "usage/outdated_workloads.h"
 
 namespace kvsync::cli {
 namespace {
@@ -38,6 +39,27 @@ std::string LeaseName(const config::Settings& settings) {
   return "kvsync-" + scope.Sha256().substr(0, 10);
 }
 
+usage::OutdatedWorkloads::Rotations RotationsOf(const sync::Controller& controller) {
+  const auto stamps = [&controller] {
+    std::map<std::string, size_t> found;
+    controller.VisitRotated(
+        [&found](const std::string& ns, const auto&, const auto&, const sync::Status& status) {
+          found[ns] += std::hash<std::string>()(status.revision) + status.history.front().time;
+        });
+    return found;
+  };
+  const auto sources = [&controller](const std::string& wanted) {
+    std::vector<usage::Source> found;
+    controller.VisitRotated([&](const std::string& ns, const kube::Subject& subject, const auto& spec,
+                                const sync::Status& status) {
+      if (ns == wanted)
+        found.push_back(usage::Source::OfStatus(subject.type.kind, subject.name, spec, status.ToValue()));
+    });
+    return found;
+  };
+  return {stamps, sources};
+}
+
 // All that a leader has and a standby has not. Each part is built after those that it uses, and so goes
 // before them.
 class Term {
@@ -52,11 +74,13 @@ class Term {
         // Writers never fill the client's window, so reads of credentials and tokens find room.
         writes_(*runtime.engine, settings_.kubernetes_max_in_flight - settings_.kubernetes_max_in_flight / 4),
         services_{*runtime.engine, client, events_, runtime.metrics, secrets_, writes_, scope_},
-        controller_(services_, vaults_.sessions, vaults_.cache, policy, ClassDrivers(settings_)) {
+        controller_(services_, vaults_.sessions, vaults_.cache, policy, ClassDrivers(settings_),
+                    settings_.restart_enabled ? &canaries_ : nullptr),
+        outdated_(*runtime.engine, client, runtime.metrics, RotationsOf(controller_)) {
     if (!settings_.restart_enabled) return;
     restarter_.emplace(*runtime.engine, client, secrets_, events_, runtime.metrics,
                        restart::Options{OrUsual(policy.own_namespace), settings_.restart_max_concurrent,
-                                        settings_.reloader_annotations, scope_});
+                                        settings_.reloader_annotations, scope_, &canaries_});
   }
 
   bool ready() const { return controller_.ready(); }
@@ -69,7 +93,9 @@ class Term {
   kube::Tracker secrets_;
   outputs::WriteWindow writes_;
   const outputs::Services services_;
+  canary::Registry canaries_;
   sync::Controller controller_;
+  usage::OutdatedWorkloads outdated_;
   std::optional<restart::Restarter> restarter_;
 };
 

@@ -4,9 +4,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/cluster_session.h"
 #include "cli/commands.h"
 #include "cli/print.h"
-#include "kube/connect.h"
 
 namespace kvsync::cli {
 namespace {
@@ -77,12 +77,10 @@ Value AsValue(const Diagnosis& diagnosis) {
   return value;
 }
 
-Result<explain::Explanation> Ask(const kube::Type& type, kube::Name name) {
-  const std::unique_ptr<Engine> engine = Engine::Create();
-  const kube::Connection connection = KVSYNC_UNWRAP(kube::ConnectAttended(*engine));
-  if (name.ns.empty()) name.ns = connection.ns.empty() ? "default" : connection.ns;
-  explain::Cluster cluster(*engine, *connection.client);
-  return explain::Explain(cluster, type, name);
+Result<explain::Explanation> Ask(const kube::Type& type, const kube::Name& name) {
+  const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(name.ns));
+  explain::Cluster cluster = session.cluster();
+  return explain::Explain(cluster, type, {session.ns, name.name});
 }
 
 }  // namespace

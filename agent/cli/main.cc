@@ -44,16 +44,28 @@ void AddManifestPaths(CLI::App& command, ManifestPaths& given, const std::string
   command.add_flag("-R,--recursive", given.recursive, "Read the folders within a folder too");
 }
 
-void AddLocalFlags(CLI::App& command, LocalFlags& flags, const std::string& manifests) {
-  AddManifestPaths(command, flags.files, manifests);
-  const auto set_timeout = [&flags](const std::string& text) {
-    flags.timeout = ParseDuration(text).value_or(Duration::zero());
-    if (flags.timeout == Duration::zero())
+void AddTimeout(CLI::App& command, Duration& timeout, std::string_view purpose) {
+  const auto set_timeout = [&timeout](const std::string& text) {
+    timeout = ParseDuration(text).value_or(Duration::zero());
+    if (timeout == Duration::zero())
       throw CLI::ValidationError("--timeout", "must be a duration, such as 30s or 5m");
   };
-  const std::string help =
-      fmt::format("How long to wait out failures that may pass ({:g}s)", Seconds(flags.timeout));
+  const std::string help = fmt::format("How long to wait {} ({:g}s)", purpose, Seconds(timeout));
   command.add_option_function<std::string>("--timeout", set_timeout, help)->type_name("DURATION");
+}
+
+void AddLocalFlags(CLI::App& command, LocalFlags& flags, const std::string& manifests) {
+  AddManifestPaths(command, flags.files, manifests);
+  AddTimeout(command, flags.timeout, "out failures that may pass");
+}
+
+void AddSubject(CLI::App& command, std::vector<std::string>& subject, std::string& ns,
+                std::string_view kinds) {
+  command.add_option("KIND/NAME", subject, fmt::format("KIND is {}, or its long name", kinds))
+      ->type_name("")
+      ->expected(1, 2)
+      ->required();
+  AddFlag(command, "-n,--namespace", "NAME", ns, "Else that of the kubeconfig's context");
 }
 
 void AddController(Program& program) {
@@ -69,17 +81,53 @@ Exit codes: 0 stopped by a signal, 1 failure, 2 wrong usage.)");
 void AddExplain(Program& program) {
   auto [command, flags] =
       program.Add(RunExplain, "explain", "Say why a resource or a pod is failing, and how to fix it.");
-  command.add_option("KIND/NAME", flags.subject, "KIND is kvs, ckvs, kv, ckv, spc or pod, or its long name")
-      ->type_name("")
-      ->expected(1, 2)
-      ->required();
-  AddFlag(command, "-n,--namespace", "NAME", flags.ns, "Else that of the kubeconfig's context");
+  AddSubject(command, flags.subject, flags.ns, "kvs, ckvs, kv, ckv, spc or pod");
   AddOutput(command, flags.output, "text");
   command.footer(R"(Examples:
   kvsync explain kvs/shop-env -n shop
   kvsync explain pod/web-0 -n shop -o json
 
 Exit codes: 0 no fault found, 1 a fault is explained, 2 wrong usage, 3 the object cannot be read.)");
+}
+
+void AddRotationCommands(Program& program) {
+  const auto add = [&program](int (*run)(const ResourceFlags&), const char* name, const char* help,
+                              const char* failure) {
+    auto [command, flags] = program.Add(run, name, help);
+    AddSubject(command, flags.subject, flags.ns, run == RunRefresh ? "kvs, ckvs, kv or ckv" : "kvs or ckvs");
+    run == RunHistory ? AddOutput(command, flags.output, "text")
+                      : AddTimeout(command, flags.timeout, "for the controller's answer");
+    command.footer(
+        fmt::format("Example:\n  kvsync {} kvs/shop-env -n shop\n\nExit codes: 0 done, 1 {}, 2 wrong usage.",
+                    name, failure));
+  };
+  add(RunSuspend, "suspend", "Keep the delivered versions, whatever the vault or the spec says.",
+      "no answer");
+  add(RunResume, "resume", "Follow the vault and the spec again.", "no answer, or not ready");
+  add(RunRefresh, "refresh", "Read the vault now. This also ends a rollback.", "no answer, or not ready");
+  add(RunHistory, "history", "Print the last five deliveries, newest first.", "it cannot be read");
+  add(RunRollback, "rollback", "Return to the versions before the last delivery.",
+      "no answer, or not possible");
+}
+
+void AddUsage(Program& program) {
+  auto [command, flags] = program.Add(
+      RunUsage, "usage", "Show which workloads use each object, and which pods have an older version.");
+  CLI::Option* object = AddFlag(command, "--object", "NAME", flags.object, "Only this vault object");
+  AddFlag(command, "--version", "VERSION", flags.version,
+          "The one that pods should have; else the newest that is delivered")
+      ->needs(object);
+  AddFlag(command, "-n,--namespace", "NAME", flags.ns, "Else that of the kubeconfig's context");
+  command.add_flag("-A,--all-namespaces", flags.all_namespaces, "Look in every namespace");
+  command.add_flag("--wait", flags.wait, "Succeed only once no running pod can have an older version")
+      ->needs(object);
+  AddTimeout(command, flags.timeout, "for that");
+  AddOutput(command, flags.output, "text");
+  command.footer(R"(Examples:
+  kvsync usage -n shop
+  kvsync usage --object db-password -A --wait --timeout 30m
+
+Exit codes: 0 success, 1 the cluster cannot be read or, with --wait, a pod may be older, 2 wrong usage.)");
 }
 
 void AddRender(Program& program) {
@@ -177,7 +225,7 @@ int Run(int argc, char** argv) {
   program.app.require_subcommand(1);
   AddController(program);
   program.app.add_subcommand("node", "Serve CSI volumes and FlexVolumes to the kubelet.");
-  for (const auto add : {AddMount, AddExplain, AddRender}) add(program);
+  for (const auto add : {AddMount, AddExplain, AddRotationCommands, AddUsage, AddRender}) add(program);
   AddExec(program, {dashes == end ? end : dashes + 1, end});
   AddValidate(program);
   AddImport(program);

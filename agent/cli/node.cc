@@ -46,6 +46,7 @@ Result<> Serve(const NodeFlags& flags) {
                                .kubelet_dir = Absolute(flags.kubelet_dir),
                                .csi_socket = flags.csi_socket.empty() ? "" : Absolute(flags.csi_socket),
                                .csi_drivers = {inputs::kOwnDriver},
+                               .launcher_program = ProgramBeside("kvsync-exec"),
                                .flex_plugin_dir = settings.flex_plugin_dir,
                                .flex_program = ProgramBeside("kvsync-flex"),
                                .replace_flex_driver = flags.replace_flex_driver};

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/result.h"
 
 namespace kvsync::cli {
@@ -15,6 +16,10 @@ std::string Printable(std::string_view line);
 void Remark(std::string_view line);
 // Remarks "Reason: message", and returns kFailure.
 int Complain(const Error& error);
+
+// Lays the rows out in columns, as kubectl does. An empty cell shows as "-", unless it is the last of its
+// row.
+std::string AsTable(const std::vector<std::vector<std::string>>& rows);
 
 // Writes to standard output. If it cannot, says so and returns false.
 bool Print(std::string_view text);

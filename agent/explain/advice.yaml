@@ -19,6 +19,7 @@ InvalidSpec:
   - {Correct the field named: $Edit, unless: [vaultKind]}
   causes:
     VolumeAttributeInvalid: [Correct the field named: $EditPod]
+    SuspendedSpecUnknown: [Undo the edit: $Edit, "Or resume, which delivers it": kvsync resume $Resource]
 
 VaultRefNotFound:
   means: No such KeyVault in the resource's namespace
@@ -189,22 +190,64 @@ ObjectNotFound:
   - {"If it was deleted, recover it": az keyvault $objectType recover $ObjectFlags, unless: [version]}
   - {Otherwise create it: $StoreObject, unless: [version]}
   - &list {See what the vault holds: az keyvault secret list --vault-name $azureName -o table, unless: [object]}
+  causes:
+    NoPreviousVersion: ["Mark the entry optional": $Edit]
 
 ObjectDisabled:
   means: The latest version of a secret, key or certificate is disabled, or a certificate is still being issued
-  do: Enable it, add a version, or wait for the issuer.
+  do: If it is bad, [roll back](runbook.md#a-bad-value-has-been-delivered) or use `active`. Else enable it, add a version,
+    or wait for the issuer.
   link: object
   fixes:
+  - If the disabled version is the delivered one, $deliveredVersion, return to the one before: kvsync rollback $Resource
+  - Or always take the newest version that is enabled, with objectVersion active: $UseActive
   - Enable it: az keyvault $objectType set-attributes $ObjectFlags --version $version --enabled true
-  - {Enable it: az keyvault $objectType set-attributes $ObjectFlags --enabled true, unless: [version]}
+  - {"If it was disabled by mistake, enable it": az keyvault $objectType set-attributes $ObjectFlags --enabled true,
+    unless: [version]}
   - *list
+  causes:
+    NoActiveVersion:
+    - Add a version: $StoreObject
+    - &versions
+      See the versions and their dates: az keyvault $objectType list-versions $ObjectFlags
+    VersionTooNew: ["Remove rotation.minAge, to deliver the new version now": $Edit]
+    HeldVersionGone:
+    - {"Resume, to follow the vault again": kvsync resume $Resource, when: suspended}
+    - {"End the rollback, which delivers the rejected version again": kvsync refresh $Resource, unless: [suspended]}
+    - *versions
 
 InvalidValue:
   means: The value does not parse, lacks the property, does not suit the Secret's type or size, or is
-    [worse than the last good data](rotation.md)
+    [worse than the last good data](gate.md)
   do: Fix the value or the entry, and try it with [`kvsync render`](commands.md#render). See [Values](values.md).
   link: object
   fixes: ["If the value is right, make the entry fit it": $Edit, Or store a value that fits: $StoreObject, *list]
+
+CheckFailed:
+  means: A key fails one of [the checks](rotation.md#check-new-values) in `rotation.checks`
+  do: Store a value that passes, or correct the check.
+  link: object
+  fixes:
+  - Store a version that passes: az keyvault secret set --vault-name $azureName --name NAME --file FILE
+  - Or, if the value is right, correct the check: $Edit
+
+RolledBack:
+  means: The versions before are delivered, on request or because [the canary](rotation.md#roll-one-workload-first) failed
+  do: Store a good version, which ends the rollback. See [the runbook](runbook.md#a-canary-has-failed).
+  link: object
+  fixes:
+  - See what was rolled back: kvsync history $Resource
+  - Store a good version, which ends the rollback: az keyvault secret set --vault-name $azureName --name NAME --file FILE
+  - Or, if the rejected version is right after all, deliver it again: kvsync refresh $Resource
+
+RolloutFailed:
+  means: The canary failed, and no rollback was possible. The other workloads keep their pods.
+  do: Store a good version, or repair the canary. See [the runbook](runbook.md#a-canary-has-failed).
+  link: object
+  fixes:
+  - See what was delivered: kvsync history $Resource
+  - Store a good version: az keyvault secret set --vault-name $azureName --name NAME --file FILE
+  - Or, if the data is right, let the other workloads roll by setting rotation.onFailure to Keep: $Edit
 
 TargetConflict:
   means: The Secret or a merged key is someone else's, or the Secret is immutable, of another type, or fought over

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "api/history.h"
+#include "api/revision.h"
 #include "base/causes.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "explain/commands.h"
 #include "kube/kinds.h"
 
@@ -96,6 +99,42 @@ void AddClusterValues(const Report& report, AdviceValues& values) {
   }
 }
 
+void AddRotationValues(const Report& report, AdviceValues& values) {
+  auto& [words, commands] = values;
+  if (!report.spec || !report.type.kind.ends_with("Secret")) return;
+  const std::string subject = report.name.ns.empty()
+                                  ? Shell("ckvs/{}", report.name.name)
+                                  : Shell("kvs/{} -n {}", report.name.name, report.name.ns);
+  commands["Resource"] = subject;
+  if (report.spec->suspend) words["suspended"] = "true";
+
+  const std::string object = Lower(report.Fact("object"));
+  const api::Versions current = api::Newest(api::VersionsFromValue(report.status["objects"]));
+  const api::Undo undo =
+      api::UndoLast(api::HistoryFromValue(report.status["history"]), current).value_or(api::Undo());
+  for (const api::ObjectVersion& each : undo.rejected) {
+    if (each.name == object && each.track != api::Track::kPrevious) words["deliveredVersion"] = each.version;
+  }
+
+  Value operations = Value::Array();
+  for (const api::Entry& entry : report.spec->entries) {
+    if (Lower(entry.object_name) != object || entry.selector || !entry.object_version.empty() ||
+        entry.track != api::Track::kLatest)
+      continue;
+    const bool listed = entry.kind == api::Entry::Kind::kValue;
+    const std::string path =
+        fmt::format("/spec{}/{}/{}{}/objectVersion", report.name.ns.empty() ? "/secret" : "",
+                    listed ? "data" : "dataFrom", entry.index,
+                    listed                                 ? ""
+                    : entry.kind == api::Entry::Kind::kTls ? "/tls"
+                                                           : "/extract");
+    operations.Push(Value::Object({{"op", "add"}, {"path", path}, {"value", "active"}}));
+  }
+  if (!operations.children().empty())
+    commands["UseActive"] =
+        Kubectl("patch", report.type, report.name) + Shell(" --type json -p {}", ToJson(operations));
+}
+
 void AddAzureValues(const Report& report, AdviceValues& values) {
   auto& [words, commands] = values;
   const std::string host = report.Host();
@@ -137,6 +176,7 @@ AdviceValues ValuesFor(Cluster& cluster, const Report& report) {
   AdviceValues values{report.facts.AsMap()};
   AddClusterValues(report, values);
   AddAzureValues(report, values);
+  AddRotationValues(report, values);
   if (report.cause == causes::kResourceMissing.id) {
     values.words["nearest"] = cluster.NearestTo(report.type, report.name);
   } else if (report.reason == ReasonName(Reason::kVaultRefNotFound) && report.vault) {

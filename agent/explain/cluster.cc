@@ -25,12 +25,27 @@ Result<Value> Cluster::Get(const kube::Type& type, const kube::Name& name) {
 Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::string& ns,
                                          const std::string& field_selector) {
   std::vector<Value> items;
+  KVSYNC_TRY(ForEach(type, ns, field_selector, [&items](const Value& item) { items.push_back(item); }));
+  return items;
+}
+
+Result<> Cluster::ForEach(const kube::Type& type, const std::string& ns, const std::string& field_selector,
+                          const kube::ItemSink& visit) {
   kube::Request request = kube::FirstPage(type, ns, {{"fieldSelector", field_selector}, {"limit", "200"}});
   if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadataList;
-  const auto keep = [&items](const Value& item) { items.push_back(item); };
-  const auto list = [&](const auto& done) { return kube::List(client_, request, keep, done); };
+  const auto list = [&](const auto& done) { return kube::List(client_, request, visit, done); };
   KVSYNC_TRY(BodyOf(kube::Await(engine_, list), type.plural));
-  return items;
+  return {};
+}
+
+Result<Value> Cluster::Patch(const kube::Type& type, const kube::Name& name, Value patch) {
+  const kube::Request request =
+      kube::Request::MergePatch(kube::PathOf(type, name), "kvsync-cli", std::move(patch));
+  Result<kube::Reply> reply =
+      kube::Await(engine_, [&](const auto& done) { return client_.Call(request, done); });
+  if (kube::IsOk(reply)) return std::move(reply->body);
+  return Fail(Reason::kTargetRejected, Next::kRetry, "cannot change {} {}: {}", type.kind, name.ToString(),
+              kube::Describe(reply));
 }
 
 Result<std::vector<Value>> Cluster::EventsOf(const Value& object) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kube/client.h"
+#include "kube/list.h"
 
 namespace kvsync::explain {
 
@@ -18,6 +19,12 @@ class Cluster {
   // Empty if the kind is not installed.
   Result<std::vector<Value>> List(const kube::Type& type, const std::string& ns,
                                   const std::string& field_selector = "");
+  // As List, without keeping the items.
+  Result<> ForEach(const kube::Type& type, const std::string& ns, const std::string& field_selector,
+                   const kube::ItemSink& visit);
+  // Applies a merge patch, and gives the object as it is then.
+  Result<Value> Patch(const kube::Type& type, const kube::Name& name, Value patch);
+
   // The object's Events, oldest first.
   Result<std::vector<Value>> EventsOf(const Value& object);
   // The existing name that this one is most likely a slip for. Empty if there is none, or they cannot be

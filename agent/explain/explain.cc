@@ -59,15 +59,20 @@ Result<kube::Type> TypeCalled(std::string_view typed) {
                      DidYouMean(word, kinds, "; use one of " + Join(kinds, ", ")));
 }
 
-Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name) {
+Result<Value> FindObject(Cluster& cluster, const kube::Type& type, kube::Name name) {
   if (type.kind.starts_with("Cluster")) name.ns.clear();
-  const Value object = KVSYNC_UNWRAP(cluster.Get(type, name));
+  Value object = KVSYNC_UNWRAP(cluster.Get(type, name));
   if (object.IsNull()) {
     const std::string nearest = cluster.NearestTo(type, name);
     return InvalidSpec("there is no {} {}{}{}", type.kind, name.name,
                        name.ns.empty() ? "" : " in namespace " + name.ns,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
   }
+  return object;
+}
+
+Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, const kube::Name& name) {
+  const Value object = KVSYNC_UNWRAP(FindObject(cluster, type, name));
   if (type.kind == kube::kPod.kind)
     return WithLeadership(cluster, KVSYNC_UNWRAP(ExplainPod(cluster, object)));
   Diagnosis diagnosis = KVSYNC_UNWRAP(ExplainResource(cluster, type, object));

@@ -35,8 +35,9 @@ struct Explanation {
   std::optional<Leadership> leadership;
 };
 
-// The namespace is ignored for cluster-scoped kinds. Fails if the object cannot be read.
-Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, kube::Name name);
+// Both ignore the namespace for cluster-scoped kinds, and fail if the object is missing or cannot be read.
+Result<Value> FindObject(Cluster& cluster, const kube::Type& type, kube::Name name);
+Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, const kube::Name& name);
 
 // One of our resources by its status, or a SecretProviderClass, which has none, by its Events.
 Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, const Value& resource);

@@ -47,6 +47,7 @@ Report Report::FromEvent(const Value& event) {
 
 Report Report::About(Cluster& cluster, const kube::Type& its_type, const kube::Name& its_name,
                      const Value& resource) && {
+  status = resource["status"];
   type = its_type;
   name = its_name;
   ns = name.ns.empty() ? Fact("namespace") : name.ns;

@@ -45,6 +45,7 @@ struct Report {
   std::string ns;  // where the Secret or the pod is
   std::shared_ptr<const api::SecretSpec> spec;
   std::optional<Vault> vault;
+  Value status;  // the resource's; null if it has none
 };
 
 // Whether the Event is an agent's word that something has failed or works. Others, such as ExpiringSoon,

@@ -19,7 +19,8 @@ bool SameSelector(const api::Entry& a, const api::Entry& b) {
 // vault.
 bool AsksTheSame(const api::Entry& a, const api::Entry& b) {
   const auto read = [](const api::Entry& e) {
-    return std::tie(e.origin, e.object_name, e.kind, e.object_type, e.object_version, e.history, e.vault_ref);
+    return std::tie(e.origin, e.object_name, e.kind, e.object_type, e.object_version, e.track, e.history,
+                    e.vault_ref);
   };
   const auto made = [](const api::Entry& e) {
     return std::tie(e.key, e.property, e.decode, e.part, e.format, e.optional, e.dialect);

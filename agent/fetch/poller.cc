@@ -43,14 +43,28 @@ Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
   if (added) {
     slot.key = &entry->first;
     slot.sweep_phase = static_cast<uint16_t>(RandomBetween({}, kSweepPeriod) / 1s);
+    if (reader.polls_versions && !id.version.empty()) CopyFromLatest(slot);
   }
   slot.readers.push_back(&reader);
-  const bool polls = reader.interval > Duration::zero() && id.version.empty();
+  const bool polls = reader.interval > Duration::zero() && slot.IsPolled();
   if (polls && (slot.HasValue() || slot.IsMissing()))
     ScheduleBy(slot, std::max(slot.started, slot.hinted) + reader.interval);
   // Retries stopped while all its readers were paused.
   if (slot.error && slot.due == TimePoint::max()) ScheduleBy(slot, loop_.Now());
   return slot;
+}
+
+// Naming the version that is in use then costs no read, and works during an outage.
+void Poller::CopyFromLatest(Slot& slot) const {
+  const auto found = slots_.find({slot.id().type, slot.id().name});
+  if (found == slots_.end() || !found->second.object || found->second.object->version != slot.id().version)
+    return;
+  const Slot& latest = found->second;
+  slot.object = latest.object;
+  slot.stamp = latest.stamp;
+  slot.hinted = latest.hinted;
+  slot.confirmed = slot.started = slot.finished = latest.confirmed;
+  if (!latest.tags().empty()) slot.MutableExtras().tags = latest.tags();
 }
 
 void Poller::Leave(Slot& slot, Reader& reader) {
@@ -325,6 +339,7 @@ void Poller::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   health_->OnFailure(slot, *error);
   if (error->next != Next::kRetry) slot.Evict();
   const bool changed = !slot.error || *slot.error != *error;
+  if (absent && changed) slot.MutableExtras().gone_since = now;
   slot.error = error;
   EndAttempt(slot, started, changed);
 }

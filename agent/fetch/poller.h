@@ -58,6 +58,7 @@ class Poller {
   size_t queued() const { return queue_.size(); }
 
  private:
+  void CopyFromLatest(Slot& slot) const;
   void Enqueue(Slot& slot, Priority priority, Tenant tenant);
   void Enqueue(Slot& slot, Priority priority) { Enqueue(slot, priority, slot.readers.front()->tenant); }
   void Enqueue(Slot& slot, Turn turn);

@@ -30,8 +30,8 @@ TimePoint PollBehindList(const Slot& slot, Duration interval) {
 
 void Poller::SchedulePoll(Slot& slot) {
   const Duration interval = slot.PollInterval();
-  if (interval == Duration::zero() || !slot.id().version.empty()) return Unschedule(slot);
-  if (slot.IsSettled()) {
+  if (interval == Duration::zero() || !slot.IsPolled()) return Unschedule(slot);
+  if (slot.MayRotate() && slot.IsSettled()) {
     ListScan& scan = vault_->ScanOf(slot.id().type);
     scan.Consider(interval);
     if (scan.Serves(interval) && interval < kSweepPeriod)
@@ -43,7 +43,7 @@ void Poller::SchedulePoll(Slot& slot) {
 
 void Poller::OnShorterInterval(Slot& slot) {
   // Every node may have been told the same at the same moment.
-  if (slot.id().version.empty()) ScheduleBy(slot, loop_.Now() + RandomBetween({}, slot.PollInterval()));
+  if (slot.IsPolled()) ScheduleBy(slot, loop_.Now() + RandomBetween({}, slot.PollInterval()));
 }
 
 void Poller::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sent) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "azure/partial_list.h"
 #include "azure/vault_client.h"
 #include "fetch/budget.h"
@@ -26,6 +27,8 @@ struct Reader {
   bool waiting = false;
   // Whether it only keeps what is there, and wants no read at all.
   bool paused = false;
+  // Whether it polls named versions too, to learn when they are disabled. Otherwise those are read once.
+  bool polls_versions = false;
 };
 
 // One place in the cache: what one identity has read of a vault object, of the list of its versions or, with
@@ -61,6 +64,8 @@ struct Slot {
     std::string previous_version;
     std::string doubted_version;
     Announced announced;
+    TimePoint gone_since =
+        TimePoint::min();  // when it was last found disabled or missing, having been neither
   };
 
   // A request under way.
@@ -76,6 +81,7 @@ struct Slot {
   bool FailedWith(Reason reason) const { return error && error->reason == reason; }
   bool IsMissing() const { return FailedWith(Reason::kObjectNotFound); }
   bool IsGone() const { return IsMissing() || FailedWith(Reason::kObjectDisabled); }
+  TimePoint gone_since() const { return extras().gone_since; }
   bool HasValue() const { return object || listing(); }
   const StringMap& tags() const { return extras().tags; }
   const std::shared_ptr<const azure::Listing>& listing() const { return extras().listing; }
@@ -104,6 +110,9 @@ struct Slot {
 
   // The shortest interval that a reader asks for, or zero if none polls.
   Duration PollInterval() const;
+  bool IsPolled() const {
+    return id().version.empty() || std::ranges::any_of(readers, &Reader::polls_versions);
+  }
   void Notify(bool changed) const;
 
   const azure::ObjectId* key = nullptr;  // the poller's

@@ -78,19 +78,10 @@ bool IsRefusal(const Error& error) {
   return error.next != Next::kRetry && std::ranges::count(kRefusals, error.reason) > 0;
 }
 
-// The state of one call of Current, from which its Snapshot is made.
-struct Subscription::Draft {
-  api::Fetched objects;
-  bool recorded = false;  // the controller has delivered the very versions that are held, so they go together
-  bool waiting = false;
-  std::optional<Error> failure;
-  std::optional<Error> outage;  // behind a stale value
-};
-
 Subscription::Subscription(Cache& cache, api::Plan plan, const ReadOptions& options, Task on_change)
     : cache_(cache),
       plan_(std::move(plan)),
-      since_(cache.loop().Now()),
+      since_(options.continues.value_or(cache.loop().Now())),
       mode_(options.mode),
       priority_(options.routine ? Priority::kRoutine : Priority::kNew),
       reader_{.interval = PollInterval(*plan_.spec, options.record),
@@ -98,6 +89,16 @@ Subscription::Subscription(Cache& cache, api::Plan plan, const ReadOptions& opti
               .tenant = static_cast<Tenant>(std::hash<std::string_view>()(options.tenant)),
               .waiting = true},
       joined_(plan_.access.size()) {
+  if (options.hold.versions || plan_.spec->SelectsVersions()) {
+    reader_.polls_versions = options.hold.versions != nullptr;
+    selection_ = std::make_unique<Selection>(cache.loop(), reader_);
+    selection_->hold = options.hold;
+    if (options.continues && options.record.versions) {
+      const Duration spread = std::min(kSpread, plan_.spec->refresh_interval);
+      selection_->first_read =
+          cache.loop().Now() + std::chrono::duration_cast<Duration>(spread * cache.jitter());
+    }
+  }
   for (size_t i = 0; i < joined_.size(); ++i) JoinEntry(i, options);
   Follow(options.record);
 }
@@ -111,19 +112,25 @@ void Subscription::JoinEntry(size_t index, const ReadOptions& options) {
   joined.poller = cache_.PollerFor(access.source);
   if (options.mode == Mode::kFresh) joined.poller->RetrySignIn();
 
-  const api::Versions* delivered = options.delivered.get();
-  const Edit edit = options.mode != Mode::kReplay ? Edit::kChanged
-                    : options.same_spec           ? Edit::kNone
-                                                  : EditOf(entry, *plan_.spec, options.delivered_spec.get());
+  const bool held = options.hold.whole;
+  const api::Versions* delivered = (held ? options.hold.versions : options.delivered).get();
+  const Edit edit = held                            ? Edit::kNone
+                    : options.mode != Mode::kReplay ? Edit::kChanged
+                    : options.same_spec             ? Edit::kNone
+                                        : EditOf(entry, *plan_.spec, options.delivered_spec.get());
   const bool same_versions = edit != Edit::kChanged;
-  const bool replay = edit == Edit::kNone && delivered != nullptr &&
-                      std::ranges::count(*delivered, access.source->host, &api::ObjectVersion::vault) > 0;
+  const bool replay =
+      edit == Edit::kNone && delivered != nullptr &&
+      (held || std::ranges::count(*delivered, access.source->host, &api::ObjectVersion::vault) > 0);
 
   if (!entry.selector) {
     const azure::ObjectId id{entry.TypeToRead(), Lower(entry.object_name), entry.object_version};
-    const bool was_absent = replay && entry.optional && id.version.empty() &&
-                            api::FindLatest(*delivered, access.source->host, id.type, id.name) == nullptr;
-    if (!was_absent) joined.slot = &Join(index, id, delivered, same_versions);
+    const bool was_absent =
+        replay && entry.optional && id.version.empty() &&
+        api::FindDelivered(*delivered, access.source->host, id.type, id.name, entry.track) == nullptr;
+    const api::ObjectVersion* kept = FindHeld(index, id);
+    const bool left_out = entry.optional && kept != nullptr && kept->version.empty();
+    if (!was_absent && !left_out) joined.slot = &Join(index, id, delivered, same_versions);
     if (entry.history > 0) joined.versions = &joined.poller->Join({id.type, id.name, "", true}, reader_);
     return;
   }
@@ -134,6 +141,8 @@ void Subscription::JoinEntry(size_t index, const ReadOptions& options) {
   for (const api::ObjectVersion& object : *delivered) {
     if (!MayBeFound(object, access) || !filter.MayMatch(object.name)) continue;
     const bool repeat = !joined.found.empty() && joined.found.back()->id().name == object.name;
+    const api::ObjectVersion* kept = FindHeld(index, {object.type, object.name});
+    if (kept != nullptr && kept->version.empty()) continue;
     if (!repeat && !object.name.empty() && access.globs.Admits(object.name))
       joined.found.push_back(&Join(index, {object.type, object.name}, delivered, same_versions));
     if (options.same_spec && !withheld_ && !MayRead(object)) {
@@ -146,15 +155,21 @@ void Subscription::JoinEntry(size_t index, const ReadOptions& options) {
 Slot& Subscription::Join(size_t index, azure::ObjectId id, const api::Versions* versions, bool replay) {
   const api::ObjectVersion* delivered =
       versions != nullptr && id.version.empty()
-          ? api::FindLatest(*versions, plan_.access[index].source->host, id.type, id.name)
+          ? api::FindDelivered(*versions, plan_.access[index].source->host, id.type, id.name,
+                               plan_.spec->entries[index].track)
           : nullptr;
-  if (delivered != nullptr && replay) id.version = delivered->version;
+  if (const api::ObjectVersion* kept = FindHeld(index, id)) {
+    id.version = kept->version;
+  } else if (delivered != nullptr && replay) {
+    id.version = delivered->version;
+  }
   Slot& slot = joined_[index].poller->Join(id, reader_);
   if (delivered != nullptr && id.version.empty()) slot.Expect(delivered->created);
   return slot;
 }
 
 void Subscription::Release() {
+  LeaveSelected(true);
   for (const auto& [poller, slot] : AllSlots()) poller->Leave(*slot, reader_);
   joined_.clear();
 }
@@ -182,7 +197,7 @@ void Subscription::Follow(const Record& record) {
   // The record suggests secrets for `find`, as a list does.
   for (size_t i = 0; i < joined_.size(); ++i) {
     const api::Entry& entry = plan_.spec->entries[i];
-    if (!entry.selector || !given_) continue;
+    if (!entry.selector || !given_ || hold().whole) continue;
     const NameFilter filter(*entry.selector, plan_.access[i].globs);
     std::vector<Slot*>& found = joined_[i].found;
     for (const api::ObjectVersion& object : *record.versions) {
@@ -224,9 +239,10 @@ bool Subscription::Answered(Poller& poller, Slot& slot, Draft& draft) const {
   const bool fresh = mode_ == Mode::kFresh || (interval == Duration::zero() && mode_ != Mode::kReplay);
   const bool cached = (!slot.error || slot.IsMissing()) && slot.confirmed >= since_ - interval;
   const bool known = slot.error || slot.HasValue();
-  const TimePoint not_before = fresh ? since_ : TimePoint::min();
+  const bool doubted = hold().fresh && !slot.id().version.empty();
+  const TimePoint not_before = fresh || doubted ? since_ : TimePoint::min();
   if (known && slot.started >= not_before && (slot.finished >= since_ || cached)) return true;
-  Ask(poller, slot, not_before, draft);
+  Ask(poller, slot, selection_ ? std::max(not_before, selection_->first_read) : not_before, draft);
   return false;
 }
 
@@ -236,27 +252,47 @@ void Subscription::Ask(Poller& poller, Slot& slot, TimePoint not_before, Draft& 
 }
 
 bool Subscription::CaughtUp(Poller& poller, Slot& slot, const Slot& other, Draft& draft) const {
-  if (slot.started >= other.confirmed) return true;
-  Ask(poller, slot, other.confirmed, draft);
+  return ReadSince(poller, slot, other.confirmed, draft);
+}
+
+bool Subscription::ReadSince(Poller& poller, Slot& slot, TimePoint time, Draft& draft) const {
+  if (slot.started >= time) return true;
+  Ask(poller, slot, time, draft);
   return false;
+}
+
+void Subscription::NoteFailure(const Error& error, size_t index, const std::string& name,
+                               std::optional<Error>& first) const {
+  const std::string path = plan_.spec->entries[index].Path();
+  if (!first || (IsRefusal(error) && !IsRefusal(*first)))
+    first = error.Within(name.empty() ? path : fmt::format("{} ({})", path, name));
 }
 
 bool Subscription::Usable(const Slot& slot, size_t index, Draft& draft) const {
   if (!slot.error) return true;
   const bool stale = slot.HasValue() && slot.FailedWith(Reason::kVaultUnreachable) &&
                      cache_.loop().Now() - slot.checked() < cache_.options().max_stale;
-  std::optional<Error>& first = stale ? draft.outage : draft.failure;
-  const std::string path = plan_.spec->entries[index].Path();
-  if (!first || (IsRefusal(*slot.error) && !IsRefusal(*first)))
-    first = slot.error->Within(slot.id().name.empty() ? path : fmt::format("{} ({})", path, slot.id().name));
+  NoteFailure(*slot.error, index, slot.id().name, stale ? draft.outage : draft.failure);
   return stale;
 }
 
 void Subscription::GatherNamed(size_t index, Draft& draft) {
   Slot* slot = joined_[index].slot;
   if (slot == nullptr || !Answered(*joined_[index].poller, *slot, draft)) return;
-  if (plan_.spec->entries[index].optional && slot->IsMissing()) return;
-  if (Usable(*slot, index, draft)) draft.objects[index].push_back(slot->object);
+  if (plan_.spec->entries[index].optional && slot->IsMissing() && !IsHeld(index, *slot)) return;
+  Take(index, *slot, draft);
+}
+
+void Subscription::Take(size_t index, Slot& slot, Draft& draft) {
+  const azure::ObjectId& id = slot.id();
+  if (id.version.empty() && plan_.spec->Selects(plan_.spec->entries[index]))
+    return Select(index, slot, draft);
+  if (slot.IsGone() && IsHeld(index, slot)) {
+    const Error gone = ErrorOf<causes::kHeldVersionGone>(id.version, api::TypeName(id.type), id.name,
+                                                         plan_.access[index].source->host);
+    return NoteFailure(gone, index, "", draft.failure);
+  }
+  if (Usable(slot, index, draft)) draft.objects[index].push_back(slot.object);
 }
 
 // The list is only a hint: it suggests names, and direct reads decide.
@@ -283,13 +319,16 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
   std::map<std::string, Slot*> candidates;
   for (Slot* slot : joined.found) candidates[slot->id().name] = slot;
   for (const std::string& name : listed) {
+    const api::ObjectVersion* kept = FindHeld(index, {api::ObjectType::kSecret, name});
+    if (kept != nullptr && kept->version.empty()) continue;
     if (!candidates.contains(name)) candidates[name] = &Join(index, {api::ObjectType::kSecret, name});
   }
   joined.found.clear();
   for (const auto& [name, slot] : candidates) {
     const bool answered = Answered(*joined.poller, *slot, draft);
     const bool rejected =
-        answered && (slot->IsGone() || (slot->HasValue() && !HasTags(slot->tags(), entry.selector->tags)));
+        answered && !IsHeld(index, *slot) &&
+        (slot->IsGone() || (slot->HasValue() && !HasTags(slot->tags(), entry.selector->tags)));
     const bool misspelt = answered && slot->object && !filter.Matches(slot->object->name);
     if (rejected) {
       if (!absences_) absences_ = std::make_unique<StringMap>();
@@ -302,7 +341,7 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
       continue;
     }
     joined.found.push_back(slot);
-    if (answered && !rejected && Usable(*slot, index, draft)) draft.objects[index].push_back(slot->object);
+    if (answered && !rejected) Take(index, *slot, draft);
   }
 }
 
@@ -356,7 +395,7 @@ void Subscription::GatherHistory(size_t index, Draft& draft) {
   }
 }
 
-Snapshot Subscription::Current() {
+Snapshot Subscription::Current(const api::Versions* delivered) {
   if (final_) return {final_};
   if (withheld_) return {std::nullopt, *withheld_};
   const Match match = CompareWithRecord();
@@ -365,7 +404,8 @@ Snapshot Subscription::Current() {
     reader_.waiting = true;
     return {};
   }
-  Draft draft{api::Fetched(joined_.size()), match == Match::kSame};
+  Draft draft{api::Fetched(joined_.size()), match == Match::kSame, delivered};
+  if (selection_) BeginSelection(draft);
   for (size_t i = 0; i < joined_.size(); ++i) {
     const api::Entry& entry = plan_.spec->entries[i];
     if (entry.history > 0) {
@@ -376,6 +416,7 @@ Snapshot Subscription::Current() {
   }
   CheckConsistency(draft);
   reader_.waiting = draft.waiting;
+  if (selection_) EndSelection(draft);
   if (draft.failure || draft.waiting) return {std::nullopt, std::move(draft.failure)};
 
   given_ = true;
@@ -384,7 +425,7 @@ Snapshot Subscription::Current() {
     final_ = draft.objects;
     Release();
   }
-  return {std::move(draft.objects), std::move(draft.outage)};
+  return {std::move(draft.objects), std::move(draft.outage), draft.newer_at == kNever ? 0 : draft.newer_at};
 }
 
 StringMap Subscription::TakeAbsences() {
@@ -396,6 +437,7 @@ void Subscription::Pause() {
   MarkCurrent();
   record_.reset();
   reader_ = {.on_change = [] {}, .paused = true};
+  if (selection_) selection_->often = selection_->seldom = reader_;
 }
 
 TimePoint Subscription::confirmed() const {

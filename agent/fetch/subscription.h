@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "api/plan.h"
+#include "base/trigger.h"
 #include "fetch/cache.h"
+#include "fetch/choice.h"
 #include "fetch/consistency.h"
 #include "fetch/record.h"
 
@@ -31,6 +33,9 @@ struct ReadOptions {
   Record record;  // see Subscription::Follow
   // The spec that `delivered` was for, if it is known. A replay reads the entries that differ from it again.
   std::shared_ptr<const api::SecretSpec> delivered_spec;
+  Hold hold;
+  // Set if the consumer goes on from a subscription that began then. What that one has read will do.
+  std::optional<TimePoint> continues;
 };
 
 // Whether the failure takes away the right to what was read before.
@@ -41,10 +46,11 @@ bool IsRefusal(const Error& error);
 struct Snapshot {
   std::optional<api::Fetched> objects;
   std::optional<Error> error;
+  UnixSeconds newer_at = 0;  // when a version is due that waits for its age or its nbf; 0 if none waits
 };
 
-// Keeps a Plan's objects in the cache, and says when they change. It holds no thread, timer or request of its
-// own. With a refresh interval of zero it lets go of the cache once it has a complete set.
+// Keeps a Plan's objects in the cache, and says when they change. It holds no thread or request of its own.
+// With a refresh interval of zero it lets go of the cache once it has a complete set.
 class Subscription {
  public:
   static constexpr size_t kMaxFound = 1000;
@@ -57,8 +63,9 @@ class Subscription {
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
 
-  // Asks for whatever is missing, and gives all of the Plan's objects or none.
-  Snapshot Current();
+  // Asks for whatever is missing, and gives all of the Plan's objects or none. `delivered` is what the
+  // consumer has now, to which minAge does not apply; it is null before a first delivery.
+  Snapshot Current(const api::Versions* delivered = nullptr);
   // While the record has versions, reads what differs from it, and otherwise polls only hourly.
   void Follow(const Record& record);
   // Stops reading, but keeps what has been read in the cache for others. Current must not be called again.
@@ -68,6 +75,8 @@ class Subscription {
   StringMap TakeAbsences();
 
   const api::Plan& plan() const { return plan_; }
+  TimePoint since() const { return since_; }
+  const Hold& hold() const;
   // When the oldest of the objects was last known to be current. Meaningful while Current gives objects.
   TimePoint confirmed() const;
 
@@ -79,7 +88,39 @@ class Subscription {
     Slot* versions = nullptr;  // the list for a history
     std::vector<Slot*> found;  // sorted by name, or a history's earlier versions
   };
-  struct Draft;
+  // The state of one call of Current, from which its Snapshot is made.
+  struct Draft {
+    api::Fetched objects;
+    bool recorded =
+        false;  // the controller has delivered the very versions that are held, so they go together
+    const api::Versions* delivered = nullptr;
+    bool waiting = false;
+    std::optional<Error> failure;
+    std::optional<Error> outage;  // behind a stale value
+    Maturity maturity;
+    UnixSeconds changes_at = kNever;
+    UnixSeconds newer_at = kNever;
+  };
+
+  // What only subscriptions have that hold or choose versions.
+  struct Selection {
+    struct Joined {
+      Poller* poller;
+      bool used;  // by the call of Current that is under way
+    };
+
+    Selection(Loop& loop, const Reader& model);
+
+    Hold hold;
+    TimePoint first_read = TimePoint::min();  // nodes spread their reads of held versions
+    Reader often;                             // polls at the refresh interval
+    Reader seldom;                            // polls in the sweep
+    std::map<std::pair<Slot*, Reader*>, Joined> joined;
+    UnixSeconds changes_at = kNever;
+    TimePoint date_reached = TimePoint::min();  // when the last such date was noticed
+    Trigger timer;
+  };
+
   enum class Match : uint8_t { kSame, kCatchingUp, kDifferent };
 
   void JoinEntry(size_t index, const ReadOptions& options);
@@ -99,11 +140,29 @@ class Subscription {
   void Ask(Poller& poller, Slot& slot, TimePoint not_before, Draft& draft) const;
   // Whether the slot has an answer that is no older than `other`'s; if not, asks for one.
   bool CaughtUp(Poller& poller, Slot& slot, const Slot& other, Draft& draft) const;
+  // Likewise, whether it has one that is no older than `time`.
+  bool ReadSince(Poller& poller, Slot& slot, TimePoint time, Draft& draft) const;
+  // Notes a failure of the entry, unless a graver one has been noted.
+  void NoteFailure(const Error& error, size_t index, const std::string& name,
+                   std::optional<Error>& first) const;
   // Whether the slot's value may be delivered. Its error, if it has one, is noted in the draft.
   bool Usable(const Slot& slot, size_t index, Draft& draft) const;
   void GatherNamed(size_t index, Draft& draft);
   void GatherFound(size_t index, Draft& draft);
   void GatherHistory(size_t index, Draft& draft);
+  // Adds the object of a slot that has an answer, or the version that the entry selects in its place.
+  void Take(size_t index, Slot& slot, Draft& draft);
+
+  // subscription_selection.cc has the rest.
+  const api::ObjectVersion* FindHeld(size_t index, const azure::ObjectId& id) const;
+  bool IsHeld(size_t index, const Slot& slot) const;
+  void BeginSelection(Draft& draft);
+  void Select(size_t index, Slot& latest, Draft& draft);
+  void SelectFromList(size_t index, Slot& latest, const api::ObjectVersion* delivered, Draft& draft);
+  void TakeChosen(size_t index, Slot& slot, TimePoint not_before, Draft& draft);
+  Slot& Use(Poller& poller, const azure::ObjectId& id, Reader& reader);
+  void EndSelection(const Draft& draft);
+  void LeaveSelected(bool all);
 
   Cache& cache_;
   const api::Plan plan_;
@@ -117,7 +176,8 @@ class Subscription {
   Reader reader_;
   std::unique_ptr<const Record> record_;  // null unless a record with versions is being followed
   std::vector<EntrySlots> joined_;
-  std::optional<api::Fetched> final_;  // the objects, once the cache has been left
+  std::unique_ptr<Selection> selection_;  // may be null
+  std::optional<api::Fetched> final_;     // the objects, once the cache has been left
 };
 
 }  // namespace kvsync::fetch

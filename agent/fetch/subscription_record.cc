@@ -11,7 +11,7 @@ namespace {
 Slot::Announced Recorded(const Record& record, const SlotRef& ref) {
   const azure::ObjectId& id = ref.slot->id();
   const api::ObjectVersion* recorded =
-      api::FindLatest(*record.versions, ref.poller->source()->host, id.type, id.name);
+      api::FindDelivered(*record.versions, ref.poller->source()->host, id.type, id.name);
   // With the waits between them, seven attempts outlast a replica's lag.
   if (recorded != nullptr) return {recorded->version, recorded->created, 0, 7};
   return {.max_attempts = 2};

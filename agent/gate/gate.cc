@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/trigger.h"
+#include "gate/checks.h"
+#include "gate/expiries.h"
 
 namespace kvsync::gate {
 namespace {
@@ -35,7 +37,9 @@ struct Rendered {
 
 Result<Rendered> RenderAndAssess(const Submission& input, const api::Fetched& objects, UnixSeconds now) {
   api::Bundle bundle = KVSYNC_UNWRAP(input.render(objects));
+  KVSYNC_TRY(RunChecks(*input.plan.spec, bundle.data));
   Content content = ContentOf(input.plan, objects, bundle);
+  CompleteExpiries(*input.plan.spec, objects, *content.certificates, bundle);
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
   if (input.plan.spec->target.policy == api::Policy::kMerge) content.type.clear();
   Assessment assessment = Assess(content, now);
@@ -78,7 +82,7 @@ Result<> CompareWithEarlier(Content& next, const Content& last, const LastDelive
   std::erase_if(next.dated, [&previous](const DatedObject& object) {
     const api::ObjectVersion& id = object.id;
     return !id.pinned && previous.versions &&
-           api::FindLatest(*previous.versions, id.vault, id.type, id.name) != nullptr;
+           api::FindDelivered(*previous.versions, id.vault, id.type, id.name) != nullptr;
   });
   return {};
 }

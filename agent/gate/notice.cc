@@ -43,9 +43,16 @@ std::vector<std::string> Rotations(const Change& change) {
       continue;
     }
     const auto earlier = VersionsOfObject(*change.before, object);
-    if (earlier.empty() || HasVersion(*change.before, object)) continue;
-    rotations.push_back(
-        fmt::format("{} went from version {} to {}", Title(object), earlier.front().version, object.version));
+    // The version that was active is no news as the previous one.
+    const api::ObjectVersion* same_role = object.pinned ? nullptr : api::FindRole(*change.before, object);
+    const bool moved = object.track == api::Track::kActive && same_role != nullptr && *same_role != object;
+    if (earlier.empty() || (!moved && HasVersion(*change.before, object))) continue;
+    if (object.track == api::Track::kPrevious) {
+      rotations.push_back(fmt::format("{} has the previous version {}", Title(object), object.version));
+      continue;
+    }
+    rotations.push_back(fmt::format("{} went from version {} to {}", Title(object),
+                                    (moved ? *same_role : earlier.front()).version, object.version));
   }
   return rotations;
 }
@@ -55,6 +62,11 @@ std::vector<std::string> Departures(const Change& change) {
   std::vector<std::string> departures;
   if (change.before == nullptr) return departures;
   for (const api::ObjectVersion& object : *change.before) {
+    if (object.track == api::Track::kPrevious && !change.spec_changed &&
+        api::FindRole(change.after, object) == nullptr) {
+      departures.push_back(Title(object) + " has no previous version any more");
+      continue;
+    }
     if (!VersionsOfObject(change.after, object).empty()) continue;
     const auto absence = change.absences.find(object.name);
     if (absence != change.absences.end()) {

@@ -44,6 +44,8 @@ struct Replaced {
   std::shared_ptr<const api::Versions> versions;  // the earlier versions; null if none were recorded
   std::vector<std::string> removed_keys;
   bool changed_values = false;
+  std::vector<std::string>
+      changed_keys;  // added, removed or given other values; only a Secret's writer lists them
 };
 
 // What one delivery did to the data before it.

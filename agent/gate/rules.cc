@@ -229,7 +229,11 @@ Content ContentOf(const api::Plan& plan, const api::Fetched& objects, const api:
       const bool earlier = entry.history > 0 && object != objects[i].front();
       if (earlier || (!pinned && !object->not_before && !object->expires)) continue;
       if (!derived) derived = DerivedKeys(spec, objects, bundle.data);
-      api::ObjectVersion id{plan.access[i].source->host, object->type, Lower(object->name), pinned,
+      api::ObjectVersion id{plan.access[i].source->host,
+                            object->type,
+                            Lower(object->name),
+                            pinned,
+                            entry.track,
                             object->version};
       content.dated.push_back(
           {std::move(id),

@@ -1,9 +1,11 @@
 #include "mount/cluster_objects.h"
 
 #include "api/revision.h"
+#include "api/suspension.h"
 #include "base/backoff.h"
 #include "base/json.h"
 #include "base/shared.h"
+#include "inputs/kvsync/decode.h"
 #include "kube/watcher.h"
 
 namespace kvsync::mount {
@@ -29,18 +31,46 @@ Value Essentials(const kube::Type& type, const Value& object) {
   return type.Object(kept).Add("spec", object["spec"]);
 }
 
+// What a suspended KeyVaultSecret has delivered stands in for its spec.
+Value AsDelivered(const Value& resource) {
+  const std::string& delivered = resource["status"]["deliveredSpec"].text();
+  return api::IsSuspended(resource) && !delivered.empty() ? api::SuspendedAt(resource, delivered) : resource;
+}
+
+// Whether it has been suspended together with an edit, and the controller has not said what it had delivered.
+bool HidesDeliveredSpec(const Value& resource) {
+  const Value& status = resource["status"];
+  return api::IsSuspended(resource) && status["deliveredSpec"].IsNull() && !status["specDigest"].IsNull() &&
+         status["specDigest"].text() != api::SpecDigest(api::SpecText(resource));
+}
+
 // The controller is followed while it reads this very spec, and while the vault would fail the nodes as well.
 // After any other failure, such as a Secret that it may not write, nodes poll for themselves.
-fetch::Record RecordOf(const Value& resource, const fetch::Record& last) {
-  const std::string& reason = api::ConditionOf(resource["status"], "Ready")["reason"].text();
-  const bool synced = reason == "Synced";
-  const bool followed =
-      synced || reason == ReasonName(Reason::kThrottled) || reason == ReasonName(Reason::kVaultUnreachable);
-  const std::optional<api::Versions> versions = api::DeliveredVersions(resource);
-  if (!versions) return {};
-  const bool same = last.delivered && *last.delivered == *versions;
-  const auto delivered = same ? last.delivered : std::make_shared<const api::Versions>(*versions);
-  return {followed ? delivered : nullptr, synced, delivered};
+fetch::Record RecordOf(const Value& resource, const fetch::Record& before) {
+  using Binding = fetch::Record::Binding;
+  const Value& status = resource["status"];
+  if (status["revision"].IsNull()) return {};
+  api::Versions versions = api::VersionsFromValue(status["objects"]);
+  const bool same = before.last && *before.last == versions;
+  fetch::Record record{.last =
+                           same ? before.last : std::make_shared<const api::Versions>(std::move(versions))};
+  if (!api::DeliveredVersions(resource)) return record;
+
+  const std::string& reason = api::ConditionOf(status, "Ready")["reason"].text();
+  record.delivered = record.last;
+  record.current = reason == "Synced" || reason == ReasonName(Reason::kRolledBack);
+  if (record.current || reason == ReasonName(Reason::kThrottled) ||
+      reason == ReasonName(Reason::kVaultUnreachable))
+    record.versions = record.last;
+  if (!status["rollback"].IsNull() && !status["rollback"]["pending"].IsTrue()) {
+    record.binding = Binding::kRollback;
+  } else if (api::IsSuspended(resource) || !status["rollback"].IsNull()) {
+    record.binding = Binding::kSuspension;
+  } else if (record.versions) {
+    const Result<inputs::SecretResource> decoded = inputs::DecodeSecret(api::Field(resource));
+    if (decoded && decoded->spec->SelectsVersions()) record.binding = Binding::kSelection;
+  }
+  return record;
 }
 
 bool IsKnown(const Object& object) { return object.state && *object.state; }
@@ -79,7 +109,10 @@ std::shared_ptr<Object> ClusterObjects::Open(const kube::Type& type, const kube:
 Handle ClusterObjects::Watch(Object& object, const kube::Type& type, const kube::Name& name) {
   kube::WatchOptions options{.type = type, .only = name};
   options.on_object = [&object, type](const Value& found) {
-    Set(object, Essentials(type, found), RecordOf(found, object.record));
+    if (type.kind != kube::kKeyVaultSecret.kind) return Set(object, Essentials(type, found));
+    const bool keeps = HidesDeliveredSpec(found) && IsKnown(object) && !(**object.state)->IsNull();
+    Set(object, keeps ? ***object.state : Essentials(type, AsDelivered(found)),
+        RecordOf(found, object.record));
   };
   options.on_delete = [&object](const kube::Name&) { Set(object, {}); };
   options.on_list_end = [&object] {

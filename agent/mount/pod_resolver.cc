@@ -6,6 +6,7 @@
 #include "base/causes.h"
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
+#include "inputs/volume/volume.h"
 
 namespace kvsync::mount {
 namespace {
@@ -33,8 +34,11 @@ Result<std::pair<const inputs::Format*, std::string>> DescriptionOf(const Volume
   if (named.size() != 1) return invalid("", "set exactly one of " + Join(known, " and "));
   const inputs::Format& format = *named[0];
   for (const auto& [other, value] : request.attributes) {
-    if (format.type.api_version == api::kApiVersion && other != format.attribute)
+    if (other == inputs::kLauncherAttribute) {
+      if (value != "true" && value != "false") return invalid(other, R"(must be "true" or "false")");
+    } else if (format.type.api_version == api::kApiVersion && other != format.attribute) {
       return invalid(Abbreviate(other, 64), "a volume cannot override its KeyVaultSecret; remove it");
+    }
   }
   const std::string name(Trim(request.attributes.find(format.attribute)->second));
   if (api::IsObjectName(name)) return std::pair(&format, name);

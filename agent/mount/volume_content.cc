@@ -51,9 +51,9 @@ VolumeContent::Offer VolumeContent::Current() {
     const pipeline::Input& input = **resolved;
     Follow(input);
     const bool once = spec_->refresh_interval == Duration::zero();
-    const pipeline::Progress progress =
-        pipeline_.Advance(input.labels, input.find_vault(),
-                          once ? fetch::Record{.delivered = input.record.delivered} : input.record);
+    fetch::Record record = input.record;
+    if (once) record.versions.reset();
+    const pipeline::Progress progress = pipeline_.Advance(input.labels, input.find_vault(), record);
     if (progress.deliverable) offer.files = files_;
     if (progress.error) offer.error = progress.error->Within(title_);
     if (once && offer.files && !offer.error) pipeline_.Freeze();
@@ -85,6 +85,9 @@ void VolumeContent::Follow(const pipeline::Input& input) {
     pipeline_.SetRecipe(std::move(recipe), Kind::kFiles, once);
     // Files that are never refreshed outlast a restart too.
     if (once && !spec_ && resumed_ && resolver_->outlasts_restart()) pipeline_.Freeze();
+    // So do suspended ones, if nobody has recorded their versions.
+    if (input.recipe.spec->suspend && resumed_ && !pipeline_.history().versions && !input.record.delivered)
+      pipeline_.Freeze();
     spec_ = input.recipe.spec;
   }
   if (refresh) pipeline_.Refresh();

@@ -18,6 +18,7 @@ struct Target {
   std::string path;
   std::optional<uint32_t> group;  // the pod's fsGroup
   bool exact_modes = false;       // else the group may read every file, whatever its mode
+  bool launcher = false;          // it also holds the launcher, if the backend has one
 };
 
 // The settings and flags of a node agent that backends use.
@@ -27,6 +28,7 @@ struct NodeOptions {
   std::string kubelet_dir;  // absolute, with no final slash
   std::string csi_socket;   // for the first driver name; empty for the usual place
   std::vector<std::string_view> csi_drivers;
+  std::string launcher_program;
   std::string flex_plugin_dir;  // empty if FlexVolume is off
   std::string flex_program;
   bool replace_flex_driver = false;

@@ -59,11 +59,53 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
     return {.error = *invalid_};
   }
   if (!plan) return {};
+  fetch::Hold hold = HoldFor(record);
+  const bool same_hold = subscription_ && subscription_->hold().SameAs(hold);
+  frozen_ &= same_hold || record.binding != fetch::Record::Binding::kRollback;
   if (frozen_) return {.deliverable = taken_ != nullptr};
-  if (!subscription_ || fresh_ || subscription_->plan() != **plan) Subscribe(std::move(**plan), record);
 
+  if (!same_hold || fresh_ || subscription_->plan() != **plan)
+    Subscribe(std::move(**plan), record, std::move(hold));
+  Progress progress = Deliver(record);
+  progress.rollback_is_over = IsRollbackOver();
+  return progress;
+}
+
+fetch::Hold Pipeline::HoldFor(const fetch::Record& record) const {
+  using Binding = fetch::Record::Binding;
+  // Files that are never refreshed keep versions of their own, which only a rollback changes.
+  const bool bound = once_ ? record.binding == Binding::kRollback ||
+                                 (record.binding == Binding::kSuspension && !history_.versions)
+                           : record.binding != Binding::kNone;
+  if (bound) return {record.delivered, true};
+
+  std::shared_ptr<const api::Versions> restored;
+  if (rollback_) restored = {rollback_->undo, &rollback_->undo->restored};
+  // Until a rollback is delivered, all other objects stay too, so that none of them can hold it up.
+  const bool pending =
+      rollback_ && history_.versions && api::HasAnyOf(*history_.versions, rollback_->undo->rejected);
+  if (!history_.versions || !(recipe_.spec->suspend || pending))
+    return {restored, false, restored != nullptr};
+  return {std::make_shared<const api::Versions>(
+              api::Restoring(*history_.versions, restored ? *restored : api::Versions())),
+          true, restored != nullptr};
+}
+
+bool Pipeline::IsRollbackOver() {
+  if (!rollback_ || once_ || recipe_.spec->suspend) return false;
+  if (!rollback_->lookout)
+    rollback_->lookout.emplace(cache_, plan(), rollback_->undo, ns_, [this] { output_.Wake(); });
+  return rollback_->lookout->IsOver(history_.versions.get());
+}
+
+void Pipeline::SetRollback(std::shared_ptr<const api::Undo> undo) {
+  rollback_ = undo ? std::make_unique<Rollback>(std::move(undo)) : nullptr;
+}
+
+Progress Pipeline::Deliver(const fetch::Record& record) {
   subscription_->Follow(record);
-  fetch::Snapshot snapshot = subscription_->Current();
+  fetch::Snapshot snapshot =
+      subscription_->Current((history_.versions ? history_.versions : record.last).get());
   if (snapshot.error && fetch::IsRefusal(*snapshot.error)) Forget();
   if (snapshot.objects && first_read_) ReadAgain(*snapshot.objects);
   if (!snapshot.objects || first_read_) return {.error = std::move(snapshot.error)};
@@ -72,31 +114,38 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
     Submit(std::move(*snapshot.objects), record);
   if (!verdict_) return {};
   if (!*verdict_) return {falls_back_, verdict_->error()};
-  return {true, std::move(snapshot.error)};
+  return {true, std::move(snapshot.error), snapshot.newer_at};
 }
 
 void Pipeline::Halt(const std::optional<Error>& error) {
   !error || fetch::IsRefusal(*error) ? Forget() : DropVerdict();
   subscription_.reset();
+  if (rollback_) rollback_->lookout.reset();
 }
 
-void Pipeline::Subscribe(api::Plan plan, const fetch::Record& record) {
+void Pipeline::Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hold hold) {
+  // A node that follows the controller from one set of versions to the next reads only those that differ.
+  const bool continues = record.versions && hold.whole && !fresh_ && subscription_ &&
+                         subscription_->hold().whole && subscription_->plan() == plan;
   const bool replay = once_ && history_.versions && !history_.refresh_owed;
   fetch::ReadOptions options{.mode = std::exchange(fresh_, false) ? Mode::kFresh
                                      : replay                     ? Mode::kReplay
                                                                   : Mode::kCached,
                              .delivered = history_.versions,
                              .same_spec = history_.selected_here,
-                             .routine = history_.of_this_spec && kind_ != Output::Kind::kFiles,
+                             .routine = history_.of_this_spec && kind_ != Output::Kind::kFiles && !rollback_,
                              .tenant = ns_,
                              .record = record,
-                             .delivered_spec = history_.spec};
+                             .delivered_spec = history_.spec,
+                             .hold = std::move(hold)};
+  if (continues) options.continues = subscription_->since();
   if (first_read_ && first_read_->versions && !first_read_->pause)
     options.delivered = std::exchange(first_read_, nullptr)->versions;
   // The new one joins the cache before the old one leaves, so what both want is not read again.
   subscription_ =
       std::make_unique<fetch::Subscription>(cache_, std::move(plan), options, [this] { output_.Wake(); });
   DropVerdict();
+  if (rollback_) rollback_->lookout.reset();
   // An earlier failure to sign in may have been for want of the token that this pod has just brought.
   if (kind_ == Output::Kind::kFiles) RetrySignIns();
 }
@@ -174,6 +223,7 @@ std::vector<gate::Notice> Pipeline::Delivered(std::unique_ptr<gate::Replaced> re
   if (news && replaced) notices.insert(notices.end(), news->warnings.begin(), news->warnings.end());
   gate_.Delivered();
   history_ = {taken_, true, true, recipe_.spec, history_.refresh_owed && falls_back_};
+  if (rollback_ && subscription_ && !subscription_->hold().SameAs(HoldFor({}))) output_.Wake();
   return notices;
 }
 

@@ -7,6 +7,7 @@
 
 #include "api/recipe.h"
 #include "gate/gate.h"
+#include "pipeline/lookout.h"
 #include "plan/make_plan.h"
 
 namespace kvsync::pipeline {
@@ -47,6 +48,8 @@ class Output {
 struct Progress {
   bool deliverable = false;  // the data that the output took last should be written
   std::optional<Error> error;
+  UnixSeconds newer_at = 0;       // as in fetch::Snapshot
+  bool rollback_is_over = false;  // see Lookout::IsOver
 };
 
 // Whether a first delivery should wait for this failure to end. An identity that is being assigned looks like
@@ -94,9 +97,12 @@ class Pipeline {
   // of a Secret passes what it `replaced`.
   std::vector<gate::Notice> Delivered(std::unique_ptr<gate::Replaced> replaced = nullptr);
 
+  // Delivers the restored versions in place of the rejected ones, until it is called with null.
+  void SetRollback(std::shared_ptr<const api::Undo> undo);
+
   // Reads the vault afresh.
   void Refresh();
-  // Reads nothing more until the next recipe. What has been read stays in the cache, for others.
+  // Reads nothing more until the next recipe or rollback. What has been read stays in the cache, for others.
   void Freeze();
   // Freezes for good, and drops all other data. Gives the bytes that stay in the cache, or nothing if the
   // last reads gave no good data.
@@ -106,6 +112,7 @@ class Pipeline {
 
   // Says what the pipeline is waiting for, while work is under way. Gives nothing if it has no plan yet.
   std::optional<Error> Awaiting() const;
+  const api::Undo* rollback() const { return rollback_ ? rollback_->undo.get() : nullptr; }
   const History& history() const { return history_; }
   // The plan of the data that the output is taking.
   const api::Plan& plan() const { return subscription_->plan(); }
@@ -123,7 +130,17 @@ class Pipeline {
     Handle pause;                                   // set until the second read is due
   };
 
-  void Subscribe(api::Plan plan, const fetch::Record& record);
+  struct Rollback {
+    explicit Rollback(std::shared_ptr<const api::Undo> its_undo) : undo(std::move(its_undo)) {}
+
+    std::shared_ptr<const api::Undo> undo;
+    std::optional<Lookout> lookout;
+  };
+
+  fetch::Hold HoldFor(const fetch::Record& record) const;
+  void Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hold hold);
+  Progress Deliver(const fetch::Record& record);
+  bool IsRollbackOver();
   void ReadAgain(const api::Fetched& objects);
   void Submit(api::Fetched objects, const fetch::Record& record);
   void OnVerdict(gate::Verdict verdict);
@@ -140,6 +157,7 @@ class Pipeline {
 
   std::unique_ptr<fetch::Subscription> subscription_;
   std::unique_ptr<FirstRead> first_read_;  // set while existing files wait for a second read
+  std::unique_ptr<Rollback> rollback_;     // may be null
   gate::Gate gate_;
   Outcome verdict_;                             // on the objects that the gate has
   std::shared_ptr<const api::Versions> taken_;  // of the output's data; null if it has none for this recipe

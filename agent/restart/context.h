@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/secret_bytes.h"
+#include "canary/registry.h"
 #include "kube/events.h"
 #include "kube/tracker.h"
 #include "metrics/metrics.h"
@@ -16,7 +17,8 @@ struct Options {
   std::string own_namespace;  // where the digest key is kept
   size_t max_concurrent = 5;
   bool reloader_annotations = false;
-  kube::ControllerScope scope;  // a workload belongs to the shard that its own labels select
+  kube::ControllerScope scope;           // a workload belongs to the shard that its own labels select
+  canary::Registry* canaries = nullptr;  // without it, no rollout waits for another
 };
 
 // What the parts of a Restarter share.

@@ -88,10 +88,9 @@ std::string ObstacleIn(const Use& use, const SecretState& secret) {
   const auto unfit = use.key.empty() ? secret.unfit_for_env.begin() : secret.unfit_for_env.find(use.key);
   if (unfit == secret.unfit_for_env.end()) return "";
   return fmt::format(
-      "the key {} of Secret {} {}, which an environment variable cannot hold; correct the value, or mount it "
-      "as "
-      "a file",
-      unfit->first, use.secret, unfit->second);
+      "the key {} of {}{} {}, which an environment variable cannot hold; correct the value, or mount it as a "
+      "file",
+      unfit->first, use.secret.starts_with(kMountedPrefix) ? "" : "Secret ", use.secret, unfit->second);
 }
 
 struct Comparison {

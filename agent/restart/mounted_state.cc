@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "api/revision.h"
 #include "kube/client.h"
 
@@ -13,21 +14,20 @@ std::string MountFailure(const Value& resource) {
   const Value& ready = api::ConditionOf(resource["status"], "Ready");
   const std::string& reason = ready["reason"].text();
   // While a new version is refused, new volumes get the versions that were delivered for this spec.
-  const bool has_last_good = reason == ReasonName(Reason::kInvalidValue) && api::DeliveredVersions(resource);
+  constexpr std::array kRefusals{Reason::kInvalidValue, Reason::kCheckFailed, Reason::kRolledBack,
+                                 Reason::kRolloutFailed};
+  const bool has_last_good =
+      std::ranges::count(kRefusals, reason, ReasonName) > 0 && api::DeliveredVersions(resource);
   const bool only_secret =
       reason == ReasonName(Reason::kTargetConflict) || reason == ReasonName(Reason::kTargetRejected);
   return ready["status"].text() == "True" || has_last_good || only_secret ? "" : reason;
 }
 
-// Nodes spread their reads over 5 s for each changed object, and over no more than the refresh interval.
-// Until a node has read, it gives a new pod what it has cached.
-Duration TimeToReachNodes(const Value& resource, int64_t changed_objects) {
-  const Duration interval =
-      ParseDuration(resource["spec"]["refreshInterval"].text()).value_or(std::chrono::minutes(1));
+}  // namespace
+
+Duration TimeToReachNodes(Duration interval, int64_t changed_objects) {
   return std::min<Duration>(std::chrono::seconds(5) * changed_objects, interval) + std::chrono::seconds(1);
 }
-
-}  // namespace
 
 SecretState ReadMountedState(const Value& resource, const SecretState& before, TimePoint now) {
   const Value& status = resource["status"];
@@ -37,6 +37,8 @@ SecretState ReadMountedState(const Value& resource, const SecretState& before, T
 
   state.digests[""] = revision;
   state.failure = MountFailure(resource);
+  if (const Value* key = status.Find("unfitForEnv"))
+    state.unfit_for_env.emplace(key->text(), "has a NUL byte or is over 128 KiB");
   UnixSeconds newest = 0;
   for (const api::ObjectVersion& object : api::VersionsFromValue(status["objects"])) {
     state.versions.push_back(object.version);
@@ -49,8 +51,10 @@ SecretState ReadMountedState(const Value& resource, const SecretState& before, T
   const auto changed = std::ranges::count_if(state.versions, [&before](const std::string& version) {
     return !std::ranges::binary_search(before.versions, version);
   });
+  const Duration interval =
+      ParseDuration(resource["spec"]["refreshInterval"].text()).value_or(std::chrono::minutes(1));
   state.on_nodes =
-      changed == 0 ? before.on_nodes : std::max(before.on_nodes, now + TimeToReachNodes(resource, changed));
+      changed == 0 ? before.on_nodes : std::max(before.on_nodes, now + TimeToReachNodes(interval, changed));
   return state;
 }
 

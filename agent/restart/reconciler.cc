@@ -67,6 +67,7 @@ void Reconciler::FollowSecrets() {
     secrets.push_back(states_.Follow({workload_.subject.name.ns, name}, [this] { Reconcile(); }));
   }
   secrets_ = std::move(secrets);
+  canary_.Join(workload_);
 }
 
 // Takes in a record that is known to have been stored: by this process, an earlier one or a second replica.
@@ -100,6 +101,7 @@ void Reconciler::Announce(const std::string& changed) {
 
 void Reconciler::Reconcile() {
   wake_.Cancel();
+  canary_.Doubt();
   UpdateSlot();
   if (writing_ || workload_.resource_version == superseded_) return;
   const std::optional<Decision> decision = Assess();
@@ -113,7 +115,7 @@ void Reconciler::Reconcile() {
   oldest_pod_.reset();
   listing_pods_.Cancel();
 
-  const bool due = IsDue(*decision);
+  const bool due = HasTurn(*decision, IsDue(*decision));
   if (!due) {
     admitted_ = false;
     turn_.Cancel();
@@ -181,6 +183,15 @@ bool Reconciler::IsDue(const Decision& decision) {
   return false;
 }
 
+bool Reconciler::HasTurn(const Decision& decision, bool due) {
+  const CanaryTurn::Answer answer =
+      canary_.Ask(workload_, decision, record_.rolled_at, due, failures_ < kConflictsPerTurn);
+  if (answer == CanaryTurn::Answer::kLookAgain) {
+    for (const std::string& name : decision.changed) states_.Reread({workload_.subject.name.ns, name});
+  }
+  return answer == CanaryTurn::Answer::kRoll;
+}
+
 void Reconciler::Queue() {
   if (turn_) return;
   turn_ = context_.rollouts.Wait([this] { return static_cast<bool>(slot_); },
@@ -225,6 +236,7 @@ void Reconciler::Write(DigestRecord record, const std::string& changed) {
   kube::Request request =
       kube::Request::MergePatch(kube::PathOf(subject.type, subject.name), kFieldManager, std::move(patch));
   request.accept = kube::kAcceptMetadata;
+  canary_.Doubt();
   writing_ = context_.client.Call(std::move(request), [this, record = std::move(record), text,
                                                        version](const Result<kube::Reply>& reply) {
     if (kube::IsOk(reply)) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "restart/canary_turn.h"
 #include "restart/decision.h"
 #include "restart/record.h"
 #include "restart/secret_states.h"
@@ -35,6 +36,7 @@ class Reconciler {
   std::optional<Decision> Assess() const;
   void FindOldestPod();
   bool IsDue(const Decision& decision);
+  bool HasTurn(const Decision& decision, bool due);
   void Queue();
   void Store();
   void Write(DigestRecord record, const std::string& changed);
@@ -67,6 +69,7 @@ class Reconciler {
   Handle wake_;
   Handle writing_;
   Handle listing_pods_;
+  CanaryTurn canary_{context_, [this] { WakeAt(context_.loop.Now()); }};
 };
 
 }  // namespace kvsync::restart

@@ -16,6 +16,7 @@ Restarter::Restarter(Loop& loop, kube::Client& client, kube::Tracker& secrets, k
     watch.on_delete = [this, &type](const kube::Name& name) { kinds_[type.kind].erase(name); };
     watch.on_list_end = [this] {
       if (++kinds_listed_ == kWorkloadTypes.size()) context_.rollouts.Open();
+      AnnounceWorkloads();
     };
     watches_.push_back(kube::WatchInScope(loop, client, context_.options.scope, std::move(watch)));
   }
@@ -51,6 +52,13 @@ void Restarter::OnKey(const SecretBytes& key) {
       if (entry.waiting) Deliver(entry, std::move(*std::exchange(entry.waiting, nullptr)));
     }
   }
+  AnnounceWorkloads();
+}
+
+void Restarter::AnnounceWorkloads() const {
+  canary::Registry* canaries = context_.options.canaries;
+  const bool all_known = kinds_listed_ >= kWorkloadTypes.size() && (!loading_key_ || !context_.key.empty());
+  if (canaries != nullptr && all_known) canaries->MarkWorkloadsKnown();
 }
 
 void Restarter::Deliver(Entry& entry, Workload workload) {

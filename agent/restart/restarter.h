@@ -25,6 +25,7 @@ class Restarter {
 
   void OnObject(const kube::Type& type, const Value& object);
   void OnKey(const SecretBytes& key);
+  void AnnounceWorkloads() const;
   void Deliver(Entry& entry, Workload workload);
 
   Context context_;

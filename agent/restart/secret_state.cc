@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/environment.h"
 #include "api/secret_spec.h"
 #include "base/digest.h"
 #include "base/encoding.h"
@@ -33,11 +34,8 @@ StringMap Digests(const Value& secret, const SecretBytes& key) {
 
 // Why a container could not start with this variable; empty if it could.
 std::string_view EnvProblem(const std::string& name, const SecretBytes& value) {
-  // Linux's MAX_ARG_STRLEN, which covers "name=value" and a NUL.
-  constexpr size_t kMaxVariableBytes = size_t{128} << 10;
   static const RE2 kText("(?s).*");
-  if (value.Reveal().find('\0') != std::string_view::npos) return "has a NUL byte";
-  if (name.size() + value.size() + 2 > kMaxVariableBytes) return "is over 128 KiB";
+  if (const std::string_view fault = api::VariableFault(name, value); !fault.empty()) return fault;
   // The kubelet hands variables to the container runtime as protobuf strings.
   return RE2::FullMatch(value.Reveal(), kText) ? "" : "is not UTF-8";
 }

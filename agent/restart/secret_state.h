@@ -37,6 +37,10 @@ bool IsOurs(const Value& secret);
 
 SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations);
 
+// Nodes spread their reads over 5 s for each changed object, and over no more than the refresh interval.
+// Until a node has read, it gives a new pod what it has cached.
+Duration TimeToReachNodes(Duration interval, int64_t changed_objects);
+
 // The state of a KeyVaultSecret that pods mount, as if it were a Secret. The revision that last changed its
 // data stands in for a digest. `before` is the state from the read before.
 SecretState ReadMountedState(const Value& resource, const SecretState& before, TimePoint now);

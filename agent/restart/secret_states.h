@@ -16,6 +16,9 @@ class SecretStates {
   // drop the Handle.
   Handle Follow(const kube::Name& name, Task on_read);
 
+  // Reads a followed Secret again.
+  void Reread(const kube::Name& name) { Refresh(entries_.at(name)); }
+
   // Returns null while the followed Secret is being read.
   const SecretState* Find(const kube::Name& name) const;
 

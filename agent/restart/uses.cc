@@ -46,7 +46,8 @@ std::vector<Use> References(const Value& workload) {
   std::vector<Use> uses = ReadPodUses(pod);
   for (const Value& volume : pod["volumes"].children()) {
     const std::string_view name = Trim(volume["csi"]["volumeAttributes"]["keyVaultSecret"].text());
-    if (api::IsObjectName(name)) uses.push_back({.secret = std::string(kMountedPrefix).append(name)});
+    if (api::IsObjectName(name))
+      uses.push_back({.secret = std::string(kMountedPrefix).append(name), .as_env = HasLauncher(volume)});
   }
   return uses;
 }
@@ -125,6 +126,10 @@ std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations) {
   uses.erase(std::unique(uses.begin(), uses.end(), same), uses.end());
   uses.shrink_to_fit();
   return uses;
+}
+
+bool HasLauncher(const Value& volume) {
+  return volume["csi"]["volumeAttributes"]["launcher"].text() == "true";
 }
 
 bool MayUseSecrets(const Value& workload) { return !References(workload).empty(); }

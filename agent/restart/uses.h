@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/value.h"
+#include "canary/registry.h"
 
 namespace kvsync::restart {
 
@@ -16,9 +17,7 @@ enum class Need : uint8_t {
   kNamed,     // unknown: only an annotation names the Secret
 };
 
-// Stands before the name of a mounted KeyVaultSecret, wherever a Secret's name is expected. No Secret's name
-// has a slash.
-inline constexpr std::string_view kMountedPrefix = "KeyVaultSecret/";
+using canary::kMountedPrefix;
 
 // A Secret, one key of it, or a mounted KeyVaultSecret, whose change should restart a workload.
 struct Use {
@@ -35,6 +34,9 @@ struct Use {
 
 // The references in a pod's spec, with repeats.
 std::vector<Use> ReadPodUses(const Value& pod_spec);
+
+// Whether a pod's CSI volume holds the launcher, which makes variables of its keys.
+bool HasLauncher(const Value& volume);
 
 // The uses that the workload's annotations opt in to, sorted and distinct. Empty if it does not opt in.
 std::vector<Use> ReadUses(const Value& workload, bool reloader_annotations);

@@ -9,34 +9,65 @@ namespace {
 
 int64_t Count(const Value& number) { return number.AsInt().value_or(0); }
 
+int64_t Replicas(const Value& object) { return object["spec"]["replicas"].AsInt().value_or(1); }
+
+int64_t ToReplace(const Value& object) {
+  return Replicas(object) - Count(object["spec"]["updateStrategy"]["rollingUpdate"]["partition"]);
+}
+
+int64_t Available(const kube::Type& type, const Value& object) {
+  const bool when_ready = type.kind == kStatefulSet.kind && Count(object["spec"]["minReadySeconds"]) == 0;
+  return Count(object["status"][type.kind == kDaemonSet.kind ? "numberAvailable"
+                                : when_ready                 ? "readyReplicas"
+                                                             : "availableReplicas"]);
+}
+
+bool IsObserved(const Value& object) {
+  return Count(object["status"]["observedGeneration"]) >=
+         std::max<int64_t>(1, Count(object["metadata"]["generation"]));
+}
+
+// Whether all pods have the present template and are available, as far as the status has been updated.
+bool IsRolledOut(const kube::Type& type, const Value& object) {
+  const Value& status = object["status"];
+  const int64_t available = Available(type, object);
+  if (type.kind == kDaemonSet.kind)
+    return std::min(Count(status["updatedNumberScheduled"]), available) >=
+           Count(status["desiredNumberScheduled"]);
+  const int64_t updated = Count(status["updatedReplicas"]);
+  if (type.kind == kStatefulSet.kind) return updated >= ToReplace(object) && available >= Replicas(object);
+  return updated >= std::max(Replicas(object), Count(status["replicas"])) && available >= updated;
+}
+
 Progress ReadProgress(const kube::Type& type, const Value& object) {
   const Value& spec = object["spec"];
   const Value& status = object["status"];
-  const int64_t replicas = spec["replicas"].AsInt().value_or(1);
-  const int64_t to_replace = replicas - Count(spec["updateStrategy"]["rollingUpdate"]["partition"]);
-  if (spec["paused"].IsTrue() || spec["updateStrategy"]["type"].text() == "OnDelete" || to_replace <= 0) {
+  if (spec["paused"].IsTrue() || spec["updateStrategy"]["type"].text() == "OnDelete" ||
+      ToReplace(object) <= 0) {
     return Progress::kPassive;
   }
-  const int64_t observed = Count(status["observedGeneration"]);
-  if (observed == 0) return Progress::kUnclaimed;
-  if (observed < Count(object["metadata"]["generation"])) return Progress::kRolling;
+  if (Count(status["observedGeneration"]) == 0) return Progress::kUnclaimed;
+  const auto given_up = [](const Value& each) { return each["reason"].text() == "ProgressDeadlineExceeded"; };
+  const bool ended =
+      IsRolledOut(type, object) || std::ranges::any_of(status["conditions"].children(), given_up);
+  return IsObserved(object) && ended ? Progress::kSettled : Progress::kRolling;
+}
 
-  bool settled = false;
-  if (type.kind == kDaemonSet.kind) {
-    settled = std::min(Count(status["updatedNumberScheduled"]), Count(status["numberAvailable"])) >=
-              Count(status["desiredNumberScheduled"]);
-  } else if (type.kind == kStatefulSet.kind) {
-    settled = Count(status["updatedReplicas"]) >= to_replace && Count(status["readyReplicas"]) >= replicas;
-  } else {
-    const int64_t updated = Count(status["updatedReplicas"]);
-    const auto given_up = [](const Value& each) {
-      return each["reason"].text() == "ProgressDeadlineExceeded";
-    };
-    settled = (updated >= std::max(replicas, Count(status["replicas"])) &&
-               Count(status["availableReplicas"]) >= updated) ||
-              std::ranges::any_of(status["conditions"].children(), given_up);
-  }
-  return settled ? Progress::kSettled : Progress::kRolling;
+// A Deployment keeps old pods until new ones are available. The others stop a pod first, and Recreate stops
+// all.
+int RiskOf(const kube::Type& type, const Value& object) {
+  if (type.kind == kDeployment.kind) return object["spec"]["strategy"]["type"].text() == "Recreate" ? 3 : 0;
+  return type.kind == kDaemonSet.kind ? 1 : 2;
+}
+
+// A StatefulSet updates from its highest ordinal down, and never replaces a pod that has not become ready.
+std::string RemedyFor(const kube::Type& type, const Value& object) {
+  if (type.kind != kStatefulSet.kind) return "";
+  const kube::Name name = kube::Name::Of(object);
+  const int64_t ordinal = Count(object["spec"]["ordinals"]["start"]) + Replicas(object) -
+                          std::max<int64_t>(1, Count(object["status"]["updatedReplicas"]));
+  return fmt::format("If its pod stays unready, run: kubectl delete pod {}-{} -n {}", name.name, ordinal,
+                     name.ns);
 }
 
 std::string FormatSelector(const Value& selector) {
@@ -78,7 +109,11 @@ std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object
                   .created = kube::CreationTime(object),
                   .edited = LastEdit(object),
                   .progress = ReadProgress(type, object),
-                  .selector = FormatSelector(object["spec"]["selector"])};
+                  .selector = FormatSelector(object["spec"]["selector"]),
+                  .complete = IsObserved(object) && IsRolledOut(type, object) && Available(type, object) > 0,
+                  .serving = Available(type, object) > 0,
+                  .risk = RiskOf(type, object),
+                  .remedy = RemedyFor(type, object)};
 }
 
 }  // namespace kvsync::restart

@@ -50,6 +50,11 @@ struct Workload {
   UnixSeconds edited = 0;  // see LastEdit
   Progress progress = Progress::kUnclaimed;
   std::string selector;  // of its pods, as a query spells it
+  // These four are as in canary::Workload.
+  bool complete = false;
+  bool serving = false;
+  int risk = 0;
+  std::string remedy;
 
   // The rest comes from a TemplateHistory.
   WriteTime template_set;       // its pods are no older than this, once any rollout has ended

@@ -5,14 +5,15 @@
 namespace kvsync::sync {
 
 Controller::Controller(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
-                       const plan::Policy& policy, std::vector<std::string> drivers)
+                       const plan::Policy& policy, std::vector<std::string> drivers,
+                       canary::Registry* canaries)
     : services_(services),
       policy_(policy),
       drivers_(std::move(drivers)),
       namespaces_(services.loop, services.client, services.scope, [this] { OnSynced(kube::kNamespace); }),
       vaults_(services, sessions, cache, policy, [this](const kube::Type& type) { OnSynced(type); }),
       others_(services, namespaces_, claims_, policy),
-      context_{services, namespaces_, vaults_, cache, claims_},
+      context_{services, namespaces_, vaults_, cache, claims_, canaries},
       namespaced_(services, kube::kKeyVaultSecret, HooksFor(kube::kKeyVaultSecret)),
       cluster_(services, kube::kClusterKeyVaultSecret, HooksFor(kube::kClusterKeyVaultSecret)),
       namespace_listener_(namespaces_.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })),
@@ -37,6 +38,7 @@ void Controller::OnSynced(const kube::Type& type) {
   Log(LogLevel::kInfo, "controller started",
       {{"resources", namespaced_.items().size() + cluster_.items().size()}});
   ForEachResource([](SecretResource& resource) { resource.Reconcile(); });
+  if (context_.canaries != nullptr) context_.canaries->MarkResourcesKnown();
   if (!drivers_.empty()) classes_.emplace(context_, others_, policy_, drivers_);
 }
 
@@ -60,19 +62,7 @@ void Controller::ReportGauges(const metrics::Report& report) const {
   report(metrics::Gauge::kQueueDepth, {{"queue", "kubernetes"}},
          static_cast<double>(services_.writes.waiting()));
 
-  // Several versions of one object may be in use; the first to expire counts.
-  std::map<std::pair<std::string, std::string>, UnixSeconds> expiries;
-  ForEachResource([&](const SecretResource& resource) {
-    resource.ReportGauges(report);
-    for (const Delivery::Expiry& expiry : resource.Expiries()) {
-      UnixSeconds& time = expiries.try_emplace({expiry.vault, expiry.object}, expiry.time).first->second;
-      time = std::min(time, expiry.time);
-    }
-  });
-  for (const auto& [object, time] : expiries) {
-    report(metrics::Gauge::kObjectExpiry, {{"vault", object.first}, {"object", object.second}},
-           static_cast<double>(time));
-  }
+  ForEachResource([&report](const SecretResource& resource) { resource.ReportGauges(report); });
 }
 
 }  // namespace kvsync::sync

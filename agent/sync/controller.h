@@ -13,12 +13,17 @@ namespace kvsync::sync {
 class Controller {
  public:
   // Pods that mount a SecretProviderClass through one of `drivers` get its secretObjects. With no drivers,
-  // classes are not looked at.
+  // classes are not looked at. `canaries` is null if no workload is restarted.
   Controller(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
-             const plan::Policy& policy, std::vector<std::string> drivers);
+             const plan::Policy& policy, std::vector<std::string> drivers,
+             canary::Registry* canaries = nullptr);
 
   // Whether every watch has listed once.
   bool ready() const { return started_ && vaults_.synced() && services_.secrets.synced(); }
+
+  void VisitRotated(const SecretResource::RotationVisitor& visit) const {
+    ForEachResource([&visit](const SecretResource& resource) { resource.VisitIfRotated(visit); });
+  }
 
  private:
   ResourceSet<SecretResource>::Hooks HooksFor(const kube::Type& type);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/environment.h"
 #include "base/text.h"
 #include "sync/data_revision.h"
 
@@ -41,6 +42,14 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
         delivered().versions != nullptr || target.adopt || own_vault != nullptr, [this] { Wake(); });
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
+  BeginWork();
+}
+
+void Delivery::SetRollback(std::shared_ptr<const api::Undo> undo) {
+  const api::Undo* present = pipeline_.rollback();
+  if (undo && present != nullptr ? *undo == *present : undo.get() == present) return;
+  pipeline_.SetRollback(std::move(undo));
+  rollback_is_over_ = false;
   BeginWork();
 }
 
@@ -84,6 +93,11 @@ Outcome Delivery::Advance() {
         if (own_vault_ == nullptr) return context_.vaults.Find(ref, ns_);
         return *own_vault_ ? Awaited<const plan::Vault*>(&**own_vault_) : std::nullopt;
       });
+  if (progress.rollback_is_over != rollback_is_over_ ||
+      (progress.deliverable && progress.newer_at != newer_at_))
+    on_outcome_();
+  rollback_is_over_ = progress.rollback_is_over;
+  if (progress.deliverable) newer_at_ = progress.newer_at;
   if (!progress.deliverable && !progress.error) return std::nullopt;
   if (progress.deliverable) {
     if (writer_ && !Succeeded(writer_->outcome())) return writer_->outcome();
@@ -94,6 +108,10 @@ Outcome Delivery::Advance() {
 
 void Delivery::Take(gate::Passed passed) {
   taken_data_ = Fingerprint(passed.bundle.data);
+  unfit_for_env_.clear();
+  for (const auto& [key, value] : passed.bundle.data) {
+    if (unfit_for_env_.empty() && !api::VariableFault(key, value).empty()) unfit_for_env_ = key;
+  }
   expiries_.clear();
   for (const api::Bundle::Expiry& expiry : passed.bundle.expiries) {
     expiries_.push_back(
@@ -112,7 +130,13 @@ void Delivery::Forget() {
 
 void Delivery::Record() {
   const pipeline::History before = delivered();
-  for (const gate::Notice& notice : pipeline_.Delivered(writer_ ? writer_->TakeReplaced() : nullptr))
+  std::unique_ptr<gate::Replaced> replaced = writer_ ? writer_->TakeReplaced() : nullptr;
+  if (replaced) {
+    if (!changed_keys_) changed_keys_ = std::make_unique<std::set<std::string>>();
+    changed_keys_->insert(replaced->changed_keys.begin(), replaced->changed_keys.end());
+    on_outcome_();
+  }
+  for (const gate::Notice& notice : pipeline_.Delivered(std::move(replaced)))
     context_.services.events.Once(owner_, notice.warning, notice.reason, notice.message);
   delivered_data_ = taken_data_;
   if (before.versions != delivered().versions || !before.of_this_spec) on_outcome_();
@@ -120,8 +144,11 @@ void Delivery::Record() {
 
   const UnixSeconds now = context_.services.loop.WallNow();
   for (const api::ObjectVersion& object : *delivered().versions) {
-    const auto* last = api::FindLatest(*before.versions, object.vault, object.type, object.name);
-    if (!object.pinned && object.created > 0 && last != nullptr && last->version != object.version) {
+    const auto* last = api::FindDelivered(*before.versions, object.vault, object.type, object.name);
+    const bool is_newer =
+        last != nullptr && last->version != object.version && object.created >= last->created;
+    if (!object.pinned && object.track != api::Track::kPrevious && object.created > 0 && is_newer &&
+        pipeline_.rollback() == nullptr) {
       context_.services.metrics.ObservePropagation(
           std::chrono::seconds(std::max<int64_t>(0, now - object.created)));
     }

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "base/trigger.h"
+#include "canary/registry.h"
 #include "outputs/secret/namespaces.h"
 #include "outputs/secret/secret_writer.h"
 #include "pipeline/pipeline.h"
@@ -21,6 +23,7 @@ struct DeliveryContext {
   Vaults& vaults;
   fetch::Cache& cache;
   outputs::SecretWriter::Claims& claims;
+  canary::Registry* canaries = nullptr;  // null if no workload is restarted
 };
 
 // One resource's Secret in one namespace. It joins a pipeline to the Secret's writer, and reports how they
@@ -42,6 +45,8 @@ class Delivery final : private pipeline::Output {
   // `own_vault` is for a recipe that states its vault. It must outlive the delivery, and is empty while the
   // credential is being read. Call Wake when it changes.
   void SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* own_vault = nullptr);
+  // See Pipeline::SetRollback. Repeating the same costs nothing.
+  void SetRollback(std::shared_ptr<const api::Undo> undo);
   // Reads the vault and looks at the Secret afresh.
   void Refresh();
   void Wake() override { turn_.Fire(); }
@@ -53,6 +58,13 @@ class Delivery final : private pipeline::Output {
   std::optional<TimePoint> last_success() const;
   // The Fingerprint of the last data that this process delivered.
   uint64_t delivered_data() const { return delivered_data_; }
+  // A key of that data which no variable could hold; empty if there is none.
+  const std::string& unfit_for_env() const { return unfit_for_env_; }
+  // These two are as in pipeline::Progress.
+  UnixSeconds newer_at() const { return newer_at_; }
+  bool rollback_is_over() const { return rollback_is_over_; }
+  // The keys that writes have changed since the last call. Null if there was no write.
+  std::unique_ptr<std::set<std::string>> TakeChangedKeys() { return std::move(changed_keys_); }
   bool request_in_flight() const { return writer_ && writer_->request_in_flight(); }
 
  private:
@@ -80,6 +92,10 @@ class Delivery final : private pipeline::Output {
   std::optional<TimePoint> last_success_;
   uint64_t taken_data_ = 0;
   uint64_t delivered_data_ = 0;
+  std::string unfit_for_env_;
+  std::unique_ptr<std::set<std::string>> changed_keys_;
+  UnixSeconds newer_at_ = 0;
+  bool rollback_is_over_ = false;
 };
 
 // The earliest of their last successes.

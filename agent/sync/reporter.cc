@@ -70,6 +70,7 @@ void Reporter::Write() {
     if (kube::IsOk(reply)) {
       failures_ = 0;
       written_version_ = VersionOf(reply->body);
+      if (on_stored_) on_stored_();
       return Flush();
     }
     // If the resource is gone, its watch is about to say so.
@@ -86,6 +87,13 @@ void Reporter::Write() {
 
 void Reporter::ReportGauges(const metrics::Report& report, std::optional<TimePoint> last_success) const {
   report(metrics::Gauge::kResourceReady, labels(), status_.ready ? 1 : 0);
+  if (!status_.ready && !status_.reason.empty()) {
+    StringMap failure = labels();
+    failure.emplace("reason", status_.reason);
+    report(metrics::Gauge::kResourceFailure, failure, 1);
+  }
+  if (const UnixSeconds since = status_.rotation().suspended_since; since != 0)
+    report(metrics::Gauge::kSuspendedSince, labels(), static_cast<double>(since));
   const Loop& loop = services_.loop;
   if (last_success) {
     const auto age = std::chrono::duration_cast<std::chrono::seconds>(loop.Now() - *last_success);

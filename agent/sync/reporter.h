@@ -26,6 +26,10 @@ class Reporter {
   // The last report, or before the first what an earlier process left.
   const Status& status() const { return status_; }
 
+  // Whether the last report has been stored. `on_stored` is called after each write that has worked.
+  bool stored() const { return !dirty_ && !turn_; }
+  void OnStored(Task on_stored) { on_stored_ = std::move(on_stored); }
+
   void ReportGauges(const metrics::Report& report, std::optional<TimePoint> last_success) const;
 
  private:
@@ -43,6 +47,7 @@ class Reporter {
   int64_t written_version_ = 0;
   Handle turn_;  // a place in the window, or a back-off
   Handle request_;
+  Task on_stored_;
 };
 
 }  // namespace kvsync::sync

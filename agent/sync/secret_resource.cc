@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/revision.h"
+#include "sync/history.h"
 
 namespace kvsync::sync {
 
@@ -26,10 +27,12 @@ void SecretResource::Observe(const Value& resource) {
   const Requested requested = Requested::Of(resource);
   if (requested == requested_) return;
   if (requested.generation != requested_.generation) {
-    outputs::DeclaredTarget target = outputs::DeclaredTarget::Of(resource);
+    const Result<Value> held = delivered_spec_.Observe(resource, reporter_.status());
+    const Value& effective = held && !held->IsNull() ? *held : resource;
+    outputs::DeclaredTarget target = outputs::DeclaredTarget::Of(effective);
     const bool same_terms =
         decoded_ && decoded_->spec && outputs::DeletionPolicy::IsSame(decoded_->spec->target, target);
-    decoded_ = inputs::DecodeSecret(api::Field(resource));
+    decoded_ = held ? inputs::DecodeSecret(api::Field(effective)) : Failure(held.error());
     // A valid resource that was never edited has let go of nothing, and its writer claims what it wants.
     if (requested.generation > 1 || !decoded_ || pruner_)
       indexed_ = context_.claims.targets.Add(reporter_.subject(), target, context_.namespaces);
@@ -56,7 +59,11 @@ void SecretResource::Add(const std::string& ns, const pipeline::History& history
 pipeline::History SecretResource::Recorded() const {
   const Status& status = reporter_.status();
   const bool same_spec =
-      status.objects && status.revision == api::Revision(uid(), requested_.generation, *status.objects);
+      status.objects && (status.spec_digest == delivered_spec_.digest() ||
+                         status.revision == api::Revision(uid(), requested_.generation, *status.objects));
+  // A delivery of nothing is kept too.
+  if (!status.objects && !status.revision.empty() && delivered_spec_.suspended())
+    return {std::make_shared<const api::Versions>()};
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
   return {status.objects, same_spec && !owed, same_spec && !pruner_,
@@ -80,9 +87,12 @@ void SecretResource::Reconcile() {
       Add(reporter_.subject().name.ns, history);
     }
   }
-  if (requested_.refresh != reconciled_.value_or(status.answers).refresh) {
+  const bool refreshed = requested_.refresh != reconciled_.value_or(status.answers).refresh;
+  if (refreshed) {
     for (auto& [ns, delivery] : deliveries_) delivery.Refresh();
   }
+  if (decoded_) rollbacks_.SetSpec(decoded_->spec);
+  rollbacks_.Reconcile(requested_, refreshed && !requested_.refresh.empty(), decoded_.has_value());
   reconciled_ = requested_;
   report_.Fire();
 }
@@ -95,6 +105,7 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
       pipeline::History history = Recorded();
       history.of_this_spec = false;
       Add(ns, history);
+      rollbacks_.Apply();
     }
     deliveries_.at(ns).Wake();
   } else if (deliveries_.erase(ns) > 0) {
@@ -130,45 +141,89 @@ bool SecretResource::CheckDeletionPolicy() {
   return false;
 }
 
+Outcome SecretResource::SumOutcomes() const {
+  Result<> outcome = decoded_ ? Result<>() : Failure(decoded_.error());
+  size_t failed = 0;
+  for (const auto& [ns, delivery] : deliveries_) {
+    if (!delivery.outcome()) return std::nullopt;
+    if (*delivery.outcome() || failed++ > 0) continue;
+    outcome = pruner_ ? Failure(delivery.outcome()->error().Within("namespace " + ns).With("namespace", ns))
+                      : *delivery.outcome();
+  }
+  return failed > 1 ? Failure(outcome.error().Adding(fmt::format(" ({} namespaces fail in all)", failed)))
+                    : outcome;
+}
+
 void SecretResource::Report() {
   if (!CheckDeletionPolicy()) return;
-  Result<> outcome = decoded_ ? Result<>() : Failure(decoded_.error());
-  size_t ready = 0;
-  for (const auto& [ns, delivery] : deliveries_) {
-    if (!delivery.outcome()) return;
-    if (*delivery.outcome()) {
-      ++ready;
-    } else if (outcome) {
-      outcome = pruner_ ? Failure(delivery.outcome()->error().Within("namespace " + ns).With("namespace", ns))
-                        : *delivery.outcome();
-    }
-  }
-  if (const size_t failed = deliveries_.size() - ready; failed > 1) {
-    outcome = Failure(outcome.error().Adding(fmt::format(" ({} namespaces fail in all)", failed)));
-  }
+  const Outcome outcome = SumOutcomes();
+  if (!outcome || rollbacks_.Review(*outcome)) return;
+  const size_t ready =
+      std::ranges::count_if(deliveries_, [](const auto& item) { return Succeeded(item.second.outcome()); });
 
-  Status status = reporter_.status();
+  const Status& before = reporter_.status();
+  Status status = before;
   status.answers = requested_;
-  const bool writes = decoded_ && decoded_->spec->target.policy != api::Policy::kNone;
-  if (decoded_) status.secret_name = writes ? decoded_->spec->target.name : "";
+  if (decoded_)
+    status.secret_name =
+        decoded_->spec->target.policy != api::Policy::kNone ? decoded_->spec->target.name : "";
   if (pruner_) status.ready_namespaces = ready;
   RecordVersions(status);
-  if (!pruner_ && !deliveries_.empty() && deliveries_.begin()->second.delivered().of_this_spec) {
-    status.data_revision = data_revision_.Next(reporter_.status(), status.revision,
-                                               deliveries_.begin()->second.delivered_data());
-  }
-  const bool nothing = ready > 0 && (!status.objects || status.objects->empty());
-  const char* success = nothing  ? "nothing in the vault matches the spec"
-                        : writes ? "the Secret matches the vault"
-                                 : "all objects were read";
-  status.SetOutcome(outcome,
-                    fmt::format("{}{}", success, pruner_ ? fmt::format(" in {} namespaces", ready) : ""));
+  if (!pruner_ && !deliveries_.empty() && deliveries_.begin()->second.delivered().of_this_spec)
+    status.data_revision =
+        data_revision_.Next(before, status.revision, deliveries_.begin()->second.delivered_data());
+  RecordDates(status);
+  RecordSuspension(status);
+  std::optional<api::PastDelivery> delivery =
+      DescribeDelivery(before, status, deliveries_, context_.services.loop.WallNow());
+  const Result<> concluded = rollbacks_.Conclude(std::move(delivery), status, *outcome);
+  status.SetOutcome(concluded, SuccessMessage(status, ready));
   reporter_.Report(std::move(status));
+  rollbacks_.Apply();
   WarnOfExpiries();
 }
 
+std::string SecretResource::SuccessMessage(const Status& status, size_t ready) const {
+  const bool nothing = ready > 0 && (!status.objects || status.objects->empty());
+  std::string message = delivered_spec_.suspended()   ? "suspended, so the delivered versions stay"
+                        : nothing                     ? "nothing in the vault matches the spec"
+                        : !status.secret_name.empty() ? "the Secret matches the vault"
+                                                      : "all objects were read";
+  if (pruner_) message += fmt::format(" in {} namespaces", ready);
+  if (status.next_version_at != 0)
+    message += "; a newer version waits until " + FormatTimestamp(status.next_version_at);
+  return message;
+}
+
+void SecretResource::RecordDates(Status& status) const {
+  // Until this process has had the data, the last one's word stands.
+  if (std::ranges::none_of(deliveries_, [](const auto& item) { return item.second.delivered_data() != 0; }))
+    return;
+  const auto bring_forward = [](UnixSeconds& earliest, UnixSeconds time) {
+    if (time != 0 && (earliest == 0 || time < earliest)) earliest = time;
+  };
+  status.expires_at = status.next_version_at = 0;
+  for (const auto& [ns, delivery] : deliveries_) {
+    for (const Delivery::Expiry& expiry : delivery.expiries()) bring_forward(status.expires_at, expiry.time);
+    bring_forward(status.next_version_at, delivery.newer_at());
+  }
+  if (!pruner_) status.unfit_for_env = deliveries_.begin()->second.unfit_for_env();
+}
+
+void SecretResource::RecordSuspension(Status& status) const {
+  RotationStatus state = status.rotation();
+  state.delivered_spec = delivered_spec_.ToStore();
+  if (const bool suspended = delivered_spec_.suspended(); suspended != (state.suspended_since != 0)) {
+    state.suspended_since = suspended ? context_.services.loop.WallNow() : 0;
+    context_.services.events.Normal(
+        reporter_.subject(), suspended ? "Suspended" : "Resumed",
+        suspended ? "the delivered versions stay" : "it follows the vault and its spec again");
+  }
+  status.SetRotation(std::move(state));
+}
+
 // The record moves only with a delivery of the current spec, so a failure leaves the last good one.
-void SecretResource::RecordVersions(Status& status) const {
+void SecretResource::RecordVersions(Status& status) {
   std::shared_ptr<const api::Versions> versions;
   for (const auto& [ns, delivery] : deliveries_) {
     const pipeline::History& delivered = delivery.delivered();
@@ -182,6 +237,8 @@ void SecretResource::RecordVersions(Status& status) const {
     versions = std::make_shared<api::Versions>(api::Normalized(std::move(both)));
   }
   if (!versions) return;
+  delivered_spec_.MarkDelivered();
+  status.spec_digest = versions->size() < Status::kMaxObjects ? delivered_spec_.digest() : "";
   status.revision = api::Revision(uid(), requested_.generation, *versions);
   status.objects =
       versions->size() <= Status::kMaxObjects
@@ -216,6 +273,28 @@ void SecretResource::WarnOfExpiries() {
 
 void SecretResource::ReportGauges(const metrics::Report& report) const {
   reporter_.ReportGauges(report, OldestSuccess(deliveries_));
+  for (const auto& [ns, delivery] : deliveries_) {
+    // Several versions of one object may be in use; the first to expire counts.
+    std::map<std::pair<std::string, std::string>, UnixSeconds> earliest;
+    for (const Delivery::Expiry& expiry : delivery.expiries()) {
+      UnixSeconds& time = earliest.try_emplace({expiry.vault, expiry.object}, expiry.time).first->second;
+      time = std::min(time, expiry.time);
+    }
+    for (const auto& [object, time] : earliest) {
+      StringMap labels = reporter_.labels();
+      labels["namespace"] = ns;
+      labels.insert({{"vault", object.first}, {"object", object.second}});
+      report(metrics::Gauge::kObjectExpiry, labels, static_cast<double>(time));
+    }
+  }
+}
+
+void SecretResource::VisitIfRotated(const RotationVisitor& visit) const {
+  const Status& status = reporter_.status();
+  if (std::ranges::all_of(status.history,
+                          [](const api::PastDelivery& each) { return each.replaced.empty(); }))
+    return;
+  for (const auto& [ns, delivery] : deliveries_) visit(ns, reporter_.subject(), decoded_->spec, status);
 }
 
 }  // namespace kvsync::sync

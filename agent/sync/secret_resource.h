@@ -9,8 +9,10 @@
 #include "outputs/secret/deletion_policy.h"
 #include "outputs/secret/pruner.h"
 #include "sync/data_revision.h"
+#include "sync/delivered_spec.h"
 #include "sync/delivery.h"
 #include "sync/reporter.h"
+#include "sync/rollbacks.h"
 
 namespace kvsync::sync {
 
@@ -33,9 +35,13 @@ class SecretResource {
 
   const std::string& uid() const { return reporter_.subject().uid; }
   void ReportGauges(const metrics::Report& report) const;
-  std::vector<Delivery::Expiry> Expiries() const;
+  // Calls `visit` for each namespace that it delivers to, if the data has ever been rotated.
+  using RotationVisitor = std::function<void(const std::string& ns, const kube::Subject&,
+                                             const std::shared_ptr<const api::SecretSpec>&, const Status&)>;
+  void VisitIfRotated(const RotationVisitor& visit) const;
 
  private:
+  std::vector<Delivery::Expiry> Expiries() const;
   bool Selects(const std::string& ns) const;
   // What the status says was delivered.
   pipeline::History Recorded() const;
@@ -44,7 +50,12 @@ class SecretResource {
   // Whether the Secrets' owners follow the spec. If they cannot be made to, says so in the status.
   bool CheckDeletionPolicy();
   void Report();
-  void RecordVersions(Status& status) const;
+  // Gives nothing while a delivery is at work.
+  Outcome SumOutcomes() const;
+  void RecordVersions(Status& status);
+  void RecordDates(Status& status) const;
+  void RecordSuspension(Status& status) const;
+  std::string SuccessMessage(const Status& status, size_t ready) const;
 
   const DeliveryContext& context_;
   const bool& started_;
@@ -54,12 +65,14 @@ class SecretResource {
   Result<inputs::SecretResource> decoded_;
   std::unique_ptr<outputs::DeclaredTarget> new_target_;  // null once ApplyDeletionPolicy has taken it
   Handle indexed_;
+  DeliveredSpec delivered_spec_;
   DataRevision data_revision_;
   Trigger report_;
   std::unique_ptr<outputs::DeletionPolicy> deletion_policy_;  // null once it has succeeded
   std::map<std::string, Delivery> deliveries_;
   std::unique_ptr<outputs::Pruner> pruner_;  // only for a cluster resource
   std::vector<Delivery::Expiry> warned_;
+  Rollbacks rollbacks_{context_, reporter_, deliveries_, delivered_spec_, report_};
 };
 
 }  // namespace kvsync::sync

@@ -20,19 +20,25 @@ const api::Versions& ObjectsOf(const Status& status) {
 
 Status Status::Parse(const Value& status) {
   const Value& ready = api::ConditionOf(status, "Ready");
-  Status parsed{
-      .answers = {status["observedGeneration"].AsInt().value_or(-1), status["lastHandledRefresh"].text()},
-      .ready = ready["status"].text() == "True",
-      .stalled = api::ConditionOf(status, "Stalled")["status"].text() == "True",
-      .reason = ready["reason"].text(),
-      .message = ready["message"].text(),
-      .cause = status["cause"].text(),
-      .facts = status["facts"].AsMap(),
-      .transition_time = ParseTimestamp(ready["lastTransitionTime"].text()).value_or(0),
-      .secret_name = status["secretName"].text(),
-      .revision = status["revision"].text(),
-      .data_revision = status["dataRevision"].text(),
-      .ready_namespaces = status["readyNamespaces"].AsInt()};
+  Status parsed{.answers = {status["observedGeneration"].AsInt().value_or(-1),
+                            status["lastHandledRefresh"].text(), status["lastHandledRollback"].text()},
+                .ready = ready["status"].text() == "True",
+                .stalled = api::ConditionOf(status, "Stalled")["status"].text() == "True",
+                .reason = ready["reason"].text(),
+                .message = ready["message"].text(),
+                .cause = status["cause"].text(),
+                .facts = status["facts"].AsMap(),
+                .transition_time = ParseTimestamp(ready["lastTransitionTime"].text()).value_or(0),
+                .secret_name = status["secretName"].text(),
+                .revision = status["revision"].text(),
+                .data_revision = status["dataRevision"].text(),
+                .ready_namespaces = status["readyNamespaces"].AsInt(),
+                .spec_digest = status["specDigest"].text(),
+                .history = api::HistoryFromValue(status["history"]),
+                .expires_at = ParseTimestamp(status["expiresAt"].text()).value_or(0),
+                .next_version_at = ParseTimestamp(status["nextVersionAt"].text()).value_or(0),
+                .unfit_for_env = status["unfitForEnv"].text()};
+  parsed.SetRotation(RotationStatus::Parse(status));
   if (!status["objects"].children().empty())
     parsed.objects = std::make_shared<api::Versions>(api::VersionsFromValue(status["objects"]));
   return parsed;
@@ -49,6 +55,14 @@ Value Status::ToValue() const {
   };
   Value conditions = Value::Array({condition("Ready", ready)});
   if (stalled) conditions.Push(condition("Stalled", true));
+  if (const UnixSeconds since = rotation().suspended_since; since != 0) {
+    conditions.Push(Value::Object({{"type", "Suspended"},
+                                   {"status", "True"},
+                                   {"reason", "Suspended"},
+                                   {"message", "new versions and edits of the spec wait until it is resumed"},
+                                   {"observedGeneration", answers.generation},
+                                   {"lastTransitionTime", FormatTimestamp(since)}}));
+  }
 
   Value status = Value::Object({{"observedGeneration", answers.generation}});
   status.Add("conditions", std::move(conditions));
@@ -60,7 +74,24 @@ Value Status::ToValue() const {
   if (!data_revision.empty()) status.Add("dataRevision", data_revision);
   if (ready_namespaces) status.Add("readyNamespaces", *ready_namespaces);
   if (!ObjectsOf(*this).empty()) status.Add("objects", api::VersionsToValue(*objects));
+  if (!spec_digest.empty()) status.Add("specDigest", spec_digest);
+  if (!history.empty()) status.Add("history", api::HistoryToValue(history));
+  // With no history, as for a vault, there is nothing to roll back.
+  if (!answers.rollback.empty() && !history.empty()) status.Add("lastHandledRollback", answers.rollback);
+  if (expires_at != 0) status.Add("expiresAt", FormatTimestamp(expires_at));
+  if (next_version_at != 0) status.Add("nextVersionAt", FormatTimestamp(next_version_at));
+  if (!unfit_for_env.empty()) status.Add("unfitForEnv", unfit_for_env);
+  rotation().AddTo(status);
   return status;
+}
+
+const RotationStatus& Status::rotation() const {
+  static const RotationStatus kNone;
+  return rare ? *rare : kNone;
+}
+
+void Status::SetRotation(RotationStatus next) {
+  rare = next == RotationStatus() ? nullptr : std::make_shared<const RotationStatus>(std::move(next));
 }
 
 void Status::SetOutcome(const Result<>& outcome, std::string success) {
@@ -75,7 +106,8 @@ void Status::SetOutcome(const Result<>& outcome, std::string success) {
 bool Status::SaysTheSame(const Status& other) const {
   const auto content = [](const Status& s) {
     return std::tie(s.answers, s.ready, s.stalled, s.reason, s.message, s.cause, s.facts, s.secret_name,
-                    s.revision, s.data_revision, s.ready_namespaces, ObjectsOf(s));
+                    s.revision, s.data_revision, s.ready_namespaces, ObjectsOf(s), s.spec_digest, s.history,
+                    s.expires_at, s.next_version_at, s.unfit_for_env, s.rotation());
   };
   return content(*this) == content(other);
 }

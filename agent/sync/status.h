@@ -7,6 +7,7 @@
 #include "api/plan.h"
 #include "base/result.h"
 #include "kube/kinds.h"
+#include "sync/rotation_status.h"
 
 namespace kvsync::sync {
 
@@ -14,12 +15,14 @@ namespace kvsync::sync {
 struct Requested {
   static Requested Of(const Value& resource) {
     const Value& metadata = resource["metadata"];
-    return {metadata["generation"].AsInt().value_or(0), metadata["annotations"]["kvsync.io/refresh"].text()};
+    return {metadata["generation"].AsInt().value_or(0), metadata["annotations"]["kvsync.io/refresh"].text(),
+            metadata["annotations"]["kvsync.io/rollback"].text()};
   }
   bool operator==(const Requested&) const = default;
 
   int64_t generation = -1;
   std::string refresh;
+  std::string rollback;
 };
 
 // The status of any of our resources, following kstatus.
@@ -33,6 +36,9 @@ struct Status {
   void SetOutcome(const Result<>& outcome, std::string success);
   // Whether the two differ in nothing but their transition time.
   bool SaysTheSame(const Status& other) const;
+
+  const RotationStatus& rotation() const;
+  void SetRotation(RotationStatus next);
 
   Requested answers;
   bool ready = false;
@@ -48,6 +54,12 @@ struct Status {
   std::string data_revision;                     // see DataRevision
   std::shared_ptr<const api::Versions> objects;  // may be null
   std::optional<int64_t> ready_namespaces;
+  std::string spec_digest;  // of the spec that `objects` were delivered for; empty if they are cut short
+  api::PastDeliveries history;
+  UnixSeconds expires_at = 0;
+  UnixSeconds next_version_at = 0;
+  std::string unfit_for_env;
+  std::shared_ptr<const RotationStatus> rare;  // null while it is empty
 };
 
 }  // namespace kvsync::sync

@@ -81,6 +81,8 @@ prometheusRule:
   labels: {}
   # Names of alerts to leave out.
   without: []
+  # Where your copy of docs/runbook.md is served. Each alert links to its entry there.
+  runbookUrl: ""
 
 dashboard:
   # A ConfigMap for Grafana's dashboard sidecar, which finds it by these labels.

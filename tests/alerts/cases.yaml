@@ -16,6 +16,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
+              reason: NoController
+              runbook_url: docs/runbook.md#kvsyncnocontroller
               summary: No kvsync controller answers, so Secrets may be neither created nor updated.
 
   - name: a standby and a failover are silent, and another shard's leader does not stand in
@@ -33,6 +35,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: kvsync}
             exp_annotations:
+              reason: NoLeader
+              runbook_url: docs/runbook.md#kvsyncnoleader
               summary: No controller of kvsync holds the Lease, so Secrets are neither created nor updated.
 
   - name: a shard's restart is silent, and its absence is not hidden by another shard
@@ -49,6 +53,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: kvsync-blue}
             exp_annotations:
+              reason: NoController
+              runbook_url: docs/runbook.md#kvsyncreleasemissing
               summary: No controller of kvsync-blue answers, though another release's does.
       - {eval_time: 40m, alertname: KvsyncReleaseMissing} # KvsyncNoController covers that.
 
@@ -64,6 +70,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: kvsync, namespace: shop}
             exp_annotations:
+              reason: Forbidden
+              runbook_url: docs/runbook.md#kvsynclistrefused
               summary: kvsync may not list shop, so it misses changes there.
 
   - name: a target that never answered counts, and other programs do not
@@ -79,7 +87,10 @@ tests:
         alertname: KvsyncDown
         exp_alerts:
           - exp_labels: {severity: warning, job: kvsync-node, instance: b}
-            exp_annotations: {summary: kvsync-node at b does not answer scrapes.}
+            exp_annotations:
+              reason: ScrapeFailed
+              runbook_url: docs/runbook.md#kvsyncdown
+              summary: kvsync-node at b does not answer scrapes.
 
   - name: a failure outlasts a restart, and ends with recovery
     interval: 1m
@@ -92,15 +103,27 @@ tests:
         values: 0x19 stale
       - series: kvsync_resource_ready{instance="b", kind="KeyVaultSecret", namespace="shop", name="blip"}
         values: 0x9 1x20
+      - series: kvsync_resource_failure{kind="KeyVaultSecret", namespace="shop", name="env", reason="Throttled"}
+        values: 1x9 stale
+      - series: kvsync_resource_failure{kind="KeyVaultSecret", namespace="shop", name="env", reason="AccessDenied"}
+        values: _x11 1x8
+      - series: kvsync_resource_failure{kind="ClusterKeyVault", name="platform", reason="CredentialRejected"}
+        values: 1x19
     alert_rule_test:
       - {eval_time: 14m, alertname: KvsyncResourceNotReady}
       - eval_time: 16m
         alertname: KvsyncResourceNotReady
         exp_alerts:
           - exp_labels: {severity: warning, kind: KeyVaultSecret, namespace: shop, name: env}
-            exp_annotations: {summary: KeyVaultSecret shop/env is not ready.}
+            exp_annotations:
+              reason: AccessDenied
+              runbook_url: docs/runbook.md#kvsyncresourcenotready
+              summary: KeyVaultSecret shop/env is not ready.
           - exp_labels: {severity: warning, kind: ClusterKeyVault, name: platform}
-            exp_annotations: {summary: ClusterKeyVault platform is not ready.}
+            exp_annotations:
+              reason: CredentialRejected
+              runbook_url: docs/runbook.md#kvsyncresourcenotready
+              summary: ClusterKeyVault platform is not ready.
       - {eval_time: 24m, alertname: KvsyncResourceNotReady}
 
   - name: stale means failing and old, even when a restarted controller does not know how old
@@ -127,26 +150,51 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, kind: KeyVaultSecret, namespace: shop, name: env}
             exp_annotations:
+              reason: NotReady
+              runbook_url: docs/runbook.md#kvsyncsecretstale
               summary: KeyVaultSecret shop/env is failing, and has not matched its vault for over an hour.
+
+  - name: a suspension counts once it is a week old, and until it ends
+    interval: 1m
+    input_series:
+      - series: kvsync_resource_suspended_timestamp_seconds{kind="KeyVaultSecret", namespace="shop", name="env"}
+        values: -604200x19 stale
+    alert_rule_test:
+      - {eval_time: 9m, alertname: KvsyncResourceSuspended}
+      - eval_time: 11m
+        alertname: KvsyncResourceSuspended
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: KeyVaultSecret, namespace: shop, name: env}
+            exp_annotations:
+              reason: Suspended
+              runbook_url: docs/runbook.md#kvsyncresourcesuspended
+              summary: KeyVaultSecret shop/env has been suspended for over a week, and takes no new version.
+      - {eval_time: 24m, alertname: KvsyncResourceSuspended}
 
   - name: an object is about to expire, expires, and is renewed
     interval: 1m
     input_series:
-      - {series: 'kvsync_object_expiry_timestamp_seconds{vault="shop", object="cert"}', values: 1200x24 9000000x10}
+      - {series: 'kvsync_object_expiry_timestamp_seconds{vault="shop", object="cert", kind="KeyVaultSecret", namespace="web", name="tls"}', values: 1200x24 9000000x10}
       - {series: 'kvsync_object_expiry_timestamp_seconds{vault="shop", object="in-15-days"}', values: 1296000x35}
     alert_rule_test:
       - eval_time: 16m
         alertname: KvsyncObjectExpiresSoon
         exp_alerts:
-          - exp_labels: {severity: warning, vault: shop, object: cert}
-            exp_annotations: {summary: cert in shop expires within 14 days.}
+          - exp_labels: {severity: warning, vault: shop, object: cert, kind: KeyVaultSecret, namespace: web, name: tls}
+            exp_annotations:
+              reason: ExpiringSoon
+              runbook_url: docs/runbook.md#kvsyncobjectexpiressoon
+              summary: cert in shop expires within 14 days. KeyVaultSecret tls delivers it to web.
       - {eval_time: 16m, alertname: KvsyncObjectExpired}
       - {eval_time: 21m, alertname: KvsyncObjectExpiresSoon}
       - eval_time: 21m
         alertname: KvsyncObjectExpired
         exp_alerts:
-          - exp_labels: {severity: critical, vault: shop, object: cert}
-            exp_annotations: {summary: "cert in shop has expired, and is still delivered."}
+          - exp_labels: {severity: critical, vault: shop, object: cert, kind: KeyVaultSecret, namespace: web, name: tls}
+            exp_annotations:
+              reason: Expired
+              runbook_url: docs/runbook.md#kvsyncobjectexpired
+              summary: "cert in shop has expired. KeyVaultSecret tls still delivers it to web."
       - {eval_time: 26m, alertname: KvsyncObjectExpired}
 
   - name: mounts that keep failing count, and one failure does not
@@ -162,7 +210,10 @@ tests:
         alertname: KvsyncMountsFailing
         exp_alerts:
           - exp_labels: {severity: warning, backend: csi, result: AccessDenied}
-            exp_annotations: {summary: "csi mounts keep failing with AccessDenied, so pods cannot start."}
+            exp_annotations:
+              reason: AccessDenied
+              runbook_url: docs/runbook.md#kvsyncmountsfailing
+              summary: "csi mounts keep failing with AccessDenied, so pods cannot start."
 
   - name: a fifth of mounts being slow counts, and a twentieth or none at all does not
     interval: 1m
@@ -181,7 +232,10 @@ tests:
         alertname: KvsyncMountsSlow
         exp_alerts:
           - exp_labels: {severity: warning, backend: csi}
-            exp_annotations: {summary: Over a tenth of csi mounts take more than 10 seconds.}
+            exp_annotations:
+              reason: SlowMounts
+              runbook_url: docs/runbook.md#kvsyncmountsslow
+              summary: Over a tenth of csi mounts take more than 10 seconds.
 
   - name: a new federation that takes minutes to work is silent
     interval: 1m
@@ -198,7 +252,10 @@ tests:
         alertname: KvsyncSignInFailing
         exp_alerts:
           - exp_labels: {severity: warning, job: kvsync-node, credential: clientSecret, result: CredentialRejected}
-            exp_annotations: {summary: clientSecret sign-ins of kvsync-node keep failing with CredentialRejected.}
+            exp_annotations:
+              reason: CredentialRejected
+              runbook_url: docs/runbook.md#kvsyncsigninfailing
+              summary: clientSecret sign-ins of kvsync-node keep failing with CredentialRejected.
 
   - name: each vault is judged by its own replies, from all processes together
     interval: 1m
@@ -221,17 +278,26 @@ tests:
         alertname: KvsyncVaultUnreachable
         exp_alerts:
           - exp_labels: {severity: warning, vault: broken}
-            exp_annotations: {summary: Over a quarter of the requests to broken get no reply or a server error.}
+            exp_annotations:
+              reason: VaultUnreachable
+              runbook_url: docs/runbook.md#kvsyncvaultunreachable
+              summary: Over a quarter of the requests to broken get no reply or a server error.
       - eval_time: 20m
         alertname: KvsyncVaultThrottled
         exp_alerts:
           - exp_labels: {severity: warning, vault: busy}
-            exp_annotations: {summary: busy keeps throttling kvsync.}
+            exp_annotations:
+              reason: Throttled
+              runbook_url: docs/runbook.md#kvsyncvaultthrottled
+              summary: busy keeps throttling kvsync.
       - eval_time: 20m
         alertname: KvsyncVaultNearLimit
         exp_alerts:
           - exp_labels: {severity: warning, vault: busy}
-            exp_annotations: {summary: "kvsync uses over half of the 4,000 requests in 10 seconds that busy allows."}
+            exp_annotations:
+              reason: NearRequestLimit
+              runbook_url: docs/runbook.md#kvsyncvaultnearlimit
+              summary: "kvsync uses over half of the 4,000 requests in 10 seconds that busy allows."
 
   - name: the burst at a start is no backlog
     interval: 1m
@@ -244,7 +310,10 @@ tests:
         alertname: KvsyncBacklog
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, queue: vault}
-            exp_annotations: {summary: Work keeps waiting in the vault queue of a.}
+            exp_annotations:
+              reason: Backlog
+              runbook_url: docs/runbook.md#kvsyncbacklog
+              summary: Work keeps waiting in the vault queue of a.
 
   - name: one event queue is down
     interval: 1m
@@ -257,4 +326,7 @@ tests:
         alertname: KvsyncEventQueueDown
         exp_alerts:
           - exp_labels: {severity: warning, kind: KeyVault, namespace: shop, name: down}
-            exp_annotations: {summary: "The event queue of shop/down cannot be read, so changes wait for the next poll."}
+            exp_annotations:
+              reason: EventQueueFailed
+              runbook_url: docs/runbook.md#kvsynceventqueuedown
+              summary: "The event queue of shop/down cannot be read, so changes wait for the next poll."

@@ -44,3 +44,4 @@ target_compile_definitions(outputs_tests PRIVATE KVSYNC_FLEX_PROGRAM="$<TARGET_F
 kvsync_tests(outputs/csi PkgConfig::grpc)
 kvsync_tests(config)
 kvsync_tests(explain)
+kvsync_tests(usage)

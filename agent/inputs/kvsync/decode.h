@@ -34,6 +34,8 @@ Value EncodeEntry(const api::Entry& entry);
 // Parts that other tools' formats share: a refresh interval, which may be absent, a Secret's type, and the
 // `labels` and `annotations` for a Secret that lie under `target`.
 Result<Duration> DecodeInterval(const api::Field& field);
+// `spec` is the rest of the spec, whose keys the checks must name.
+Result<api::Rotation> DecodeRotation(const api::Field& field, const api::SecretSpec& spec);
 Result<> CheckTargetType(const api::Field& field, std::string_view type);
 Result<> CheckMetadataKeys(const api::Field& target);
 

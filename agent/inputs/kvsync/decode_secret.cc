@@ -49,6 +49,8 @@ api::Entry DecodeCommon(api::Entry::Kind kind, size_t index, const Field& item, 
                    .object_name = source["objectName"].text(),
                    .object_version = Lower(source["objectVersion"].text()),
                    .property = source["property"].text()};
+  entry.track = api::TrackCalled(entry.object_version);
+  if (entry.track != api::Track::kLatest) entry.object_version.clear();
   if (item["vaultRef"]) entry.vault_ref = DecodeVaultRef(item["vaultRef"]);
   return entry;
 }
@@ -152,6 +154,9 @@ Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resour
   if (spec.entries.empty()) return field.Invalid("set at least one entry in data or dataFrom");
 
   spec.target = KVSYNC_UNWRAP(DecodeTarget(field["target"], resource_name, dialect));
+  spec.suspend = field["suspend"].value().IsTrue();
+  if (const Field rotation = field["rotation"])
+    spec.rotation = std::make_shared<api::Rotation>(KVSYNC_UNWRAP(DecodeRotation(rotation, spec)));
   return spec;
 }
 

@@ -15,6 +15,9 @@ namespace kvsync::inputs {
 inline constexpr std::string_view kOwnDriver = "csi.kvsync.io";
 inline constexpr std::string_view kSecretsStoreDriver = "secrets-store.csi.k8s.io";
 
+// With this attribute set to "true", a CSI volume also holds the launcher.
+inline constexpr std::string_view kLauncherAttribute = "launcher";
+
 inline constexpr size_t kMaxFiles = 1000;
 
 // The paths that an entry can yield. With a history, its key is a directory of files 0, 1 and so on.

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "inputs/volume/volume.h"
 #include "outputs/files/pod_volume.h"
 
 namespace kvsync::outputs::csi {
@@ -98,6 +99,9 @@ grpc::StatusCode CodeOf(const Error& error) {
       return grpc::UNAVAILABLE;
     case Reason::kObjectDisabled:
     case Reason::kInvalidValue:
+    case Reason::kCheckFailed:
+    case Reason::kRolledBack:
+    case Reason::kRolloutFailed:
     case Reason::kTargetConflict:
       return grpc::FAILED_PRECONDITION;
     case Reason::kTargetRejected:
@@ -136,6 +140,8 @@ Result<VolumeRequest> DecodePublish(const RpcRequest& call, const std::string& k
   for (const auto& [key, value] : context) {
     if (!key.starts_with(kKubeletPrefix)) request.attributes.emplace(key, value.Reveal());
   }
+  const auto launcher = request.attributes.find(inputs::kLauncherAttribute);
+  request.target.launcher = launcher != request.attributes.end() && launcher->second == "true";
   return request;
 }
 

@@ -36,7 +36,7 @@ Failure MountFailure(std::string_view action, std::string_view path) {
   return SystemFailure(action, path);
 }
 
-Result<Fd> MakeDetachedTmpfs(std::string_view path) {
+Result<Fd> MakeDetachedTmpfs(std::string_view path, bool executable) {
   const Fd context(fsopen("tmpfs", FSOPEN_CLOEXEC));
   const auto set = [&context](const char* key, const std::string& value) {
     return fsconfig(context.get(), FSCONFIG_SET_STRING, key, value.c_str(), 0) == 0;
@@ -48,7 +48,8 @@ Result<Fd> MakeDetachedTmpfs(std::string_view path) {
       fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) {
     return MountFailure("mount", path);
   }
-  Fd tmpfs(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC));
+  Fd tmpfs(fsmount(context.get(), FSMOUNT_CLOEXEC,
+                   MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (executable ? 0 : MOUNT_ATTR_NOEXEC)));
   if (!tmpfs) return MountFailure("mount", path);
   return tmpfs;
 }
@@ -95,10 +96,10 @@ Fd PodVolume::OpenTmpfs() const {
   return mounted ? std::move(root) : Fd();
 }
 
-Result<> PodVolume::Mount(const std::function<Result<>(const Fd& root)>& fill) const {
+Result<> PodVolume::Mount(const std::function<Result<>(const Fd& root)>& fill, bool executable) const {
   const Fd parent = OpenParent();
   if (!parent) return SystemFailure("open the directory that holds", path_);
-  const auto tmpfs = KVSYNC_UNWRAP(MakeDetachedTmpfs(path_));
+  const auto tmpfs = KVSYNC_UNWRAP(MakeDetachedTmpfs(path_, executable));
   const Fd root = OpenDirectory(tmpfs, ".");
   if (!root) return SystemFailure("open the tmpfs for", path_);
   KVSYNC_TRY(fill(root));

@@ -28,8 +28,9 @@ class PodVolume {
   Fd OpenTmpfs() const;
 
   // Has `fill` write to a new tmpfs that is attached nowhere, and then mounts it. So the volume is never an
-  // empty mount point, and after a failure or a crash the kernel discards what was written.
-  Result<> Mount(const std::function<Result<>(const Fd& root)>& fill) const;
+  // empty mount point, and after a failure or a crash the kernel discards what was written. Its files can be
+  // run only if it is `executable`.
+  Result<> Mount(const std::function<Result<>(const Fd& root)>& fill, bool executable = false) const;
 
   // Unmounts and deletes whatever is there.
   Result<> Remove() const;

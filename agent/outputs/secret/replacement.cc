@@ -69,6 +69,10 @@ void NoteWrite(gate::Replaced& replaced, const kube::Subject& owner, const Desir
     const Value* now = after["data"].Find(member.name());
     if (now == nullptr) replaced.removed_keys.push_back(member.name());
     replaced.changed_values |= now != nullptr && now->text() != member.text();
+    if (now == nullptr || now->text() != member.text()) replaced.changed_keys.push_back(member.name());
+  }
+  for (const Value& member : after["data"].children()) {
+    if (before["data"].Find(member.name()) == nullptr) replaced.changed_keys.push_back(member.name());
   }
 }
 

@@ -24,13 +24,15 @@ items:
       - &reasonColumn {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
       - {name: Vault, type: string, jsonPath: .spec.vaultRef.name}
       - &secretColumn {name: Secret, type: string, jsonPath: .status.secretName}
+      - &suspendedColumn {name: Suspended, type: string, jsonPath: '.status.conditions[?(@.type=="Suspended")].status'}
+      - &expiresColumn {name: Expires, type: string, jsonPath: .status.expiresAt}
       - &ageColumn {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       - &messageColumn {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
       schema:
         openAPIV3Schema:
           description: >-
             Objects to read from Azure Key Vault, and the Secret to make of them in this namespace. Changing the
-            annotation kvsync.io/refresh forces a read.
+            annotation kvsync.io/refresh forces a read, and changing kvsync.io/rollback undoes the last delivery.
           type: object
           required: [spec]
           properties:
@@ -70,6 +72,43 @@ items:
                       self.matches('^(0|([0-9]{1,9}(ms|s|m|h))+)$') && (duration(self) == duration('0s') ||
                       (duration(self) >= duration('5s') && duration(self) <= duration('8760h')))
                     message: must be 0s, or from 5s to 8760h in whole hours, minutes and seconds, such as 1h30m
+                suspend:
+                  description: Keeps the delivered versions, whatever the vault or this spec says. The Secret is still repaired.
+                  type: boolean
+                rotation:
+                  description: How new versions are let in.
+                  type: object
+                  properties:
+                    minAge:
+                      description: A new version waits until it is this old, such as 30m. A first delivery does not wait.
+                      type: string
+                      maxLength: 32
+                    checks:
+                      description: What the rendered keys must be like. If one fails, nothing new is delivered.
+                      type: array
+                      maxItems: 256
+                      items:
+                        type: object
+                        required: [key]
+                        properties:
+                          key: {description: The key to check., type: string, maxLength: 253}
+                          minLength: {description: The fewest bytes., type: integer, minimum: 0}
+                          maxLength: {description: The most bytes., type: integer, minimum: 0}
+                          matches: {description: An RE2 expression that must match somewhere in the value., type: string, maxLength: 512}
+                          format:
+                            description: What the value must parse as, json, yaml (a mapping or a list), url or pem.
+                            type: string
+                            enum: [json, yaml, url, pem]
+                    onFailure:
+                      description: >-
+                        With Rollback, one workload that restarts on this data rolls first. If it is not available in time,
+                        the versions before return. With Keep (the default), all roll, and the new versions stay.
+                      type: string
+                      enum: [Keep, Rollback]
+                    timeout:
+                      description: How long that workload may take to become available. The default is 10m.
+                      type: string
+                      maxLength: 32
                 dialect:
                   description: >-
                     Whose rules apply to nulls, numbers, property paths and missing keys, Native (the default) or
@@ -113,9 +152,11 @@ items:
                         type: string
                         enum: [secret, certificate, key]
                       objectVersion: &objectVersion
-                        description: The 32 characters of one version, which is then read once. Absent or empty means the latest.
+                        description: >-
+                          The 32 characters of one version, which is then read once; active, the newest version that is
+                          enabled and within its dates; or previous, the one before that. Absent or empty means the latest.
                         type: string
-                        pattern: '^([0-9A-Za-z]{32})?$'
+                        pattern: '^([0-9A-Za-z]{32}|active|previous)?$'
                       property: &property
                         description: Takes one member of a JSON value, by its literal name or else by a path such as db.hosts.0.
                         type: string
@@ -333,7 +374,24 @@ items:
                 dataRevision:
                   description: The revision that last changed the data, if that is not the current one. Restarts follow it.
                   type: string
-                objects:
+                specDigest:
+                  description: Stands for the spec that was last delivered, apart from suspend.
+                  type: string
+                deliveredSpec:
+                  description: That spec as JSON, while the resource is suspended or a later spec has not been delivered.
+                  type: string
+                expiresAt:
+                  description: The earliest expiry of a delivered object or certificate.
+                  type: string
+                  format: date-time
+                nextVersionAt:
+                  description: When a version is due that waits for minAge or for its nbf.
+                  type: string
+                  format: date-time
+                unfitForEnv:
+                  description: A delivered key that no environment variable could hold. Pods that use the launcher are not restarted.
+                  type: string
+                objects: &versions
                   description: The versions that were last delivered, 2,000 at most.
                   type: array
                   items:
@@ -345,8 +403,49 @@ items:
                       version: {description: The version., type: string}
                       created: {description: When the vault created that version., type: string, format: date-time}
                       pinned: {description: Whether the spec asks for this version., type: boolean}
+                      selected: {description: "active or previous, if the spec says so.", type: string}
+                history:
+                  description: The last five deliveries, newest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      time: {description: When it was delivered., type: string, format: date-time}
+                      revision: {description: The revision that it made., type: string}
+                      trigger: {description: "First, Vault, Edit or Rollback.", type: string}
+                      versions: {<<: *versions, description: "The versions that came, 200 at most."}
+                      replaced: {<<: *versions, description: "The versions that went, 200 at most."}
+                      truncated: {description: Whether more versions changed than are listed., type: boolean}
+                      keys: {description: The keys whose values changed. Absent if that is not known., type: array, items: {type: string}}
+                lastHandledRollback:
+                  description: The value of the annotation kvsync.io/rollback that this status answers.
+                  type: string
+                rollbackError:
+                  description: Why the last rollback was not possible. The next delivery clears it.
+                  type: string
+                rollback:
+                  description: Present while earlier versions are delivered in place of the vault's.
+                  type: object
+                  properties:
+                    restored: &restored {<<: *versions, description: The earlier versions. An empty one leaves its object out.}
+                    rejected: &rejected {<<: *versions, description: The versions that they stand in for.}
+                    why: {description: What caused it., type: string}
+                    pending: {description: Whether it has yet to be delivered., type: boolean}
+                    specDigest: {description: The spec that it began under. Another one ends it., type: string}
+                canary:
+                  description: Present while new data is on trial, with onFailure Rollback.
+                  type: object
+                  properties:
+                    workload: {description: The workload that rolls first. Absent until one is chosen., type: string}
+                    since: {description: When it was chosen., type: string, format: date-time}
+                    failure: {description: Set once it has run out of time., type: string}
+                    restored: *restored
+                    rejected: *rejected
+                    dataRevision: {description: The revision of the data before the trial., type: string}
                 conditions:
-                  description: Ready is true when the Secret matches the vault. Stalled is present when only an edit can help.
+                  description: >-
+                    Ready is true when the Secret matches the vault. Stalled is present when only an edit can help, and
+                    Suspended while the resource is.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -354,7 +453,7 @@ items:
                     type: object
                     required: [type, status]
                     properties:
-                      type: {description: Ready or Stalled., type: string}
+                      type: {description: "Ready, Stalled or Suspended.", type: string}
                       status: {description: True or False., type: string}
                       reason: {description: "Synced, or the cause of the failure.", type: string}
                       message: {description: "The cause in full, and what to do next.", type: string}
@@ -385,6 +484,8 @@ items:
       - *reasonColumn
       - *secretColumn
       - {name: Namespaces, type: integer, jsonPath: .status.readyNamespaces}
+      - *suspendedColumn
+      - *expiresColumn
       - *ageColumn
       - *messageColumn
       schema:

@@ -1,4 +1,4 @@
-# Prometheus alert rules for kvsync. docs/metrics.md says what to do about each.
+# Prometheus alert rules for kvsync. docs/runbook.md says what to do about each, and runbook_url names the entry.
 #
 # Only the leader reports on resources, and a new one is another instance. Rules on those gauges drop the instance
 # and look back three minutes, so that a failover does not reset their clocks.
@@ -10,6 +10,8 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
+          reason: NoController
+          runbook_url: docs/runbook.md#kvsyncnocontroller
           summary: No kvsync controller answers, so Secrets may be neither created nor updated.
 
       # Each shard is a job of its own.
@@ -18,6 +20,8 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
+          reason: NoLeader
+          runbook_url: docs/runbook.md#kvsyncnoleader
           summary: "No controller of {{ $labels.job }} holds the Lease, so Secrets are neither created nor updated."
 
       - alert: KvsyncReleaseMissing
@@ -27,6 +31,8 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
+          reason: NoController
+          runbook_url: docs/runbook.md#kvsyncreleasemissing
           summary: "No controller of {{ $labels.job }} answers, though another release's does."
 
       - alert: KvsyncListRefused
@@ -34,6 +40,8 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
+          reason: Forbidden
+          runbook_url: docs/runbook.md#kvsynclistrefused
           summary: "{{ $labels.job }} may not list {{ or $labels.namespace `the cluster` }}, so it misses changes there."
 
       - alert: KvsyncDown
@@ -41,13 +49,20 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
+          reason: ScrapeFailed
+          runbook_url: docs/runbook.md#kvsyncdown
           summary: "{{ $labels.job }} at {{ $labels.instance }} does not answer scrapes."
 
+      # The reason is looked up, since as a label it would restart the clock whenever it changes.
       - alert: KvsyncResourceNotReady
         expr: min by (kind, namespace, name) (last_over_time(kvsync_resource_ready[3m])) == 0
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: >-
+            {{ with printf "kvsync_resource_failure{kind=%q, namespace=%q, name=%q}" $labels.kind $labels.namespace
+            $labels.name | query }}{{ . | first | label "reason" }}{{ else }}NotReady{{ end }}
+          runbook_url: docs/runbook.md#kvsyncresourcenotready
           summary: "{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is not ready."
 
       # Age alone is no fault, since a refreshInterval may be long. A restarted controller does not know the last
@@ -61,24 +76,50 @@ groups:
         for: 15m
         labels: {severity: critical}
         annotations:
+          reason: >-
+            {{ with printf "kvsync_resource_failure{kind=%q, namespace=%q, name=%q}" $labels.kind $labels.namespace
+            $labels.name | query }}{{ . | first | label "reason" }}{{ else }}NotReady{{ end }}
+          runbook_url: docs/runbook.md#kvsyncsecretstale
           summary: >-
             {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is failing, and has
             not matched its vault for over an hour.
 
+      - alert: KvsyncResourceSuspended
+        expr: |
+          time() - min by (kind, namespace, name) (last_over_time(kvsync_resource_suspended_timestamp_seconds[3m]))
+          > 7 * 86400
+        labels: {severity: warning}
+        annotations:
+          reason: Suspended
+          runbook_url: docs/runbook.md#kvsyncresourcesuspended
+          summary: >-
+            {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has been suspended
+            for over a week, and takes no new version.
+
       - alert: KvsyncObjectExpiresSoon
         expr: |
-          min by (vault, object) (last_over_time(kvsync_object_expiry_timestamp_seconds[3m])) - time()
-          > 0 < 14 * 86400
+          min by (vault, object, kind, namespace, name) (last_over_time(kvsync_object_expiry_timestamp_seconds[3m]))
+          - time() > 0 < 14 * 86400
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.object }} in {{ $labels.vault }} expires within 14 days."
+          reason: ExpiringSoon
+          runbook_url: docs/runbook.md#kvsyncobjectexpiressoon
+          summary: >-
+            {{ $labels.object }} in {{ $labels.vault }} expires within 14 days. {{ $labels.kind }} {{ $labels.name }}
+            delivers it to {{ $labels.namespace }}.
 
       - alert: KvsyncObjectExpired
-        expr: min by (vault, object) (last_over_time(kvsync_object_expiry_timestamp_seconds[3m])) - time() <= 0
+        expr: |
+          min by (vault, object, kind, namespace, name) (last_over_time(kvsync_object_expiry_timestamp_seconds[3m]))
+          - time() <= 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.object }} in {{ $labels.vault }} has expired, and is still delivered."
+          reason: Expired
+          runbook_url: docs/runbook.md#kvsyncobjectexpired
+          summary: >-
+            {{ $labels.object }} in {{ $labels.vault }} has expired. {{ $labels.kind }} {{ $labels.name }} still
+            delivers it to {{ $labels.namespace }}.
 
       - alert: KvsyncMountsFailing
         expr: |
@@ -86,6 +127,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: "{{ $labels.result }}"
+          runbook_url: docs/runbook.md#kvsyncmountsfailing
           summary: "{{ $labels.backend }} mounts keep failing with {{ $labels.result }}, so pods cannot start."
 
       - alert: KvsyncMountsSlow
@@ -96,6 +139,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: SlowMounts
+          runbook_url: docs/runbook.md#kvsyncmountsslow
           summary: "Over a tenth of {{ $labels.backend }} mounts take more than 10 seconds."
 
       - alert: KvsyncSignInFailing
@@ -103,6 +148,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: "{{ $labels.result }}"
+          runbook_url: docs/runbook.md#kvsyncsigninfailing
           summary: "{{ $labels.credential }} sign-ins of {{ $labels.job }} keep failing with {{ $labels.result }}."
 
       - alert: KvsyncVaultUnreachable
@@ -112,6 +159,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
+          reason: VaultUnreachable
+          runbook_url: docs/runbook.md#kvsyncvaultunreachable
           summary: "Over a quarter of the requests to {{ $labels.vault }} get no reply or a server error."
 
       - alert: KvsyncVaultThrottled
@@ -119,6 +168,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
+          reason: Throttled
+          runbook_url: docs/runbook.md#kvsyncvaultthrottled
           summary: "{{ $labels.vault }} keeps throttling kvsync."
 
       - alert: KvsyncVaultNearLimit
@@ -126,6 +177,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: NearRequestLimit
+          runbook_url: docs/runbook.md#kvsyncvaultnearlimit
           summary: "kvsync uses over half of the 4,000 requests in 10 seconds that {{ $labels.vault }} allows."
 
       - alert: KvsyncBacklog
@@ -133,6 +186,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: Backlog
+          runbook_url: docs/runbook.md#kvsyncbacklog
           summary: "Work keeps waiting in the {{ $labels.queue }} queue of {{ $labels.instance }}."
 
       - alert: KvsyncEventQueueDown
@@ -140,6 +195,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
+          reason: EventQueueFailed
+          runbook_url: docs/runbook.md#kvsynceventqueuedown
           summary: >-
             The event queue of {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} cannot be read, so
             changes wait for the next poll.

@@ -3,10 +3,13 @@
 {{- $unknown := .Values.prometheusRule.without | default list }}
 {{- range $group := $spec.groups }}
 {{- $kept := list }}
-{{- range $group.rules }}
+{{- range $rule := $group.rules }}
 {{- if has .alert $unknown }}
 {{- $unknown = without $unknown .alert }}
 {{- else }}
+{{- with $.Values.prometheusRule.runbookUrl }}
+{{- $_ := set $rule.annotations "runbook_url" (replace "docs/runbook.md" . $rule.annotations.runbook_url) }}
+{{- end }}
 {{- $kept = append $kept . }}
 {{- end }}
 {{- end }}

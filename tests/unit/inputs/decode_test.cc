@@ -35,6 +35,23 @@ TEST(Decode, IgnoresAStatusThatAnotherReleaseWrote) {
   EXPECT_FALSE(Secret("  data: [{key: A, objectName: a}]\n  status: {}"));
 }
 
+TEST(Decode, ABadRotationBlockNamesItsField) {
+  const StringMap cases{
+      {"minAge: 1d", "minAge: must be from 0s"},
+      {"timeout: 0s", "timeout: must be from 1s"},
+      {"onFailure: rollback", "onFailure: must be one of"},
+      {"checks: [{key: PASWORD, minLength: 1}]", "checks[0].key: no entry or template gives"},
+      {"checks: [{key: PASSWORD}]", "checks[0]: set at least one"},
+      {"checks: [{key: PASSWORD, matches: '('}]", "checks[0].matches: must be a valid RE2"},
+      {"checks: [{key: PASSWORD, minLength: 2, maxLength: 1}]", "checks[0].maxLength: must be at least"}};
+  for (const auto& [block, fault] : cases) {
+    const std::string said =
+        Said(Secret(fmt::format("  data: [{{key: PASSWORD, objectName: a}}]\n  rotation: {{{}}}", block),
+                    Field::Lines::kHidden));
+    EXPECT_TRUE(Has(said, "InvalidSpec: spec.rotation." + fault));
+  }
+}
+
 TEST(Decode, PutsDataAfterDataFromSoThatItWins) {
   const auto spec = Secret(R"(
   data: [{key: A, objectName: a, objectType: certificate}, {key: B, objectName: b, objectType: certificate, part: chain}]

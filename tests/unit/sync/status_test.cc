@@ -12,7 +12,7 @@ TEST(Status, ReadsBackAsWrittenSoThatARestartWritesNothing) {
                 .secret_name = "app",
                 .revision = "r",
                 .objects = std::make_shared<api::Versions>(
-                    api::Versions{{"v", api::ObjectType::kKey, "k", true, "1", 5}}),
+                    api::Versions{{"v", api::ObjectType::kKey, "k", true, api::Track::kLatest, "1", 5}}),
                 .ready_namespaces = 0};
   status.SetOutcome(InvalidSpec("wrong"), "");
   const Status read = Status::Parse(*ParseJson(ToJson(status.ToValue())));

@@ -1,0 +1,34 @@
+#include "cli/on_resource.h"
+
+#include "base/text.h"
+#include "cli/cluster_session.h"
+#include "cli/print.h"
+#include "explain/explain.h"
+#include "kube/kinds.h"
+
+namespace kvsync::cli {
+
+int OnResource(const ResourceFlags& flags, bool vaults_too,
+               const std::function<Result<std::string>(GivenResource&)>& act) {
+  const std::string typed = Join(flags.subject, "/");
+  const std::vector<std::string_view> parts = Split(typed, '/');
+  const kube::Type type = explain::TypeCalled(parts[0]).value_or(kube::Type());
+  const bool fits = type.api_version == api::kApiVersion && (vaults_too || type.kind.ends_with("Secret"));
+  if (parts.size() != 2 || parts[1].empty() || !fits) {
+    Remark(fmt::format("kvsync: name the resource as {}",
+                       vaults_too ? "kvs/NAME, ckvs/NAME, kv/NAME or ckv/NAME" : "kvs/NAME or ckvs/NAME"));
+    return kUsage;
+  }
+  const auto run = [&]() -> Result<std::string> {
+    const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(flags.ns));
+    explain::Cluster cluster = session.cluster();
+    Value object = KVSYNC_UNWRAP(explain::FindObject(cluster, type, {session.ns, std::string(parts[1])}));
+    GivenResource resource{cluster, type, std::move(object)};
+    return act(resource);
+  };
+  const Result<std::string> text = run();
+  if (!text) Remark("kvsync: " + text.error().message());
+  return text && Print(*text) ? kSuccess : kFailure;
+}
+
+}  // namespace kvsync::cli

@@ -1,0 +1,30 @@
+#include "pipeline/lookout.h"
+
+#include <algorithm>
+
+namespace kvsync::pipeline {
+
+// With the rejected versions named as delivered, a replica that lags cannot make them seem withdrawn.
+Lookout::Lookout(fetch::Cache& cache, api::Plan plan, std::shared_ptr<const api::Undo> undo,
+                 std::string_view tenant, Task on_change)
+    : undo_(std::move(undo)),
+      subscription_(cache, std::move(plan),
+                    {.delivered = std::make_shared<const api::Versions>(api::Newest(undo_->rejected)),
+                     .routine = true,
+                     .tenant = tenant},
+                    std::move(on_change)) {}
+
+bool Lookout::IsOver(const api::Versions* delivered) {
+  const fetch::Snapshot snapshot = subscription_.Current(delivered);
+  if (!snapshot.objects || snapshot.error) return false;
+  const api::Versions wanted = api::VersionsOf(subscription_.plan(), *snapshot.objects);
+  const auto is_superseded = [&](const api::ObjectVersion& rejected) {
+    const api::ObjectVersion* next = api::FindRole(wanted, rejected);
+    return next != nullptr && next->created >= rejected.created && !api::HasAnyOf(undo_->rejected, {*next}) &&
+           !api::HasAnyOf(undo_->restored, {*next});
+  };
+  return !api::HasAnyOf(wanted, undo_->rejected) ||
+         std::ranges::any_of(api::Newest(undo_->rejected), is_superseded);
+}
+
+}  // namespace kvsync::pipeline

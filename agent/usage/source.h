@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "api/history.h"
+#include "api/label_selector.h"
+#include "api/recipe.h"
+#include "kube/client.h"
+
+namespace kvsync::usage {
+
+// Something that gives pods vault objects: one of our resources, a class or a FlexVolume.
+struct Source {
+  // A KeyVaultSecret or a ClusterKeyVaultSecret, as the API server gives it.
+  static Source OfResource(const Value& resource);
+  static Source OfStatus(std::string_view kind, kube::Name name, std::shared_ptr<const api::SecretSpec> spec,
+                         const Value& status);
+  // A class or a FlexVolume, for which nobody records versions.
+  static Source OfRecipe(std::string_view kind, kube::Name name, const api::Recipe& recipe);
+
+  // Such as "KeyVaultSecret/env".
+  std::string Title() const { return fmt::format("{}/{}", kind, name.name); }
+
+  std::string kind;
+  kube::Name name;
+  std::shared_ptr<const api::SecretSpec> spec;   // null if it is invalid
+  std::optional<api::LabelSelector> namespaces;  // of a cluster resource, if it is valid
+  std::set<std::string> secrets;                 // those that it writes
+  api::Versions objects;                         // with empty versions, if none are recorded
+  api::PastDeliveries history;
+  std::string doubt;  // why it may lack the vault's newest versions; empty if it follows the vault
+};
+
+}  // namespace kvsync::usage
