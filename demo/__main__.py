@@ -30,6 +30,7 @@ def run(keep: bool) -> int:
             tour = Tour(stack, Path(directory))
             tour.sync()
             tour.rotate()
+            tour.refuse()
             tour.report()
             status = 0
             if keep:

@@ -22,3 +22,6 @@ spec:
   refreshInterval: 5s
   data:
     - {key: DB_PASSWORD, objectName: db-password}
+  rotation:
+    checks:
+      - {key: DB_PASSWORD, minLength: 10}

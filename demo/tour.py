@@ -1,4 +1,4 @@
-"""The demo's steps: start everything, sync a secret, rotate it, and show the results."""
+"""The demo's steps: start everything, sync a secret, rotate it, stop a bad value, and show the results."""
 
 import shlex
 import textwrap
@@ -9,6 +9,7 @@ import yaml
 
 from tests.support import manifests
 from tests.support.cluster import ISSUER, Cluster
+from tests.support.command_line import kvsync
 from tests.support.controller import Controller
 from tests.support.install import install_without_pods
 from tests.support.process import program
@@ -77,6 +78,22 @@ class Tour:
 
         wait_for(delivered, "the new version")
         self._show_value()
+
+    def refuse(self) -> None:
+        heading("Storing a value that is too short; the check stops it")
+        self._vault.set_secret("db-password", "oops")
+        stopped = '--for=jsonpath={.status.conditions[?(@.type=="Ready")].reason}=CheckFailed'
+        self._kubectl("wait", stopped, "keyvaultsecret/shop-env")
+        self._kubectl("get", "keyvaultsecrets", "-o", "wide")
+        self._show_value()
+
+        heading("Storing a good one; it arrives by itself")
+        self._vault.set_secret("db-password", "tr0ub4dor-and-3")
+        self._kubectl("wait", "--for=condition=Ready", "keyvaultsecret/shop-env")
+        self._show_value()
+        show(f"$ kvsync history kvs/shop-env -n {NAMESPACE}")
+        env = {"KUBECONFIG": str(self._cluster.kubeconfig)}
+        show(kvsync("history", "kvs/shop-env", "-n", NAMESPACE, env=env).stdout)
 
     def report(self) -> None:
         heading("The Secret")

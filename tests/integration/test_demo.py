@@ -48,7 +48,9 @@ def test_demo_syncs_rotates_shows_the_results_and_stops(tmp_path):
         assert process.wait() == 0, output
 
     assert output.index("DB_PASSWORD=correct-horse") < output.index("DB_PASSWORD=battery-staple")
-    for shown in ("kind: Secret", "reason: Synced", "kvsync_sync_duration_seconds_count"):
+    assert output.index("fails the check minLength: 10") < output.rindex("DB_PASSWORD=battery-staple")
+    assert "DB_PASSWORD=oops" not in output
+    for shown in ("TRIGGER", "kind: Secret", "reason: Synced", "kvsync_sync_duration_seconds_count"):
         assert shown in output
 
 

@@ -48,6 +48,15 @@ def test_the_manual_has_every_alert_with_its_severity_and_wait():
     assert rows == [(name, rule["labels"]["severity"], rule.get("for", "0m")) for name, rule in RULES.items()]
 
 
+def test_each_alert_has_a_reason_and_links_to_its_entry_in_the_runbook():
+    entries = re.findall(r"^### (Kvsync\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    assert entries == list(RULES)
+    objects = render({"prometheusRule": {"enabled": True, "runbookUrl": "https://wiki.example/kvsync"}})
+    for rule in one(objects, "PrometheusRule")["spec"]["groups"][0]["rules"]:
+        assert rule["annotations"]["reason"]
+        assert rule["annotations"]["runbook_url"] == f"https://wiki.example/kvsync#{rule['alert'].lower()}"
+
+
 def test_the_chart_offers_both_files_unchanged_and_only_when_asked():
     values = {
         "prometheusRule": {"enabled": True, "labels": {"release": "prometheus"}},

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.integration.test_monitoring import RULES
-from tests.support import manifests
+from tests.support import manifests, pods
 from tests.support.controller import Controller, binary
 from tests.support.manifests import entries, resource
 from tests.support.process import ROOT, Process, clean_environment, free_ports
@@ -110,6 +110,10 @@ def test_every_query_of_the_dashboard_has_data(replicas, team, sidecar, tmp_path
     team.vault.set_secret("db", "one")
     team.sync("env", data=entries(DB="db"))
     deploy_app(team)
+    pods.run(team, "old", pods.env_from("env"))
+    pods.wait_for_next_second()
+    team.vault.set_secret("frozen", "one")
+    team.sync("frozen", suspend=True, data=entries(DB="frozen"))
 
     with Prometheus(tmp_path, {"kvsync": replicas, "sidecar": [port]}) as prometheus:
         viewer = Viewer(prometheus)
@@ -134,7 +138,9 @@ def test_every_query_of_the_dashboard_has_data(replicas, team, sidecar, tmp_path
         ours = {"namespace": team.namespace, "vault": host}
         assert viewer.panel("Leaders") == [({}, 1)]
         assert viewer.panel("Leaders", job="sidecar") == []
-        assert viewer.panel("Ready", **ours) == [({}, 2)]
+        assert viewer.panel("Ready", **ours) == [({}, 3)]
+        outdated = {"namespace": team.namespace, "workload": "Pod/old", "object": "db"}
+        assert viewer.panel("Workloads on an older version", **ours) == [(outdated, 1)]
         assert viewer.panel("Not ready", **ours) == [({}, 1)]
         failing = viewer.panel("Resources that are not ready", **ours)
         assert [each["name"] for each, _ in failing] == ["broken"]

@@ -16,7 +16,7 @@ from tests.support.manifests import entries
 from tests.support.process import ROOT, Process, clean_environment, program
 from tests.support.wait import wait_for
 
-PROGRAMS = ["kvsync", "kvsync-flex", "kvsync-node"]
+PROGRAMS = ["kvsync", "kvsync-exec", "kvsync-flex", "kvsync-node"]
 
 
 def run(*command, **options):
