@@ -14,22 +14,27 @@ UnixSeconds EndOf(const CertificateFacts& facts) {
 std::optional<api::Bundle::Expiry> TraceExpiry(const api::SecretSpec& spec, const api::Fetched& objects,
                                                const std::string& key, const SecretBytes& value,
                                                UnixSeconds end) {
-  std::optional<api::Bundle::Expiry> best;
-  int best_score = -1;
+  enum class Sign : uint8_t { kOtherCertificate, kNone, kWrapsKeyMaterial, kSameEnd, kSameKey };
+  const auto sign_of = [&](const api::Entry& entry, const SecretBytes& stored) {
+    if (entry.key == key) return Sign::kSameKey;
+    if (!MayHoldKeyMaterial(stored.Reveal())) return Sign::kNone;
+    const CertificatesByKey own = ReadCertificates({{key, stored}});
+    if (own.empty()) return Sign::kWrapsKeyMaterial;
+    return EndOf(own.begin()->second) == end ? Sign::kSameEnd : Sign::kOtherCertificate;
+  };
   for (size_t i = 0; i < objects.size(); ++i) {
     for (const api::ObjectPtr& object : objects[i]) {
       if (object->value == value) return api::Bundle::Expiry{i, object->name, end};
-      const bool may_hold = MayHoldKeyMaterial(object->value.Reveal());
-      const int score = spec.entries[i].key == key ? 2 : may_hold ? 1 : 0;
-      if (score > best_score) best = {i, object->name, end};
-      best_score = std::max(score, best_score);
     }
   }
-  if (best_score != 1) return best;
+  std::optional<api::Bundle::Expiry> best;
+  std::optional<Sign> best_sign;
   for (size_t i = 0; i < objects.size(); ++i) {
     for (const api::ObjectPtr& object : objects[i]) {
-      const CertificatesByKey own = ReadCertificates({{key, object->value}});
-      if (!own.empty() && EndOf(own.begin()->second) == end) return api::Bundle::Expiry{i, object->name, end};
+      const Sign sign = sign_of(spec.entries[i], object->value);
+      if (sign <= best_sign) continue;
+      best = {i, object->name, end};
+      best_sign = sign;
     }
   }
   return best;
