@@ -40,11 +40,7 @@ Value HistoryToValue(const PastDeliveries& history) {
     item.Add("versions", VersionsToValue(*delivery.versions));
     if (!delivery.replaced.empty()) item.Add("replaced", VersionsToValue(delivery.replaced));
     if (delivery.truncated) item.Add("truncated", true);
-    if (delivery.keys) {
-      Value keys = Value::Array();
-      for (const std::string& key : *delivery.keys) keys.Push(key);
-      item.Add("keys", std::move(keys));
-    }
+    if (delivery.keys) item.Add("keys", Value::FromList(*delivery.keys));
     list.Push(std::move(item));
   }
   return list;

@@ -101,10 +101,10 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
 }
 
 Error Disabled(const api::Source& source, const ObjectId& id, std::string_view evidence) {
-  return About(id,
-               {Reason::kObjectDisabled, Next::kWait,
-                fmt::format("{} is disabled in vault {} ({}); enable it, or {}", Describe(id), source.host,
-                            evidence, id.version.empty() ? "add a new version" : kOtherVersion)});
+  return About(
+      id, {Reason::kObjectDisabled, Next::kWait,
+           fmt::format("{} is disabled in vault {} ({}); {}, or enable it if it is good", Describe(id),
+                       source.host, evidence, id.version.empty() ? "add a new version" : kOtherVersion)});
 }
 
 Error NotIssuedYet(const api::Source& source, const ObjectId& id) {

@@ -30,6 +30,12 @@ Value Value::Array(std::initializer_list<Value> items) {
   return array;
 }
 
+Value Value::FromList(const std::vector<std::string>& texts) {
+  Value list = Array();
+  for (const std::string& text : texts) list.Push(text);
+  return list;
+}
+
 Value Value::FromMap(const StringMap& members) {
   Value object(Kind::kObject);
   for (const auto& [name, text] : members) object.Add(name, text);

@@ -46,6 +46,7 @@ class Value {
 
   static Value Object(std::initializer_list<std::pair<std::string_view, Value>> members = {});
   static Value Array(std::initializer_list<Value> items = {});
+  static Value FromList(const std::vector<std::string>& texts);
   static Value FromMap(const StringMap& members);
 
   Kind kind() const { return kind_; }

@@ -83,9 +83,11 @@ struct ResourceFlags {
   std::string ns;
   std::string output;
   Duration timeout = std::chrono::minutes(1);
+  bool again = false;
 };
 
 struct UsageFlags {
+  std::string vault;
   std::string object;
   std::string version;
   std::string ns;

@@ -44,7 +44,7 @@ usage::OutdatedWorkloads::Rotations RotationsOf(const sync::Controller& controll
     std::map<std::string, size_t> found;
     controller.VisitRotated(
         [&found](const std::string& ns, const auto&, const auto&, const sync::Status& status) {
-          found[ns] += std::hash<std::string>()(status.revision) + status.history.front().time;
+          found[ns] += std::hash<std::string>()(status.revision) + status.history.newest().time;
         });
     return found;
   };

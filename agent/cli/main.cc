@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "api/schema.h"
 #include "cli/commands.h"
 #include "cli/program.h"
 
@@ -97,6 +98,8 @@ void AddRotationCommands(Program& program) {
     AddSubject(command, flags.subject, flags.ns, run == RunRefresh ? "kvs, ckvs, kv or ckv" : "kvs or ckvs");
     run == RunHistory ? AddOutput(command, flags.output, "text")
                       : AddTimeout(command, flags.timeout, "for the controller's answer");
+    if (run == RunRollback)
+      command.add_flag("--again", flags.again, "Go further back than an automatic rollback has");
     command.footer(
         fmt::format("Example:\n  kvsync {} kvs/shop-env -n shop\n\nExit codes: 0 done, 1 {}, 2 wrong usage.",
                     name, failure));
@@ -110,13 +113,25 @@ void AddRotationCommands(Program& program) {
       "no answer, or not possible");
 }
 
+// A shell gives an empty text for a variable that is not set.
+CLI::Validator NotEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "must not be empty" : ""; }, ""};
+}
+
 void AddUsage(Program& program) {
   auto [command, flags] = program.Add(
       RunUsage, "usage", "Show which workloads use each object, and which pods have an older version.");
-  CLI::Option* object = AddFlag(command, "--object", "NAME", flags.object, "Only this vault object");
+  CLI::Option* object =
+      AddFlag(command, "--object", "NAME", flags.object, "Only this vault object")->check(NotEmpty());
+  AddFlag(command, "--vault", "NAME", flags.vault, "Only objects of this Azure vault")->check(NotEmpty());
   AddFlag(command, "--version", "VERSION", flags.version,
           "The one that pods should have; else the newest that is delivered")
-      ->needs(object);
+      ->needs(object)
+      ->check([](const std::string& text) {
+        return api::MatchesPattern(text, "^[0-9a-fA-F]{32}$")
+                   ? ""
+                   : "must be the 32 characters that end the version's id";
+      });
   AddFlag(command, "-n,--namespace", "NAME", flags.ns, "Else that of the kubeconfig's context");
   command.add_flag("-A,--all-namespaces", flags.all_namespaces, "Look in every namespace");
   command.add_flag("--wait", flags.wait, "Succeed only once no running pod can have an older version")

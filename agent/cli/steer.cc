@@ -63,13 +63,19 @@ Result<std::string> IfReady(const GivenResource& resource, std::string_view done
   return InvalidValue("{}", Answered(resource, fmt::format("{}, but not ready", done)));
 }
 
-Result<std::string> RollBack(GivenResource& resource, Duration timeout) {
+Result<std::string> RollBack(GivenResource& resource, const ResourceFlags& flags) {
   const Value before = resource.object["status"];
   const std::string context = "cannot roll back " + resource.Title();
   const api::Versions current = api::Newest(api::VersionsFromValue(before["objects"]));
-  const api::Undo undo =
-      KVSYNC_UNWRAP(Within(context, api::UndoLast(api::HistoryFromValue(before["history"]), current)));
-  KVSYNC_TRY(Annotate(resource, "kvsync.io/rollback", "lastHandledRollback", timeout));
+  const api::PastDeliveries history = api::HistoryFromValue(before["history"]);
+  const bool just_done = before["rollback"]["pending"].IsTrue() ||
+                         (!history.empty() && history[0].trigger == api::PastDelivery::Trigger::kRollback);
+  if (just_done && before["rollback"]["automatic"].IsTrue() && !flags.again) {
+    return InvalidValue("{} has been rolled back already, as {}. To go back one delivery more, add --again",
+                        resource.Title(), before["rollback"]["why"].text());
+  }
+  const api::Undo undo = KVSYNC_UNWRAP(Within(context, api::UndoLast(history, current)));
+  KVSYNC_TRY(Annotate(resource, "kvsync.io/rollback", "lastHandledRollback", flags.timeout));
   const Value& status = resource.object["status"];
   if (const Value* error = status.Find("rollbackError"))
     return InvalidValue("{}: {}", context, error->text());
@@ -114,8 +120,7 @@ int RunRefresh(const ResourceFlags& flags) {
 }
 
 int RunRollback(const ResourceFlags& flags) {
-  return OnResource(flags, false,
-                    [&flags](GivenResource& resource) { return RollBack(resource, flags.timeout); });
+  return OnResource(flags, false, [&flags](GivenResource& resource) { return RollBack(resource, flags); });
 }
 
 }  // namespace kvsync::cli

@@ -16,12 +16,17 @@ namespace {
 using usage::Verdict;
 
 struct Usage {
-  // Whether no running pod can have an older version.
+  // Whether no pod can have an older version, or be given one.
   bool IsClear() const {
     const auto is_current = [](const auto& pod) { return pod.second == Verdict::kCurrent; };
     return !rows.empty() && doubts.empty() && std::ranges::all_of(rows, [&](const usage::Row& row) {
-      return std::ranges::all_of(row.pods, is_current);
+      return !row.may_need_older && std::ranges::all_of(row.pods, is_current);
     });
+  }
+
+  // Two vaults may each have an object of one name.
+  bool IsOfOneVault() const {
+    return std::ranges::count(rows, rows[0].vault, &usage::Row::vault) == std::ssize(rows);
   }
 
   std::vector<usage::Row> rows;
@@ -41,10 +46,12 @@ void AddClass(const Value& provider_class, const plan::Policy& policy, std::vect
 // `ns` is empty for all namespaces.
 Result<Usage> TakeSurvey(explain::Cluster& cluster, const std::string& ns, const UsageFlags& flags) {
   std::map<std::string, StringMap> labels;
-  usage::Query query{Lower(flags.object), Lower(flags.version), [&labels](const std::string& name) {
+  usage::Query query{Lower(flags.object), Lower(flags.version),
+                     [&labels](const std::string& name) {
                        const auto found = labels.find(name);
                        return found == labels.end() ? nullptr : &found->second;
-                     }};
+                     },
+                     Lower(flags.vault)};
 
   // A namespace's users may not list all kinds. That matters only if a pod takes something that no known
   // source gives.
@@ -102,9 +109,7 @@ std::string StateOf(const usage::Row& row) {
 }
 
 std::string UsageTable(const Usage& found) {
-  // Two vaults may each have an object of one name.
-  const bool one_vault =
-      std::ranges::count(found.rows, found.rows[0].vault, &usage::Row::vault) == std::ssize(found.rows);
+  const bool one_vault = found.IsOfOneVault();
   std::vector<std::vector<std::string>> table{
       {"OBJECT", "VERSION", "NAMESPACE", "RESOURCE", "VIA", "WORKLOAD", "PODS", "STATE"}};
   for (const usage::Row& row : found.rows) {
@@ -116,11 +121,7 @@ std::string UsageTable(const Usage& found) {
 }
 
 Value UsageJson(const Usage& found) {
-  const auto list = [](const std::vector<std::string>& texts) {
-    Value items = Value::Array();
-    for (const std::string& text : texts) items.Push(text);
-    return items;
-  };
+  const auto list = Value::FromList;
   Value rows = Value::Array();
   for (const usage::Row& row : found.rows) {
     rows.Push(Value::Object({{"vault", row.vault},
@@ -133,6 +134,7 @@ Value UsageJson(const Usage& found) {
                              {"current", list(PodsThatAre(row, Verdict::kCurrent))},
                              {"older", list(PodsThatAre(row, Verdict::kOlder))},
                              {"mayBeOlder", list(PodsThatAre(row, Verdict::kMayBeOlder))},
+                             {"mayNeedOlder", row.may_need_older},
                              {"note", row.note}}));
   }
   return Value::Object({{"allCurrent", found.IsClear()}, {"usage", rows}, {"doubts", list(found.doubts)}});
@@ -174,7 +176,11 @@ int RunUsage(const UsageFlags& flags) {
   if (found->rows.empty()) {
     Remark(fmt::format("Nothing in {} delivers {}.", scope,
                        flags.object.empty() ? "a vault object" : flags.object));
-  } else if (flags.wait) {
+    return printed && !flags.wait ? kSuccess : kFailure;
+  }
+  if (!flags.version.empty() && !found->IsOfOneVault())
+    Remark("Several vaults have an object of this name; choose one with --vault.");
+  if (flags.wait) {
     Remark(found->IsClear()
                ? fmt::format("No running pod in {} has an older version of {}.{}", scope, flags.object,
                              flags.all_namespaces ? "" : " Add -A to check the others.")

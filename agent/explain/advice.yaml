@@ -247,6 +247,7 @@ RolloutFailed:
   fixes:
   - See what was delivered: kvsync history $Resource
   - Store a good version: az keyvault secret set --vault-name $azureName --name NAME --file FILE
+  - Or enable the versions before, and return to them: kvsync rollback $Resource
   - Or, if the data is right, let the other workloads roll by setting rotation.onFailure to Keep: $Edit
 
 TargetConflict:

@@ -1,5 +1,7 @@
 #include "kube/watcher.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "base/backoff.h"
@@ -118,6 +120,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     if (stopped_) return;
     if (const std::optional<Request> next = NextPage(request, page)) return GetPage(*next);
 
+    // The heap would keep the room that whole pages took, though nothing else needs as much.
+    if (request.query.contains("continue")) trim_ = loop_.After({}, [] { malloc_trim(0); });
     version_ = VersionOf(page);
     relist_ = loop_.After(RandomBetween(options_.relist_interval * 3 / 4, options_.relist_interval),
                           [this] { List(); });
@@ -231,6 +235,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   bool stopped_ = false;
   Handle step_;
   Handle relist_;
+  Handle trim_;
   Handle out_of_touch_;
 };
 

@@ -1,6 +1,7 @@
 #include "pipeline/lookout.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace kvsync::pipeline {
 
@@ -14,17 +15,19 @@ Lookout::Lookout(fetch::Cache& cache, api::Plan plan, std::shared_ptr<const api:
                      .tenant = tenant},
                     std::move(on_change)) {}
 
-bool Lookout::IsOver(const api::Versions* delivered) {
+api::Versions Lookout::Outlived(const api::Versions* delivered) {
   const fetch::Snapshot snapshot = subscription_.Current(delivered);
-  if (!snapshot.objects || snapshot.error) return false;
+  if (!snapshot.objects || snapshot.error) return {};
   const api::Versions wanted = api::VersionsOf(subscription_.plan(), *snapshot.objects);
   const auto is_superseded = [&](const api::ObjectVersion& rejected) {
     const api::ObjectVersion* next = api::FindRole(wanted, rejected);
     return next != nullptr && next->created >= rejected.created && !api::HasAnyOf(undo_->rejected, {*next}) &&
            !api::HasAnyOf(undo_->restored, {*next});
   };
-  return !api::HasAnyOf(wanted, undo_->rejected) ||
-         std::ranges::any_of(api::Newest(undo_->rejected), is_superseded);
+  if (!api::HasAnyOf(wanted, undo_->rejected)) return undo_->rejected;
+  api::Versions outlived = api::Newest(undo_->rejected);
+  std::erase_if(outlived, std::not_fn(is_superseded));
+  return outlived;
 }
 
 }  // namespace kvsync::pipeline

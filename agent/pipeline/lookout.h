@@ -11,13 +11,12 @@ namespace kvsync::pipeline {
 // purpose.
 class Lookout {
  public:
-  // `on_change` must only schedule a call of IsOver.
+  // `on_change` must only schedule a call of Outlived.
   Lookout(fetch::Cache& cache, api::Plan plan, std::shared_ptr<const api::Undo> undo, std::string_view tenant,
           Task on_change);
 
-  // Whether a rejected version has a successor, or the plan would take none of them any more. A change to
-  // some other object must not bring a rejected version back.
-  bool IsOver(const api::Versions* delivered);
+  // The rejected versions that have a successor, or all if the plan would take none of them any more.
+  api::Versions Outlived(const api::Versions* delivered);
 
  private:
   const std::shared_ptr<const api::Undo> undo_;

@@ -67,7 +67,7 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
   if (!same_hold || fresh_ || subscription_->plan() != **plan)
     Subscribe(std::move(**plan), record, std::move(hold));
   Progress progress = Deliver(record);
-  progress.rollback_is_over = IsRollbackOver();
+  progress.outlived = Outlived();
   return progress;
 }
 
@@ -91,11 +91,11 @@ fetch::Hold Pipeline::HoldFor(const fetch::Record& record) const {
           true, restored != nullptr};
 }
 
-bool Pipeline::IsRollbackOver() {
-  if (!rollback_ || once_ || recipe_.spec->suspend) return false;
+api::Versions Pipeline::Outlived() {
+  if (!rollback_ || once_ || recipe_.spec->suspend) return {};
   if (!rollback_->lookout)
     rollback_->lookout.emplace(cache_, plan(), rollback_->undo, ns_, [this] { output_.Wake(); });
-  return rollback_->lookout->IsOver(history_.versions.get());
+  return rollback_->lookout->Outlived(history_.versions.get());
 }
 
 void Pipeline::SetRollback(std::shared_ptr<const api::Undo> undo) {

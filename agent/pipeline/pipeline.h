@@ -48,8 +48,8 @@ class Output {
 struct Progress {
   bool deliverable = false;  // the data that the output took last should be written
   std::optional<Error> error;
-  UnixSeconds newer_at = 0;       // as in fetch::Snapshot
-  bool rollback_is_over = false;  // see Lookout::IsOver
+  UnixSeconds newer_at = 0;  // as in fetch::Snapshot
+  api::Versions outlived;    // see Lookout::Outlived
 };
 
 // Whether a first delivery should wait for this failure to end. An identity that is being assigned looks like
@@ -140,7 +140,7 @@ class Pipeline {
   fetch::Hold HoldFor(const fetch::Record& record) const;
   void Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hold hold);
   Progress Deliver(const fetch::Record& record);
-  bool IsRollbackOver();
+  api::Versions Outlived();
   void ReadAgain(const api::Fetched& objects);
   void Submit(api::Fetched objects, const fetch::Record& record);
   void OnVerdict(gate::Verdict verdict);

@@ -34,6 +34,8 @@ class CanaryTurn {
   Answer Ask(const Workload& workload, const Decision& decision, UnixSeconds rolled_at, bool due,
              bool writable);
 
+  bool IsCanary() const { return joined_ && context_.options.canaries->CanaryFor(shown_) == shown_.Id(); }
+
  private:
   const Context& context_;
   canary::Workload shown_;

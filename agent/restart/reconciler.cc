@@ -199,7 +199,8 @@ void Reconciler::Queue() {
                                    turn_.Cancel();
                                    admitted_ = true;
                                    Reconcile();
-                                 });
+                                 },
+                                 canary_.IsCanary());
 }
 
 // Brings the annotation up to date, without touching the pods.

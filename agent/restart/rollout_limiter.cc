@@ -15,20 +15,26 @@ Handle RolloutLimiter::Occupy() {
   });
 }
 
-Handle RolloutLimiter::Wait(std::function<bool()> has_slot, Task admit) {
-  queue_.emplace(++last_ticket_, Waiter{std::move(has_slot), std::move(admit)});
+Handle RolloutLimiter::Wait(std::function<bool()> has_slot, Task admit, bool canary) {
+  Queue& queue = canary ? canaries_ : queue_;
+  queue.emplace(++last_ticket_, Waiter{std::move(has_slot), std::move(admit)});
   AdmitSoon();
-  return Handle([this, ticket = last_ticket_] {
-    if (queue_.erase(ticket) != 0) AdmitSoon();
+  return Handle([this, &queue, ticket = last_ticket_] {
+    if (queue.erase(ticket) != 0) AdmitSoon();
   });
 }
 
 void RolloutLimiter::AdmitSoon() {
   admitting_ = loop_.After({}, [this] {
-    while (open_ && !queue_.empty() && (occupied_ < count_ || queue_.begin()->second.has_slot())) {
-      queue_.extract(queue_.begin()).mapped().admit();
-    }
+    Admit(canaries_, 2 * count_);
+    Admit(queue_, count_);
   });
+}
+
+void RolloutLimiter::Admit(Queue& queue, size_t slots) const {
+  while (open_ && !queue.empty() && (occupied_ < slots || queue.begin()->second.has_slot())) {
+    queue.extract(queue.begin()).mapped().admit();
+  }
 }
 
 }  // namespace kvsync::restart

@@ -21,7 +21,9 @@ class RolloutLimiter {
   Handle Occupy();
 
   // Calls `admit` in turn, once a slot is free or `has_slot` says that the caller still occupies one.
-  Handle Wait(std::function<bool()> has_slot, Task admit);
+  // Canaries have a queue and as many slots again of their own, since untried data is in the Secret while
+  // they wait.
+  Handle Wait(std::function<bool()> has_slot, Task admit, bool canary);
 
   size_t occupied() const { return occupied_; }
 
@@ -31,14 +33,18 @@ class RolloutLimiter {
     Task admit;
   };
 
+  using Queue = std::map<uint64_t, Waiter>;
+
   void AdmitSoon();
+  void Admit(Queue& queue, size_t slots) const;
 
   Loop& loop_;
   const size_t count_;
   size_t occupied_ = 0;
   bool open_ = false;
   uint64_t last_ticket_ = 0;
-  std::map<uint64_t, Waiter> queue_;
+  Queue queue_;
+  Queue canaries_;
   Handle admitting_;
 };
 

@@ -49,7 +49,7 @@ void Delivery::SetRollback(std::shared_ptr<const api::Undo> undo) {
   const api::Undo* present = pipeline_.rollback();
   if (undo && present != nullptr ? *undo == *present : undo.get() == present) return;
   pipeline_.SetRollback(std::move(undo));
-  rollback_is_over_ = false;
+  outlived_.clear();
   BeginWork();
 }
 
@@ -93,10 +93,9 @@ Outcome Delivery::Advance() {
         if (own_vault_ == nullptr) return context_.vaults.Find(ref, ns_);
         return *own_vault_ ? Awaited<const plan::Vault*>(&**own_vault_) : std::nullopt;
       });
-  if (progress.rollback_is_over != rollback_is_over_ ||
-      (progress.deliverable && progress.newer_at != newer_at_))
+  if (progress.outlived != outlived_ || (progress.deliverable && progress.newer_at != newer_at_))
     on_outcome_();
-  rollback_is_over_ = progress.rollback_is_over;
+  outlived_ = progress.outlived;
   if (progress.deliverable) newer_at_ = progress.newer_at;
   if (!progress.deliverable && !progress.error) return std::nullopt;
   if (progress.deliverable) {

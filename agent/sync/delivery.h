@@ -62,7 +62,7 @@ class Delivery final : private pipeline::Output {
   const std::string& unfit_for_env() const { return unfit_for_env_; }
   // These two are as in pipeline::Progress.
   UnixSeconds newer_at() const { return newer_at_; }
-  bool rollback_is_over() const { return rollback_is_over_; }
+  const api::Versions& outlived() const { return outlived_; }
   // The keys that writes have changed since the last call. Null if there was no write.
   std::unique_ptr<std::set<std::string>> TakeChangedKeys() { return std::move(changed_keys_); }
   bool request_in_flight() const { return writer_ && writer_->request_in_flight(); }
@@ -95,7 +95,7 @@ class Delivery final : private pipeline::Output {
   std::string unfit_for_env_;
   std::unique_ptr<std::set<std::string>> changed_keys_;
   UnixSeconds newer_at_ = 0;
-  bool rollback_is_over_ = false;
+  api::Versions outlived_;
 };
 
 // The earliest of their last successes.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "sync/history.h"
 
 namespace kvsync::sync {
@@ -36,6 +37,43 @@ std::optional<RotationStatus::Rollback> WithoutPendingStep(RotationStatus::Rollb
   return undo.rejected.empty() ? std::nullopt : std::optional(std::move(rollback));
 }
 
+void NoteWhatCameTogether(const api::PastDeliveries& history, RotationStatus::Rollback& rollback) {
+  for (const api::PastDelivery& delivery : history) {
+    std::vector<std::string> ids;
+    for (const api::ObjectVersion& came : *delivery.versions) {
+      if (api::HasAnyOf(rollback.undo.rejected, {came})) ids.push_back(came.version);
+    }
+    if (ids.size() > 1 && delivery.trigger != Why::kRollback &&
+        std::ranges::count(rollback.together, ids) == 0)
+      rollback.together.push_back(std::move(ids));
+  }
+}
+
+// Ends the rollback of these versions' objects, and of those that came with them. Any other stays, since a
+// routine rotation of one object must not bring back another's bad version.
+void Release(const api::Versions& outlived, RotationStatus::Rollback& rollback) {
+  api::Undo& undo = rollback.undo;
+  std::set<std::string> ids;
+  for (const api::ObjectVersion& each : undo.rejected) {
+    if (api::FindRole(outlived, each) != nullptr) ids.insert(each.version);
+  }
+  const auto came_with_one = [&ids](const std::vector<std::string>& group) {
+    return std::ranges::any_of(group, [&ids](const std::string& id) { return ids.contains(id); });
+  };
+  std::set<std::string> freed = ids;
+  for (const std::vector<std::string>& group : rollback.together) {
+    if (came_with_one(group)) freed.insert(group.begin(), group.end());
+  }
+  std::erase_if(rollback.together, came_with_one);
+
+  // An object that was also rejected in another delivery stays back for that one.
+  std::erase_if(undo.rejected,
+                [&freed](const api::ObjectVersion& each) { return freed.contains(each.version); });
+  std::erase_if(undo.restored, [&undo](const api::ObjectVersion& each) {
+    return api::FindRole(undo.rejected, each) == nullptr;
+  });
+}
+
 }  // namespace
 
 void Rollbacks::SetSpec(std::shared_ptr<const api::SecretSpec> spec) {
@@ -60,18 +98,24 @@ void Rollbacks::Reconcile(const Requested& requested, bool refreshed, bool valid
   if (requested.rollback == status.answers.rollback || requested.rollback.empty() || status.history.empty())
     return Commit(std::move(state));
 
-  Begin(valid ? api::UndoLast(status.history, CurrentVersions(status))
+  Begin(valid ? api::UndoLast(status.history.Unpack(), CurrentVersions(status))
               : InvalidValue("the spec is invalid; correct it first"),
-        "a rollback was requested", state);
+        "", state);
   // With the refresh answered, a new leader does not take it for one that came after the rollback.
   Commit(std::move(state), Requested{status.answers.generation, requested.refresh, requested.rollback});
 }
 
-void Rollbacks::Begin(const Result<api::Undo>& undo, const std::string& why, RotationStatus& state) const {
+void Rollbacks::Begin(const Result<api::Undo>& undo, const std::string& canary_failure,
+                      RotationStatus& state) const {
   state.rollback_error = undo ? "" : undo.error().message();
   if (undo) {
-    state.rollback = {state.rollback ? api::Combined(*undo, state.rollback->undo) : *undo,
-                      delivered_.digest(), why, true};
+    RotationStatus::Rollback& rollback = state.rollback ? *state.rollback : state.rollback.emplace();
+    rollback.undo = api::Combined(*undo, rollback.undo);
+    rollback.spec_digest = delivered_.digest();
+    rollback.automatic = !canary_failure.empty();
+    rollback.why = rollback.automatic ? canary_failure : "a rollback was requested";
+    rollback.pending = true;
+    NoteWhatCameTogether(reporter_.status().history.Unpack(), rollback);
   } else {
     context_.services.events.Warning(reporter_.subject(), "RollbackFailed", state.rollback_error);
   }
@@ -82,9 +126,10 @@ Result<api::Undo> Rollbacks::UndoForCanary(const RotationStatus::Canary& canary)
   const api::Versions current = CurrentVersions(status);
   if (!api::HasAnyOf(current, canary.undo.rejected))
     return InvalidValue("no version has changed, so none is rolled back");
+  const api::PastDeliveries history = status.history.Unpack();
   const auto gets_first_rollback = [&](const api::ObjectVersion& version) {
     return api::HasAnyOf(current, {version}) &&
-           std::ranges::none_of(status.history, [&](const api::PastDelivery& past) {
+           std::ranges::none_of(history, [&](const api::PastDelivery& past) {
              return past.trigger == Why::kRollback && api::HasAnyOf(past.replaced, {version});
            });
   };
@@ -124,22 +169,26 @@ void Rollbacks::Apply() {
   if (!name.ns.empty()) data.insert({name.ns, fmt::format("{}{}", canary::kMountedPrefix, name.name)});
   if (!deliveries_.empty()) coordinator_->Cover(data);
 
+  const api::PastDeliveries history = status.history.Unpack();
   const auto last =
-      std::ranges::find_if(status.history, [](const api::PastDelivery& each) { return !each.Spared(); });
+      std::ranges::find_if(history, [](const api::PastDelivery& each) { return !each.Spared(); });
   coordinator_->Follow(state.canary ? std::optional(state.canary->trial) : std::nullopt,
-                       last == status.history.end() ? 0 : last->time, spec_->rotation->timeout);
+                       last == history.end() ? 0 : last->time, spec_->rotation->timeout);
 }
 
 bool Rollbacks::Review(const Result<>& outcome) {
   RotationStatus state = reporter_.status().rotation();
   if (!state.rollback) return false;
-  const auto is_over = [](const auto& item) { return item.second.rollback_is_over(); };
+  api::Versions outlived;
+  for (const auto& [ns, delivery] : deliveries_)
+    outlived.insert(outlived.end(), delivery.outlived().begin(), delivery.outlived().end());
   const auto has_rejected = [&state](const auto& item) {
     const auto& versions = item.second.delivered().versions;
     return versions && api::HasAnyOf(*versions, state.rollback->undo.rejected);
   };
-  if (!state.rollback->pending && std::ranges::any_of(deliveries_, is_over)) {
-    state.rollback.reset();
+  if (!state.rollback->pending && !outlived.empty()) {
+    Release(api::Normalized(std::move(outlived)), *state.rollback);
+    if (state.rollback->undo.rejected.empty()) state.rollback.reset();
   } else if (state.rollback->pending && !outcome && DefeatsRollback(outcome.error()) &&
              std::ranges::any_of(deliveries_, has_rejected)) {
     state.rollback = WithoutPendingStep(*state.rollback, CurrentVersions(reporter_.status()));
@@ -162,8 +211,7 @@ Result<> Rollbacks::Conclude(std::optional<api::PastDelivery> delivery, Status& 
   if (delivery) {
     state.rollback_error.clear();
     NoteForCanary(*delivery, status, state);
-    status.history.insert(status.history.begin(), std::move(*delivery));
-    status.history.resize(std::min(status.history.size(), api::kMaxPastDeliveries));
+    status.history = status.history.With(std::move(*delivery));
   }
   status.SetRotation(state);
   if (!outcome) return outcome;

@@ -42,7 +42,8 @@ class Rollbacks final : private canary::Coordinator::Owner {
   void OnTrial(const canary::Trial& trial) override;
   void OnTrialEnd(const std::string& passed) override;
 
-  void Begin(const Result<api::Undo>& undo, const std::string& why, RotationStatus& state) const;
+  // `canary_failure` is empty for a request.
+  void Begin(const Result<api::Undo>& undo, const std::string& canary_failure, RotationStatus& state) const;
   Result<api::Undo> UndoForCanary(const RotationStatus::Canary& canary) const;
   void Commit(RotationStatus state, const std::optional<Requested>& answers = {});
   void NoteForCanary(const api::PastDelivery& delivery, Status& status, RotationStatus& state) const;

@@ -29,7 +29,9 @@ RotationStatus RotationStatus::Parse(const Value& status) {
       .rollback_error = status["rollbackError"].text()};
   if (const Value* found = status.Find("rollback")) {
     const Value& its = *found;
-    parsed.rollback = {UndoIn(its), its["specDigest"].text(), its["why"].text(), its["pending"].IsTrue()};
+    parsed.rollback = {UndoIn(its), its["specDigest"].text(), its["why"].text(), its["pending"].IsTrue(),
+                       its["automatic"].IsTrue()};
+    for (const Value& ids : its["together"].children()) parsed.rollback->together.push_back(ids.AsList());
   }
   if (const Value* found = status.Find("canary")) {
     const Value& its = *found;
@@ -46,6 +48,10 @@ void RotationStatus::AddTo(Value& status) const {
   if (!rollback_error.empty()) status.Add("rollbackError", rollback_error);
   if (rollback) {
     Value its = WithUndo(rollback->undo, {{"specDigest", rollback->spec_digest}, {"why", rollback->why}});
+    if (rollback->automatic) its.Add("automatic", true);
+    Value together = Value::Array();
+    for (const std::vector<std::string>& ids : rollback->together) together.Push(Value::FromList(ids));
+    if (!rollback->together.empty()) its.Add("together", std::move(together));
     status.Add("rollback", its.Add("pending", rollback->pending));
   }
   if (canary) {

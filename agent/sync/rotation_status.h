@@ -18,7 +18,11 @@ struct RotationStatus {
     api::Undo undo;
     std::string spec_digest;  // of the spec that it began under; another one ends it
     std::string why;
-    bool pending = false;  // it has not been delivered yet
+    bool pending = false;    // it has not been delivered yet
+    bool automatic = false;  // its last step was for a canary
+    // The ids of rejected versions that came in one delivery. They may be a pair, so their rollbacks end
+    // together.
+    std::vector<std::vector<std::string>> together;
   };
 
   struct Canary {

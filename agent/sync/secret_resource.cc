@@ -190,6 +190,9 @@ std::string SecretResource::SuccessMessage(const Status& status, size_t ready) c
                         : !status.secret_name.empty() ? "the Secret matches the vault"
                                                       : "all objects were read";
   if (pruner_) message += fmt::format(" in {} namespaces", ready);
+  if (const auto& canary = status.rotation().canary;
+      delivered_spec_.suspended() && canary && !canary->trial.failure.empty())
+    message += fmt::format("; resuming rolls back, as {}", canary->trial.failure);
   if (status.next_version_at != 0)
     message += "; a newer version waits until " + FormatTimestamp(status.next_version_at);
   return message;
@@ -291,8 +294,7 @@ void SecretResource::ReportGauges(const metrics::Report& report) const {
 
 void SecretResource::VisitIfRotated(const RotationVisitor& visit) const {
   const Status& status = reporter_.status();
-  if (std::ranges::all_of(status.history,
-                          [](const api::PastDelivery& each) { return each.replaced.empty(); }))
+  if (status.history.empty() || (!status.history.has_older() && status.history.newest().replaced.empty()))
     return;
   for (const auto& [ns, delivery] : deliveries_) visit(ns, reporter_.subject(), decoded_->spec, status);
 }

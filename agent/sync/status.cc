@@ -34,7 +34,7 @@ Status Status::Parse(const Value& status) {
                 .data_revision = status["dataRevision"].text(),
                 .ready_namespaces = status["readyNamespaces"].AsInt(),
                 .spec_digest = status["specDigest"].text(),
-                .history = api::HistoryFromValue(status["history"]),
+                .history = PackedHistory(api::HistoryFromValue(status["history"])),
                 .expires_at = ParseTimestamp(status["expiresAt"].text()).value_or(0),
                 .next_version_at = ParseTimestamp(status["nextVersionAt"].text()).value_or(0),
                 .unfit_for_env = status["unfitForEnv"].text()};
@@ -75,7 +75,7 @@ Value Status::ToValue() const {
   if (ready_namespaces) status.Add("readyNamespaces", *ready_namespaces);
   if (!ObjectsOf(*this).empty()) status.Add("objects", api::VersionsToValue(*objects));
   if (!spec_digest.empty()) status.Add("specDigest", spec_digest);
-  if (!history.empty()) status.Add("history", api::HistoryToValue(history));
+  if (!history.empty()) status.Add("history", api::HistoryToValue(history.Unpack()));
   // With no history, as for a vault, there is nothing to roll back.
   if (!answers.rollback.empty() && !history.empty()) status.Add("lastHandledRollback", answers.rollback);
   if (expires_at != 0) status.Add("expiresAt", FormatTimestamp(expires_at));

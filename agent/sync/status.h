@@ -7,6 +7,7 @@
 #include "api/plan.h"
 #include "base/result.h"
 #include "kube/kinds.h"
+#include "sync/packed_history.h"
 #include "sync/rotation_status.h"
 
 namespace kvsync::sync {
@@ -55,7 +56,7 @@ struct Status {
   std::shared_ptr<const api::Versions> objects;  // may be null
   std::optional<int64_t> ready_namespaces;
   std::string spec_digest;  // of the spec that `objects` were delivered for; empty if they are cut short
-  api::PastDeliveries history;
+  PackedHistory history;
   UnixSeconds expires_at = 0;
   UnixSeconds next_version_at = 0;
   std::string unfit_for_env;

@@ -42,7 +42,8 @@ Source Source::OfStatus(std::string_view kind, kube::Name name, std::shared_ptr<
                 .spec = std::move(spec),
                 .secrets = {status["secretName"].text()},
                 .objects = api::VersionsFromValue(status["objects"]),
-                .history = api::HistoryFromValue(status["history"])};
+                .history = api::HistoryFromValue(status["history"]),
+                .on_trial = !status["canary"]["workload"].text().empty()};
   if (source.spec && source.spec->target.policy != api::Policy::kNone)
     source.secrets.insert(source.spec->target.name);
   return source;

@@ -31,7 +31,8 @@ struct Source {
   std::set<std::string> secrets;                 // those that it writes
   api::Versions objects;                         // with empty versions, if none are recorded
   api::PastDeliveries history;
-  std::string doubt;  // why it may lack the vault's newest versions; empty if it follows the vault
+  std::string doubt;      // why it may lack the vault's newest versions; empty if it follows the vault
+  bool on_trial = false;  // a canary has not passed, so the versions before may be needed again
 };
 
 }  // namespace kvsync::usage

@@ -13,6 +13,12 @@ std::array<std::string, 6> PlaceOf(const Row& row) {
   return {row.object, row.vault, row.ns, row.resource, row.via, row.workload};
 }
 
+Row NotingTrial(Row row, const Source& source) {
+  if (source.on_trial && row.note.empty()) row.note = "its canary has not passed yet";
+  row.may_need_older |= source.on_trial;
+  return row;
+}
+
 }  // namespace
 
 Survey::Survey(std::vector<Source> sources, Query query)
@@ -46,7 +52,8 @@ void Survey::NoteVersions(const Source& source) {
 std::vector<api::ObjectVersion> Survey::ObjectsOf(const Source& source) const {
   std::map<ObjectKey, api::ObjectVersion> objects;
   const auto is_asked = [this](const api::ObjectVersion& each) {
-    return query_.object.empty() || each.name == query_.object;
+    return (query_.object.empty() || each.name == query_.object) &&
+           (query_.vault.empty() || (each.vault + ".").starts_with(query_.vault + "."));
   };
   for (const api::ObjectVersion& object : source.objects) {
     if (!is_asked(object)) continue;
@@ -123,8 +130,9 @@ void Survey::Add(const Value& pod, const Intake& intake, const Source& source) {
     // A pod may have an earlier delivery, and that is no better than the present one.
     const Verdict verdict = std::max(standing, Compare(intake, source, object));
     if (verdict == Verdict::kCurrent && object.version.empty()) continue;
-    const Row row{object.vault, object.name, object.version, name.ns, source.Title(), via, WorkloadOf(pod),
-                  {},           note};
+    const Row row = NotingTrial(
+        {object.vault, object.name, object.version, name.ns, source.Title(), via, WorkloadOf(pod), {}, note},
+        source);
     Verdict& worst = rows_.try_emplace(PlaceOf(row), row).first->second.pods[name.name];
     worst = std::max(worst, verdict);
     used_.emplace(source.name, source.kind, ObjectKey(object.vault, object.name));
@@ -137,15 +145,18 @@ std::vector<Row> Survey::Rows() const {
     const std::string secret = source.secrets.empty() ? "" : *source.secrets.rbegin();
     for (const api::ObjectVersion& object : ObjectsOf(source)) {
       if (used_.contains({source.name, source.kind, {object.vault, object.name}})) continue;
-      const Row row{object.vault,
-                    object.name,
-                    object.version,
-                    source.name.ns,
-                    source.Title(),
-                    secret.empty() ? "" : "Secret/" + secret,
-                    "",
-                    {},
-                    Standing(source, object).second};
+      const auto [standing, note] = Standing(source, object);
+      const Row row = NotingTrial({object.vault,
+                                   object.name,
+                                   object.version,
+                                   source.name.ns,
+                                   source.Title(),
+                                   secret.empty() ? "" : "Secret/" + secret,
+                                   "",
+                                   {},
+                                   note,
+                                   !object.version.empty() && standing != Verdict::kCurrent},
+                                  source);
       all.emplace(PlaceOf(row), row);
     }
   }

@@ -23,7 +23,8 @@ struct Row {
   std::string via;  // "Secret/NAME" or "volume/NAME"; empty for a resource with no Secret that no pod mounts
   std::string workload;  // empty if no pod uses it
   std::map<std::string, Verdict> pods;
-  std::string note;  // why the resource itself may be behind
+  std::string note;             // why the resource itself may be behind
+  bool may_need_older = false;  // whatever its pods have: the next one would get it, or a rollback restore it
 };
 
 struct Query {
@@ -31,6 +32,7 @@ struct Query {
   std::string version;  // the one that pods should have; empty for the newest that a resource has
   // Gives a namespace's labels, or null if they are not known. May be unset.
   std::function<const StringMap*(const std::string& ns)> labels_of;
+  std::string vault;  // its name or its host, in lower case; empty for all
   plan::Policy policy{.clouds = plan::Share(plan::BuiltInClouds())};  // for the vaults that volumes name
 };
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.integration.test_restart import KINDS, Shop, env_from
+from tests.integration.test_rotation import run
 from tests.support.wait import wait_for
 
 READY = {
@@ -45,6 +46,28 @@ def test_the_safest_available_workload_rolls_first_and_the_others_after_it(shop)
     assert "canary" not in shop.team.status("env")
 
 
+def test_a_canary_does_not_queue_behind_stuck_rollouts(shop):
+    stuck = [f"stuck-{number}" for number in range(5)]
+    shop.secret("other")
+    shop.secret("env", rotation={"onFailure": "Rollback"})
+    for name in stuck:
+        shop.deploy(name, env_from("other"))
+        report_available(shop, name, "Deployment")
+    deploy_available(shop, "canary", "Deployment")
+    shop.rotate("other")
+    shop.expect_rollouts(*stuck)
+    for name in stuck:
+        seen = {
+            "observedGeneration": shop.team.get("Deployment", name)["metadata"]["generation"],
+            "replicas": 2,
+        }
+        shop.team.kube.patch("Deployment", name, shop.team.namespace, {"status": seen}, "status")
+
+    shop.rotate("env")
+
+    shop.expect_rollouts("canary", *stuck)
+
+
 def test_a_stuck_stateful_set_is_rolled_back_after_a_crash_and_told_its_command(shop, controller):
     shop.secret("env", rotation={"onFailure": "Rollback", "timeout": "3s"})
     deploy_available(shop, "a", "StatefulSet")
@@ -60,3 +83,5 @@ def test_a_stuck_stateful_set_is_rolled_back_after_a_crash_and_told_its_command(
     shop.expect_rollouts("a", "a")
     (event,) = shop.team.events("RolledBack")
     assert f"kubectl delete pod a-0 -n {shop.team.namespace}" in event["message"]
+    assert "--again" in run(shop.team, "rollback", "kvs/env", code=1)
+    assert "no earlier delivery" in run(shop.team, "rollback", "kvs/env", "--again", code=1)

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.integration.test_canary import deploy_available
+from tests.integration.test_restart import Shop
 from tests.support import manifests
 from tests.support.cluster import ISSUER
 from tests.support.command_line import kvsync
@@ -100,6 +102,27 @@ def occupy_the_name(team):
 def store_wrong_secret(team):
     team.apply(manifests.secret("wrong", {"secret": "not-it"}))
     connect_as(team, secretRef={"name": "wrong", "key": "secret"})
+
+
+def roll_back(team):
+    team.sync("env", data=entries(DB="db"))
+    team.vault.set_secret("db", "bad")
+    team.refresh("env")
+    assert (
+        kvsync(
+            "rollback", "kvs/env", "-n", team.namespace, env={"KUBECONFIG": str(team.kube.kubeconfig)}
+        ).returncode
+        == 0
+    )
+
+
+def fail_a_canary(team):
+    """An edit changes no version, so there is nothing to roll back."""
+    rotation = {"onFailure": "Rollback", "timeout": "1s"}
+    team.sync("env", data=entries(DB="db"), rotation=rotation)
+    shop = Shop(team, None)
+    deploy_available(shop, "app", "Deployment")
+    return {"data": entries(DB="db", OTHER="db"), "rotation": rotation}
 
 
 CASES = {
@@ -259,6 +282,19 @@ CASES = {
         "az keyvault secret set --vault-name {vault} --name db",
         lambda _: {"data": [{"key": "DB", "objectName": "db", "property": "user"}]},
     ),
+    "failed check": Case(
+        "CheckFailed",
+        "object",
+        "minLength",
+        "az keyvault secret set --vault-name {vault}",
+        lambda _: {"rotation": {"checks": [{"key": "DB", "minLength": 99}]}},
+    ),
+    "rolled back": Case(
+        "RolledBack", "object", "a rollback was requested", "kvsync history kvs/env -n {ns}", roll_back
+    ),
+    "failed canary": Case(
+        "RolloutFailed", "object", "There is no rollback", "kvsync history kvs/env -n {ns}", fail_a_canary
+    ),
     "foreign Secret": Case(
         "TargetConflict", "Secret", "belongs to something else", '"adopt":true', occupy_the_name, cures=True
     ),
@@ -298,7 +334,7 @@ def teams(kube, azure, session_controller_slot):
         team.declare("env", **{"data": entries(DB="db")} | (spec if isinstance(spec, dict) else {}))
     yield made
     for team in made.values():
-        for kind in ("KeyVaultSecret", "KeyVault"):
+        for kind in ("Deployment", "KeyVaultSecret", "KeyVault"):
             kube.delete_all(kind, team.namespace)
         team.vault.faults.clear()
     kube.delete_all("ClusterKeyVault")

@@ -58,6 +58,18 @@ def test_what_cannot_be_known_does_not_pass(team, controller):
     controller.stop()
     assert "no controller holds the Lease" in run(team, *WAIT, code=1)
     assert kvsync("usage", "--wait").returncode == 2
+    assert "32 characters" in run(team, *WAIT, "--version", "", code=2)
+
+
+def test_a_secret_that_no_pod_uses_yet_must_have_the_version_too(team):
+    first = team.vault.set_secret("db", "long enough", age=60)
+    team.sync("env", data=DB, rotation={"checks": [{"key": "DB", "minLength": 6}]})
+    second = team.vault.set_secret("db", "short")
+    team.refresh("env", "CheckFailed")
+
+    run(team, *WAIT, "--version", second, code=1)
+    run(team, *WAIT, "--version", first, "--vault", team.vault.name)
+    assert "Nothing in namespace" in run(team, *WAIT, "--vault", team.vault.name[:-1], code=1)
 
 
 def test_it_needs_no_right_to_secrets(team, tmp_path):

@@ -431,6 +431,11 @@ items:
                     rejected: &rejected {<<: *versions, description: The versions that they stand in for.}
                     why: {description: What caused it., type: string}
                     pending: {description: Whether it has yet to be delivered., type: boolean}
+                    automatic: {description: Whether a failed canary caused its last step., type: boolean}
+                    together:
+                      description: The ids of rejected versions that came in one delivery, and whose rollbacks end together.
+                      type: array
+                      items: {type: array, items: {type: string}}
                     specDigest: {description: The spec that it began under. Another one ends it., type: string}
                 canary:
                   description: Present while new data is on trial, with onFailure Rollback.

@@ -138,7 +138,7 @@ std::vector<Case> Cases() {
        {"kvsync refresh kvs/env -n shop", "list-versions"}},
       {"CheckFailed", "", {}, "object", {"secret set --vault-name prod", edit}},
       {"RolledBack", "", {}, "object", {"kvsync history kvs/env -n shop", "secret set", "kvsync refresh"}},
-      {"RolloutFailed", "", {}, "object", {"kvsync history", "secret set", edit}},
+      {"RolloutFailed", "", {}, "object", {"kvsync history", "secret set", "kvsync rollback", edit}},
       {"ObjectDisabled", "", pinned, "object", {"env -n shop", "--name db --version 1 --enabled true"}},
       {"InvalidValue", "", pinned, "object", {edit, "az keyvault key create"}},
       {"InvalidValue", "", {}, "object", {edit, "secret list --vault-name prod"}},

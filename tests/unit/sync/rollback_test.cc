@@ -12,7 +12,7 @@ TEST_F(Rollback, TheHistoryHasTheLastFiveChangesOfData) {
   Declare(plain);
   for (int i = 0; i < 5; ++i) Publish("db");
   Declare("refreshInterval: 30s, " + plain);
-  const api::PastDeliveries history = Reported().history;
+  const api::PastDeliveries history = Reported().history.Unpack();
   ASSERT_EQ(history.size(), 5);
   EXPECT_EQ(history[0].versions->at(0).version, "db6");
   EXPECT_EQ(history[0].replaced.at(0).version, "db5");
@@ -66,6 +66,20 @@ TEST_F(Rollback, LetsOtherObjectsRotateAndFreesAPairTogether) {
   EXPECT_EQ(State(), "api=api2 db=db1 user=user1 RolledBack");
   Publish("db");
   EXPECT_EQ(State(), "api=api2 db=db3 user=user2 Synced");
+}
+
+TEST_F(Rollback, ANewVersionOfOneObjectDoesNotBringBackAnothersFromAnotherDelivery) {
+  Add("api");
+  Declare("dataFrom: [{find: {}}]");
+  Publish("db");
+  Publish("api");
+  Request("rollback");
+  Request("rollback");
+  Restart();
+  Publish("api");
+  EXPECT_EQ(State(), "api=api3 db=db1 RolledBack");
+  Publish("db");
+  EXPECT_EQ(State(), "api=api3 db=db3 Synced");
 }
 
 TEST_F(Rollback, TakesBackAnObjectThatFindAdded) {

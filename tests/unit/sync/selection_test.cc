@@ -107,7 +107,7 @@ TEST_F(Selection, AVersionThatIsDisabledJustBeforeItsAgeNeverArrives) {
   bad.enabled = false;
   loop.Advance(5min);
   EXPECT_EQ(State(), "A=db1 Synced");
-  EXPECT_EQ(Reported().history.size(), 1);
+  EXPECT_EQ(Reported().history.Unpack().size(), 1);
 }
 
 TEST_F(Selection, TheLatestNeverGoesBackWhileItsSuccessorWaits) {

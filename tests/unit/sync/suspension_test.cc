@@ -20,7 +20,7 @@ TEST_F(Suspension, KeepsTheVersionsAndTheSpecThroughRestartsAndRepairs) {
   EXPECT_EQ(State(), "DB=db1 Synced");
   EXPECT_EQ(Reported().rotation().suspended_since, since);
   EXPECT_EQ(Reported().data_revision, revision);
-  EXPECT_EQ(Reported().history.size(), 1);
+  EXPECT_EQ(Reported().history.Unpack().size(), 1);
 
   Declare("data: [{key: API, objectName: api}]");
   EXPECT_EQ(State(), "API=api1 Synced");

@@ -106,6 +106,16 @@ TEST_F(Usage, AVersionThatNoResourceHasYetMakesAllOlder) {
   EXPECT_EQ(Judge(3000, 3000), "older");
 }
 
+TEST_F(Usage, WithNoPodTheResourceItselfMustHaveTheVersionAndBePastItsTrial) {
+  const auto may_need_older = [this] { return Survey({source}, query).Rows().at(0).may_need_older; };
+  query.version = "db3";
+  EXPECT_TRUE(may_need_older());
+  query.version = "db2";
+  EXPECT_FALSE(may_need_older());
+  source.on_trial = true;
+  EXPECT_TRUE(may_need_older());
+}
+
 TEST_F(Usage, APodFromBeforeTheHistoryMayBeOlder) {
   source.history.pop_back();
   query.object = "api";
