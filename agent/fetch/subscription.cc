@@ -292,6 +292,15 @@ void Subscription::Take(size_t index, Slot& slot, Draft& draft) {
                                                          plan_.access[index].source->host);
     return NoteFailure(gone, index, "", draft.failure);
   }
+  // A value from before an outage may stay in use, but not replace another: it may have been disabled since.
+  if (slot.error && slot.object && draft.delivered != nullptr &&
+      (id.version.empty() || IsHeld(index, slot))) {
+    const api::ObjectVersion* delivered =
+        api::FindDelivered(*draft.delivered, plan_.access[index].source->host, id.type, id.name,
+                           plan_.spec->entries[index].track);
+    if (delivered != nullptr ? delivered->version != slot.object->version : hold().fresh)
+      return NoteFailure(*slot.error, index, id.name, draft.failure);
+  }
   if (Usable(slot, index, draft)) draft.objects[index].push_back(slot.object);
 }
 

@@ -173,6 +173,11 @@ void Pipeline::Submit(api::Fetched objects, const fetch::Record& record) {
 
 void Pipeline::OnVerdict(gate::Verdict verdict) {
   output_.Wake();
+  // Versions that have waited for a date may have been disabled since they were last read.
+  if (verdict_ && !*verdict_ && verdict_->error().next != Next::kRetry && !verdict.error && !once_) {
+    fresh_ = true;
+    return;
+  }
   verdict_ = verdict.error ? Failure(*verdict.error) : Result<>();
   // After a failure the output keeps the data that it has.
   if (!verdict.passed || (verdict.error && taken_)) return;

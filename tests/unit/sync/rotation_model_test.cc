@@ -84,6 +84,8 @@ class RotationModel : public Versioned, public testing::WithParamInterface<unsig
 };
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RotationModel, testing::Range(0U, 24U));
+// These disable a version during an outage, or just before its nbf.
+INSTANTIATE_TEST_SUITE_P(RareSeeds, RotationModel, testing::Values(97U, 180U, 264U, 267U, 300U, 413U));
 
 TEST_P(RotationModel, ADisabledVersionIsNeverNewlyDeliveredAndTheRightOnesArriveInTheEnd) {
   Apply();
