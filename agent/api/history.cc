@@ -74,7 +74,7 @@ void ListChanges(const Versions* before, const std::shared_ptr<const Versions>& 
     delivery.truncated |= list->size() > PastDelivery::kMaxListed;
     list->resize(std::min(list->size(), PastDelivery::kMaxListed));
   }
-  delivery.versions = came == *after ? after : std::make_shared<const Versions>(std::move(came));
+  delivery.versions = came == *after ? after : std::make_shared<Versions>(std::move(came));
 }
 
 Undo UndoOf(const PastDelivery& delivery) {

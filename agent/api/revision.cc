@@ -45,7 +45,7 @@ Versions VersionsFromValue(const Value& objects) {
 
 std::optional<Versions> DeliveredVersions(const Value& resource) {
   const Value& metadata = resource["metadata"];
-  const Versions versions = VersionsFromValue(resource["status"]["objects"]);
+  Versions versions = VersionsFromValue(resource["status"]["objects"]);
   const std::string revision =
       Revision(metadata["uid"].text(), metadata["generation"].AsInt().value_or(0), versions);
   if (resource["status"]["revision"].text() == revision) return versions;

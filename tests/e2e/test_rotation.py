@@ -134,7 +134,7 @@ def test_a_key_is_rotated_with_no_failed_request(app):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def get(name, page):
-        """From each pod that runs. One that is starting or stopping does not answer, and a Service would skip it."""
+        """From each pod that answers. A Service would skip one that is starting or stopping."""
         answers = []
         for pod in app.kube.list_all("Pod", app.namespace, f"app={name}"):
             try:

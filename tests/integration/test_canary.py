@@ -1,4 +1,4 @@
-"""Canaries of each kind. No workload controller runs here, so the tests report workloads' status themselves."""
+"""Canaries of each kind. No workload controller runs here, so the tests write the statuses."""
 
 import pytest
 

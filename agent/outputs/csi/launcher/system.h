@@ -32,7 +32,10 @@ inline long Syscall(long number, long a, long b, long c, long d) {
 }
 
 inline long Word(long number) { return number; }
-inline long Word(const void* pointer) { return static_cast<long>(reinterpret_cast<uintptr_t>(pointer)); }
+template <typename T>
+long Word(T* pointer) {
+  return static_cast<long>(reinterpret_cast<uintptr_t>(pointer));
+}
 
 template <typename A, typename B = long, typename C = long, typename D = long>
 long Call(long number, A a, B b = 0, C c = 0, D d = 0) {
