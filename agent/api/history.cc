@@ -74,7 +74,8 @@ void ListChanges(const Versions* before, const std::shared_ptr<const Versions>& 
     delivery.truncated |= list->size() > PastDelivery::kMaxListed;
     list->resize(std::min(list->size(), PastDelivery::kMaxListed));
   }
-  delivery.versions = came == *after ? after : std::make_shared<Versions>(std::move(came));
+  delivery.versions = after;
+  if (came != *after) delivery.versions = std::make_shared<const Versions>(came);
 }
 
 Undo UndoOf(const PastDelivery& delivery) {
