@@ -63,6 +63,12 @@ std::string Registry::CanaryFor(const Workload& workload) const {
   return "";
 }
 
+bool Registry::IsCanary(const Workload& workload) const {
+  return std::ranges::any_of(CoordinatorsOf(workload, workload.outdated), [&](const Coordinator* each) {
+    return each->trial() && each->trial()->workload == workload.Id();
+  });
+}
+
 std::vector<Workload*> Registry::UsersOf(const kube::Name& data) const {
   std::vector<Workload*> users;
   for (auto [it, end] = workloads_.equal_range(data); it != end; ++it) users.push_back(it->second);

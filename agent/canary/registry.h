@@ -57,6 +57,8 @@ class Registry {
   bool MayRoll(const Workload& workload) const;
   // The canary of data that the workload waits for; empty if none has been chosen.
   std::string CanaryFor(const Workload& workload) const;
+  // Whether it is the canary for some of its outdated data.
+  bool IsCanary(const Workload& workload) const;
 
   std::vector<Workload*> UsersOf(const kube::Name& data) const;
 

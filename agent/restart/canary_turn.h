@@ -34,7 +34,7 @@ class CanaryTurn {
   Answer Ask(const Workload& workload, const Decision& decision, UnixSeconds rolled_at, bool due,
              bool writable);
 
-  bool IsCanary() const { return joined_ && context_.options.canaries->CanaryFor(shown_) == shown_.Id(); }
+  bool IsCanary() const { return joined_ && context_.options.canaries->IsCanary(shown_); }
 
  private:
   const Context& context_;
