@@ -85,7 +85,7 @@ def test_broken_events_repeats_and_strangers_are_deleted_and_cost_nothing(
     shop.vault.requests.reset()
     audit.reset()
 
-    for name in ("<b>canary</b> & é", "{", "x" * 10_000):
+    for name in ("<b>tell-tale</b> & é", "{", "x" * 10_000):
         queue.announce(shop.vault, name, "1")
     queue.send(held)
     queue.send(held)
@@ -97,11 +97,14 @@ def test_broken_events_repeats_and_strangers_are_deleted_and_cost_nothing(
     assert [now - then for now, then in zip(counts(), before, strict=True)] == [3, 2, 3]
     assert shop.vault.requests.count() == stranger.requests.count() == 0
     assert audit.writes(shop.namespace) == []
-    assert "canary" not in controller.logs()
+    assert "tell-tale" not in controller.logs()
 
 
 def test_an_applications_queue_is_left_as_it_is(new_team, queue, controller):
-    team, orders = new_team(), ['{"order": "canary"}', "plain", '{"type": "Microsoft.Storage.BlobCreated"}']
+    team, orders = (
+        new_team(),
+        ['{"order": "tell-tale"}', "plain", '{"type": "Microsoft.Storage.BlobCreated"}'],
+    )
     for order in orders:
         queue.put(order)
     queue.grant(team.identity)
@@ -111,7 +114,7 @@ def test_an_applications_queue_is_left_as_it_is(new_team, queue, controller):
     wait_for(lambda: team.events("EventQueueFailed"), "a warning")
     assert queue.untouched() == orders
     assert gauge(controller, team) == [0]
-    assert "canary" not in message + controller.logs()
+    assert "tell-tale" not in message + controller.logs()
 
     queue.delete()
     queue.create()

@@ -2,6 +2,8 @@
 
 import functools
 import json
+import os
+import subprocess
 import textwrap
 
 import pytest
@@ -226,9 +228,14 @@ EXCESSES = {
 
 @functools.cache
 def memory_cap():
-    """256 MiB of address space; of resident memory with AddressSanitizer, which reserves terabytes."""
+    """256 MiB of address space. AddressSanitizer reserves terabytes, and its own tables take over 160 MiB,
+    so there the cap is 128 MiB of resident memory more than `--help` takes."""
     if b"__asan_init" in binary().read_bytes():
-        return {"env": {"ASAN_OPTIONS": "hard_rss_limit_mb=256:quarantine_size_mb=1:malloc_context_size=2"}}
+        with subprocess.Popen([binary(), "--help"], stdout=subprocess.DEVNULL) as idle:
+            cap = (os.wait4(idle.pid, 0)[2].ru_maxrss >> 10) + 128
+        return {
+            "env": {"ASAN_OPTIONS": f"hard_rss_limit_mb={cap}:quarantine_size_mb=1:malloc_context_size=2"}
+        }
     return {"under": [program("prlimit"), f"--as={256 << 20}"]}
 
 
