@@ -1,11 +1,16 @@
 #include "cli/program.h"
 
+#include <link.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <bit>
 #include <filesystem>
+#include <span>
 
 #include "http/transport.h"
 
@@ -13,6 +18,22 @@ namespace kvsync::cli {
 namespace {
 
 std::optional<rlimit> inherited_file_limit;
+
+// Linking and initialising have read much of every library that is never needed again, such as its symbol
+// tables. What is needed comes back from the file.
+void UnmapStartupPages() {
+  const auto unmap = [](dl_phdr_info* object, size_t, void*) {
+    const auto page = static_cast<uintptr_t>(getpagesize());
+    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const uintptr_t first = (object->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
+      const uintptr_t end = (object->dlpi_addr + segment.p_vaddr + segment.p_memsz) / page * page;
+      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 && first < end)
+        madvise(std::bit_cast<void*>(first), end - first, MADV_DONTNEED);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(unmap, nullptr);
+}
 
 }  // namespace
 
@@ -35,6 +56,7 @@ void PrepareProcess() {
   // The threads pass their buffers to each other, so a heap for each would only keep more of them idle.
   mallopt(M_ARENA_MAX, 1);
   http::InitializeTransports();
+  UnmapStartupPages();
 }
 
 void RestoreFileLimit() {

@@ -6,7 +6,7 @@
 namespace kvsync::http {
 namespace {
 
-constexpr size_t kMaxIdlePerOrigin = 16;
+constexpr size_t kMaxIdlePerOrigin = 20;
 // Below the 30 seconds after which cpprestsdk may close a socket without saying so.
 constexpr Duration kIdleTime = std::chrono::seconds(28);
 // A reply that takes longer is late.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/listeners.h"
 #include "base/shared.h"
 #include "base/window.h"
 
@@ -25,8 +26,16 @@ class WriteWindow {
   WriteWindow(Loop& loop, size_t width)
       : loop_(loop), all_(loop, width), share_(std::max<size_t>(1, width / 3)) {}
 
+  // While new Secrets come in a stream, as at a first start, statuses wait for a pause in it. In its gaps
+  // they would take the API server's time from Secrets that pods are waiting for.
   Handle EnterForStatus(Task start) {
-    return all_.Enter(std::move(start), static_cast<int>(Urgency::kStatus));
+    constexpr int kRank = static_cast<int>(Urgency::kStatus);
+    if (!IsStreaming()) return all_.Enter(std::move(start), kRank);
+    if (held_.empty()) held_since_ = loop_.Now();
+    release_.Fire(kPause);
+    auto place = std::make_shared<Handle>();
+    *place = held_.Add([this, &turn = *place, start = std::move(start)] { turn = all_.Enter(start, kRank); });
+    return Holding(place);
   }
 
   // For Secrets, which a namespace's admission webhook can hold up: one namespace gets a third of the places.
@@ -37,6 +46,10 @@ class WriteWindow {
       Handle in_namespace;
       Handle in_all;
     };
+    if (urgency == Urgency::kNew) {
+      stream_ = loop_.Now() < last_new_ + kPause ? stream_ + 1 : 1;
+      last_new_ = loop_.Now();
+    }
     const int rank = static_cast<int>(urgency);
     auto places = std::make_shared<Places>(
         Places{Share(namespaces_, ns, [this] { return std::make_unique<Window>(loop_, share_); })});
@@ -53,10 +66,25 @@ class WriteWindow {
   }
 
  private:
+  static constexpr size_t kShortestStream = 32;
+  static constexpr Duration kPause = std::chrono::milliseconds(100);
+  static constexpr Duration kLongestHold = std::chrono::seconds(3);
+
+  bool IsStreaming() const { return stream_ >= kShortestStream && loop_.Now() < last_new_ + kPause; }
+
+  void Release() {
+    IsStreaming() && loop_.Now() < held_since_ + kLongestHold ? release_.Fire(kPause) : held_.Notify();
+  }
+
   Loop& loop_;
   Window all_;
   const size_t share_;
   std::map<std::string, std::weak_ptr<Window>> namespaces_;
+  size_t stream_ = 0;  // new Secrets since the last pause
+  TimePoint last_new_;
+  TimePoint held_since_;
+  Listeners<> held_;
+  Trigger release_{loop_, [this] { Release(); }};
 };
 
 }  // namespace kvsync::outputs

@@ -24,6 +24,33 @@ TEST(WriteWindow, ANamespaceWhoseWritesHangLeavesRoomForOthers) {
   EXPECT_EQ(started, "ssos");
 }
 
+TEST(WriteWindow, AStatusWaitsForAPauseInAStreamOfNewSecretsButNotForLong) {
+  using namespace std::chrono_literals;
+  test::ManualLoop loop;
+  WriteWindow window(loop, 6);
+  const auto stream = [&](int secrets) {
+    for (int i = 0; i < secrets; ++i) {
+      window.EnterFor("shop", Urgency::kNew, [] {}).Cancel();
+      loop.Advance(10ms);
+    }
+  };
+  int written = 0;
+  std::vector<Handle> statuses;
+  const auto report = [&] { statuses.push_back(window.EnterForStatus([&] { ++written; })); };
+  stream(5);
+  report();
+  stream(100);
+  EXPECT_EQ(written, 1);
+  report();
+  stream(200);
+  EXPECT_EQ(written, 1);
+  stream(120);
+  EXPECT_EQ(written, 2);
+  report();
+  loop.Advance(200ms);
+  EXPECT_EQ(written, 3);
+}
+
 TEST(WriteWindow, RepairsAndNewSecretsOvertakeABacklog) {
   test::ManualLoop loop;
   WriteWindow window(loop, 3);
