@@ -40,7 +40,7 @@ vault:
   # For each request to a vault, to Entra ID or to the instance metadata service.
   requestTimeout: 10s
   # Requests at a time, for each vault and identity.
-  maxInFlight: 16
+  maxInFlight: 20
   # Connections to all vaults, event queues and sign-in services together. Each takes about 100 KiB.
   maxConnections: 192
   # Requests in any 10 seconds, for each vault. Key Vault allows all its clients 4,000 together.
@@ -71,12 +71,18 @@ restart:
   enabled: true
   # Rollouts at a time.
   maxConcurrent: 5
-  # Also honour Reloader's annotations, for kvsync's Secrets only.
+  # Also honour Reloader's annotations, for any Secret or ConfigMap.
   reloaderAnnotations: false
 
 providerClasses:
   # Have the controller write the secretObjects of SecretProviderClasses.
   syncSecrets: true
+
+externalSecrets:
+  # Serve ExternalSecrets, ClusterExternalSecrets and the stores for Azure Key Vault. See docs/external-secrets.md.
+  enabled: false
+  # Stores are served whose `controller` is empty, kvsync or this. If the operator stays, make it kvsync.
+  controllerClass: default
 
 # For `kvsync node`. The chart fills these from its own values.
 node:

@@ -104,6 +104,8 @@ Result<> Apply(const Field& root, Settings& settings) {
   Read(root["restart"]["maxConcurrent"], settings.restart_max_concurrent);
   Read(root["restart"]["reloaderAnnotations"], settings.reloader_annotations);
   Read(root["providerClasses"]["syncSecrets"], settings.sync_provider_classes);
+  Read(root["externalSecrets"]["enabled"], settings.external_secrets);
+  Read(root["externalSecrets"]["controllerClass"], settings.external_controller_class);
   Read(root["node"]["secretsStoreDriver"], settings.secrets_store_driver);
   Read(root["node"]["flexPluginDir"], settings.flex_plugin_dir);
   Read(root["node"]["podIdentity"], settings.pod_identity);

@@ -22,13 +22,15 @@ struct Settings {
   std::vector<api::Cloud> clouds = plan::BuiltInClouds();
   std::vector<plan::Policy::NodeIdentityRule> node_identities;
   Duration request_timeout = std::chrono::seconds(10);
-  size_t vault_max_in_flight = 16;
+  size_t vault_max_in_flight = 20;
   size_t vault_budget = 3000;
   size_t kubernetes_max_in_flight = 16;
   bool restart_enabled = true;
   size_t restart_max_concurrent = 5;
   bool reloader_annotations = false;
   bool sync_provider_classes = true;
+  bool external_secrets = false;
+  std::string external_controller_class = "default";
   bool secrets_store_driver = false;
   std::string flex_plugin_dir;
   bool pod_identity = false;

@@ -78,6 +78,11 @@ properties:
     type: object
     properties:
       syncSecrets: {type: boolean}
+  externalSecrets:
+    type: object
+    properties:
+      enabled: {type: boolean}
+      controllerClass: {type: string}
   node:
     type: object
     properties:

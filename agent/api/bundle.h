@@ -1,15 +1,21 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
 #include "base/secret_bytes.h"
+#include "base/value.h"
 
 namespace kvsync::api {
 
 using NamedBytes = std::map<std::string, SecretBytes, std::less<>>;
+
+// The templates that a spec takes from Secrets and ConfigMaps, by Template::Part::Source.
+using TemplateTexts = NamedBytes;
 
 // What every output consumes.
 struct Bundle {
@@ -27,7 +33,15 @@ struct Bundle {
     bool missing_issuer = false;  // the chain that was delivered stops short of a root
   };
 
+  // What only a Secret or a ConfigMap has a use for.
+  struct Extras {
+    StringMap labels;
+    StringMap annotations;
+    std::set<std::string> salted;  // keys that another program would write differently from the same values
+  };
+
   NamedBytes data;
+  std::shared_ptr<const Extras> extras;  // may be null
   std::vector<Omission> omissions;
   bool templates_only = false;  // the vault gave no key, so templates made the data from nothing
   // For each object that has one: the earlier of its `exp` attribute and the end of a certificate that it

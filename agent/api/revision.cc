@@ -43,6 +43,25 @@ Versions VersionsFromValue(const Value& objects) {
   return Normalized(std::move(versions));
 }
 
+Value TemplatesToValue(const TemplateTexts* texts) {
+  constexpr size_t kMaxBytes = size_t{256} << 10;
+  if (texts == nullptr) return {};
+  Value kept = Value::Object();
+  size_t size = 0;
+  for (const auto& [source, text] : *texts) {
+    if (source.starts_with(kConfigMapPrefix) && (size += text.size()) <= kMaxBytes)
+      kept.Add(source, text.Reveal());
+  }
+  return kept.children().empty() ? Value() : kept;
+}
+
+std::shared_ptr<const TemplateTexts> TemplatesFromValue(const Value& texts) {
+  if (texts.children().empty()) return nullptr;
+  auto parsed = std::make_shared<TemplateTexts>();
+  for (const Value& text : texts.children()) parsed->emplace(text.name(), text.text());
+  return parsed;
+}
+
 std::optional<Versions> DeliveredVersions(const Value& resource) {
   const Value& metadata = resource["metadata"];
   Versions versions = VersionsFromValue(resource["status"]["objects"]);

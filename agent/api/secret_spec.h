@@ -1,13 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <algorithm>
-#include <array>
 #include "api/vault_object.h"
 #include "base/value.h"
 
@@ -16,11 +16,17 @@ namespace kvsync::api {
 struct VaultRef {
   auto operator<=>(const VaultRef&) const = default;
 
-  bool cluster = false;  // a ClusterKeyVault
+  std::string_view kind() const {
+    if (store) return cluster ? "ClusterSecretStore" : "SecretStore";
+    return cluster ? "ClusterKeyVault" : "KeyVault";
+  }
+
+  bool cluster = false;
   std::string name;
+  bool store = false;  // one of External Secrets' kinds
 };
 
-enum class Decode : uint8_t { kNone, kBase64, kHex };
+enum class Decode : uint8_t { kNone, kBase64, kHex, kAuto };
 enum class Part : uint8_t { kUnset, kLeaf, kChain, kPrivateKey, kBundle };
 // One field serves `format` of data and extract entries, and `keyFormat` of tls entries.
 enum class Format : uint8_t {
@@ -59,30 +65,43 @@ struct Selector {
 
 // Turns the names that a dataFrom entry yields into keys. The rules apply in the order of these fields.
 struct KeyRules {
+  // Joins values that are JSON objects, in the order of their names.
+  struct Merge {
+    std::string into;               // the key for the joined object; if empty, its members become the keys
+    std::vector<std::string> last;  // names that are joined after all others
+    bool optional = false;          // those may be absent
+    bool overwrite = false;         // a later member replaces an earlier one, which otherwise is an error
+  };
+
+  // Only one of regex, templated and merge is in use.
   struct Rewrite {
     std::string regex;        // RE2; every match is replaced
     std::string replacement;  // with $1, ${1} and ${name}, as in Go
+    std::string templated;    // sees the name as .value
+    std::optional<Merge> merge;
   };
 
   std::string strip_prefix;
   std::vector<Rewrite> rewrites;
+  bool escape = false;  // writes each character that a key cannot have as _U002f_
   bool env_case = false;
   std::string prefix;
 };
 
 // An item of `data` (kValue) or of `dataFrom`.
 struct Entry {
-  enum class Kind : uint8_t { kValue, kExtract, kFind, kTls };
+  // kPassword reads the passwordObjectName of the entry after it, and gives no key.
+  enum class Kind : uint8_t { kValue, kExtract, kFind, kTls, kKeystore, kTruststore, kPassword };
 
   // The kind of manifest that it was written in.
   enum class Origin : uint8_t { kResource, kProviderClass, kFlexVolume };
 
   // Such as "spec.data[2]", for messages.
   std::string Path() const {
-    const char* list = origin == Origin::kProviderClass ? "objects.array"
-                       : origin == Origin::kFlexVolume  ? "keyvaultobjectnames"
-                       : kind == Kind::kValue           ? "spec.data"
-                                                        : "spec.dataFrom";
+    const char* list = origin == Origin::kProviderClass  ? "objects.array"
+                       : origin == Origin::kFlexVolume   ? "keyvaultobjectnames"
+                       : kind == Kind::kValue || in_data ? "spec.data"
+                                                         : "spec.dataFrom";
     return std::string(list) + "[" + std::to_string(index) + "]";
   }
 
@@ -100,31 +119,67 @@ struct Entry {
   Part part = Part::kUnset;
   Format format = Format::kUnset;
   bool optional = false;
-  uint16_t index = 0;  // within its list
+  bool metadata = false;  // takes the object's tags and dates in place of its value
+  bool refuse_nul = false;
+  bool in_data = false;  // kPassword: it belongs to an item of `data`
+  uint16_t index = 0;    // within its list
   Origin origin = Origin::kResource;
   // If not zero, the entry takes up to this many enabled versions, from `object_version` or the latest back.
   uint16_t history = 0;
   Dialect dialect = Dialect::kNative;
   Track track = Track::kLatest;
-  std::string key;          // kValue; from another tool's volume, the path of its file
+  std::string key;          // if it gives one; from another tool's volume, the path of its file
   std::string object_name;  // all but kFind
   std::string object_version;
-  std::string property;  // kValue and kExtract
+  std::string property;  // kValue and kExtract; for kKeystore, the alias
   std::optional<VaultRef> vault_ref;
   std::shared_ptr<const Selector> selector;  // kFind
   std::shared_ptr<const KeyRules> keys;      // may be null
   std::optional<uint16_t> mode;              // kValue: of the key as a file
 };
 
+// On the name of a Secret, this makes it the name of a ConfigMap. No real name has a slash.
+inline constexpr std::string_view kConfigMapPrefix = "ConfigMap/";
+
 struct Template {
+  enum class Into : uint8_t { kData, kLabels, kAnnotations };
+
+  // One template. Later ones win.
+  struct Part {
+    // The name of its text in a TemplateTexts.
+    std::string Source() const { return object + "/" + key; }
+
+    std::string path;  // for messages
+    std::string key;   // that it gives, and that it has in `object`
+    std::string text;
+    std::string object;  // the Secret or the ConfigMap that has its text; empty if the spec has
+    Into into = Into::kData;
+    bool gives_keys = false;  // its output is a YAML mapping
+    Decode decode = Decode::kNone;
+  };
+
   bool merge = false;  // keep the fetched keys too
-  StringMap data;
+  std::vector<Part> parts;
   Dialect dialect = Dialect::kNative;
+};
+
+// The terms on which the Secret of an ExternalSecret is written, where they are not those of a
+// KeyVaultSecret.
+struct ExternalTerms {
+  enum class WhenEmpty : uint8_t { kLeave, kWrite, kDelete };
+
+  bool creates = true;
+  WhenEmpty when_empty = WhenEmpty::kLeave;
+  // When its status last said that this very spec was delivered; 0 if it does not.
+  UnixSeconds synced_at = 0;
 };
 
 enum class Policy : uint8_t { kOwn, kMerge, kNone };
 
 struct Target {
+  // Tells a ConfigMap from a Secret of the same name.
+  std::string Id() const { return config_map ? std::string(kConfigMapPrefix) + name : name; }
+
   std::string name;
   std::string type;  // empty means Opaque, or with Policy::kMerge the type that the Secret has
   StringMap labels;
@@ -132,7 +187,9 @@ struct Target {
   Policy policy = Policy::kOwn;
   bool immutable = false;
   bool adopt = false;
-  bool retain = false;                        // onDelete: Retain
+  bool retain = false;  // onDelete: Retain
+  bool config_map = false;
+  std::optional<ExternalTerms> external;
   std::shared_ptr<const Template> templated;  // may be null
 };
 

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "base/secret_bytes.h"
+#include "base/value.h"
 
 namespace kvsync::api {
 
@@ -39,6 +40,7 @@ struct VaultObject {
   std::optional<UnixSeconds> not_before;
   std::optional<UnixSeconds> expires;
   bool backs_certificate = false;  // a secret that the vault keeps for one of its certificates
+  StringMap tags;
 };
 
 using ObjectPtr = std::shared_ptr<const VaultObject>;

@@ -1,10 +1,17 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/label_selector.h"
+
+namespace re2 {
+class RE2;
+}
 
 namespace kvsync::identity {
 class Credential;
@@ -14,7 +21,7 @@ namespace kvsync::api {
 
 // A service account, or a key of a Secret.
 struct Reference {
-  std::string ns;  // only a ClusterKeyVault can state one
+  std::string ns;  // only a ClusterKeyVault can state one; "*" is that of each resource that uses it
   std::string name;
   std::string key;
 };
@@ -32,6 +39,11 @@ struct Auth {
     return keys;
   }
 
+  bool IsPerNamespace() const {
+    return std::ranges::any_of(std::array{&service_account, &secret_ref, &client_id_ref, &tenant_id_ref},
+                               [](const auto* ref) { return *ref && (*ref)->ns == "*"; });
+  }
+
   const identity::Credential* credential = nullptr;
   std::string tenant_id;
   std::string client_id;
@@ -46,7 +58,8 @@ struct Auth {
 struct AllowRule {
   std::vector<std::string> namespaces;
   std::optional<LabelSelector> selector;
-  std::vector<std::string> object_globs;  // lower case; empty takes all
+  std::vector<std::string> object_globs;                           // lower case; empty takes all
+  std::vector<std::shared_ptr<const re2::RE2>> namespace_regexes;  // unanchored
 };
 
 // A Storage Queue that Event Grid fills with the vault's events.

@@ -74,8 +74,9 @@ Result<Read> ReadObject(const api::Source& source, const ObjectId& id, const htt
                   .updated = TimeOf(attributes["updated"]).value_or(0),
                   .not_before = TimeOf(attributes["nbf"]),
                   .expires = TimeOf(attributes["exp"]),
-                  .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty()}),
-              body["tags"].AsMap(), StampOf(body), DateOf(response)};
+                  .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty(),
+                  .tags = body["tags"].AsMap()}),
+              StampOf(body), DateOf(response)};
 }
 
 // Its name is empty if the item is garbled.

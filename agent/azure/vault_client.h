@@ -25,7 +25,6 @@ using Stamp = size_t;
 
 struct Read {
   api::ObjectPtr object;
-  StringMap tags;
   Stamp stamp = 0;
   std::optional<UnixSeconds> answered;  // by the vault's clock, which `created` is also by
 };

@@ -42,6 +42,12 @@ inline constexpr Cause kKeyVaultMissing{
 inline constexpr Cause kClusterKeyVaultMissing{
     "ClusterKeyVaultMissing", Reason::kVaultRefNotFound, Next::kWait,
     "ClusterKeyVault {vaultName} does not exist; create it, or correct vaultRef"};
+inline constexpr Cause kStoreMissing{
+    "StoreMissing", Reason::kVaultRefNotFound, Next::kWait,
+    "{vaultKind} {vaultName} does not exist; create it, or correct secretStoreRef"};
+inline constexpr Cause kStoreDoesNotAdmit{"StoreDoesNotAdmit", Reason::kNotAllowed, Next::kWait,
+                                          "ClusterSecretStore {vaultName} does not admit namespace "
+                                          "{namespace}; have an administrator add it to spec.conditions"};
 inline constexpr Cause kNamespaceNotAdmitted{"NamespaceNotAdmitted", Reason::kNotAllowed, Next::kWait,
                                              "ClusterKeyVault {vaultName} does not admit namespace "
                                              "{namespace}; have an administrator add it to spec.allow"};
@@ -157,6 +163,12 @@ inline constexpr Cause kSuspendedSpecUnknown{
     "over 2,000 "
     "objects. The Secret is left as it is, and is not repaired; undo the edit, or resume"};
 
+// Templates.
+
+inline constexpr Cause kTemplateMissing{
+    "TemplateMissing", Reason::kInvalidValue, Next::kWait,
+    "{sourceKind} {source} does not exist, or lacks the key {key}; add the template there"};
+
 // Writing the Secret.
 
 inline constexpr Cause kSecretGrantsAccess{
@@ -164,11 +176,12 @@ inline constexpr Cause kSecretGrantsAccess{
     "Secret {target} has type {}, which grants access to the cluster; choose another {}"};
 inline constexpr Cause kSecretNotAdopted{
     "SecretNotAdopted", Reason::kTargetConflict, Next::kWait,
-    "Secret {target} exists and belongs to {}, so it is left alone. Set target.adopt to replace its content, "
+    "{targetKind} {target} exists and belongs to {}, so it is left alone. Set target.adopt to replace its "
+    "content, "
     "set target.policy to Merge to add to it, or choose another target.name"};
 inline constexpr Cause kSecretUnchangeable{
     "SecretUnchangeable", Reason::kTargetConflict, Next::kWait,
-    "Secret {target} {}. To have it made again, run: kubectl delete secret {target} -n {namespace}"};
+    "{targetKind} {target} {}. To have it made again, run: kubectl delete {} {target} -n {namespace}"};
 
 }  // namespace causes
 }  // namespace kvsync

@@ -54,6 +54,13 @@ std::string Digest::Hmac(const SecretBytes& key) const {
   return Hex(hash);
 }
 
+std::string HashOf(const char* algorithm, std::string_view bytes) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> hash{};
+  size_t size = 0;
+  Require(EVP_Q_digest(nullptr, algorithm, nullptr, bytes.data(), bytes.size(), hash.data(), &size) == 1);
+  return {reinterpret_cast<const char*>(hash.data()), size};
+}
+
 SecretBytes RandomBytes(size_t count) {
   std::string bytes(count, '\0');
   Require(RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) == 1);

@@ -22,6 +22,10 @@ class Digest {
   std::string message_;
 };
 
+// The plain hash of some bytes, by OpenSSL's name for the algorithm. The caution on Digest::Sha256 holds here
+// too.
+std::string HashOf(const char* algorithm, std::string_view bytes);
+
 // From the system's secure generator.
 SecretBytes RandomBytes(size_t count);
 

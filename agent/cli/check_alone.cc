@@ -9,6 +9,7 @@
 #include "cli/manifest_files.h"
 #include "gate/checks.h"
 #include "identity/resolve.h"
+#include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
 #include "inputs/provider_class/provider_class.h"
@@ -37,11 +38,12 @@ Result<> CheckAddress(const api::VaultSpec& vault) {
 
 Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, const api::VaultSpec& vault,
                              const KnownSettings& settings) {
-  if (resource.Touches("spec.url")) return {};
-  const auto cloud = spec["url"].Blame(plan::CloudOf(vault.host, settings.policy));
+  if (resource.Touches("spec.url") || resource.Touches(".vaultUrl")) return {};
+  const api::Field url = spec["provider"] ? spec["provider"]["azurekv"]["vaultUrl"] : spec["url"];
+  const auto cloud = url.Blame(plan::CloudOf(vault.host, settings.policy));
   if (!cloud)
     return Failure(cloud.error().Adding(settings.given ? "" : ", and pass those settings with --config"));
-  KVSYNC_TRY(spec["url"].Blame(CheckAddress(vault)));
+  KVSYNC_TRY(url.Blame(CheckAddress(vault)));
   if (!vault.queue || resource.Touches("queueUrl")) return {};
   return spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud));
 }
@@ -50,8 +52,10 @@ Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const K
   const api::VaultSpec vault = KVSYNC_UNWRAP(inputs::DecodeVault(root));
   KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], vault, settings));
   const std::string& ns = root["metadata"]["namespace"].text();
-  if (!settings.given || root["kind"].text() != "KeyVault" || ns.empty() || !resource.uses.empty()) return {};
-  KVSYNC_TRY(root["spec"]["auth"].Blame(identity::Admit(vault, ns, settings.policy)));
+  if (!settings.given || root["kind"].text().starts_with("Cluster") || ns.empty() || !resource.uses.empty())
+    return {};
+  KVSYNC_TRY(root["spec"][root["spec"]["auth"] ? "auth" : "provider"].Blame(
+      identity::Admit(vault, ns, settings.policy)));
   return {};
 }
 
@@ -92,7 +96,10 @@ Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root,
 
 Result<Warnings> CheckSpec(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
   const bool open = HasOpenChoice(resource);
-  if (!api::IsOurs(resource.manifest))
+  if (inputs::IsExternal(resource.manifest)) {
+    // Its fields have no schema here, by which a variable could be given a value that fits.
+    if (!resource.uses.empty()) return {};
+  } else if (!api::IsOurs(resource.manifest))
     return open ? Warnings() : CheckClassAlone(resource, root, settings.policy);
   if (!open && root["kind"].text().ends_with("Secret")) return CheckSecretAlone(resource, root);
   KVSYNC_TRY(open ? api::CheckDefinition(root) : CheckVaultAlone(resource, root, settings));
@@ -102,6 +109,7 @@ Result<Warnings> CheckSpec(const Filled& resource, const api::Field& root, const
 }  // namespace
 
 bool HasOpenChoice(const Filled& resource) {
+  if (inputs::IsExternal(resource.manifest)) return !resource.uses.empty();
   return std::ranges::any_of(resource.uses, &api::Variables::Use::choice);
 }
 

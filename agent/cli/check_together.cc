@@ -8,6 +8,7 @@
 #include "cli/manifest_files.h"
 #include "inputs/kvsync/decode.h"
 #include "kube/client.h"
+#include "kube/kinds.h"
 #include "plan/make_plan.h"
 #include "render/check_keys.h"
 
@@ -38,7 +39,7 @@ class Comparison {
     for (size_t i = 0; i < resources_.size(); ++i) {
       if (HasOpenChoice(resources_[i].filled)) continue;
       latest[Title(i)] = i;
-      if (Kind(i).ends_with("Vault")) AddVault(i);
+      if (Kind(i).ends_with("Vault") || Kind(i).ends_with("Store")) AddVault(i);
     }
     for (size_t i = 0; i < resources_.size(); ++i) {
       if (HasOpenChoice(resources_[i].filled)) continue;
@@ -49,7 +50,7 @@ class Comparison {
       const inputs::SecretResource decoded = inputs::DecodeSecret(Root(i)).value();
       CheckReferences(i);
       CheckAccess(i, decoded);
-      if (stands) ClaimTarget(i, decoded);
+      if (stands && Kind(i) != "ClusterExternalSecret") ClaimTarget(i, decoded);
     }
     return std::move(found_);
   }
@@ -73,10 +74,11 @@ class Comparison {
   // Each doubt counts as access: a namespace's labels, a variable, and which of two namesakes is applied.
   void AddVault(size_t i) {
     vault_names_[Kind(i)].push_back(NameOf(i).name);
-    if (Kind(i) != "ClusterKeyVault") return;
+    if (!Kind(i).starts_with("Cluster")) return;
     std::vector<api::AllowRule> rules = inputs::DecodeVault(Root(i)).value().allow;
     if (resources_[i].filled.Touches("spec.allow")) rules = open_vault_.allow;
-    std::vector<api::AllowRule>& known = shared_vaults_[NameOf(i).name].allow;
+    std::vector<api::AllowRule>& known =
+        shared_vaults_[{true, NameOf(i).name, Kind(i).ends_with("Store")}].allow;
     for (api::AllowRule& rule : rules) {
       if (rule.selector) rule.selector.emplace();
       known.push_back(std::move(rule));
@@ -108,17 +110,19 @@ class Comparison {
     const StringMap no_labels;
     const Result<api::Plan> plan = *plan::MakePlan(
         decoded.spec, {ns, no_labels}, [this](const api::VaultRef& ref) -> const plan::Vault* {
-          const auto shared = shared_vaults_.find(ref.name);
-          return ref.cluster && shared != shared_vaults_.end() ? &shared->second : &open_vault_;
+          const auto shared = shared_vaults_.find(ref);
+          return shared != shared_vaults_.end() ? &shared->second : &open_vault_;
         });
-    if (!plan) Report(i, true, Root(i)["spec"]["vaultRef"], plan.error().message());
+    if (!plan)
+      Report(i, true, Root(i)["spec"][decoded.spec->vault_ref.store ? "secretStoreRef" : "vaultRef"],
+             plan.error().message());
   }
 
   void ClaimTarget(size_t i, const inputs::SecretResource& decoded) {
     const api::Target& target = decoded.spec->target;
     if (target.policy == api::Policy::kNone || target.name.empty()) return;
     const api::Field name = SecretSpecOf(Root(i))["target"]["name"];
-    AddClaim(target.name, {i, name ? name : Root(i)["metadata"]["name"], decoded.namespaces,
+    AddClaim(target.Id(), {i, name ? name : Root(i)["metadata"]["name"], decoded.namespaces,
                            target.policy == api::Policy::kMerge, render::KeysOf(*decoded.spec).names});
   }
 
@@ -151,16 +155,14 @@ class Comparison {
     const std::string rival =
         fmt::format("{} ({})", Title(other.resource), resources_[other.resource].file->name);
     if (!claim.merges || !other.merges) {
-      return fmt::format(
-          "Secret {} is written by {} too, so one of them gets TargetConflict; choose another name", secret,
-          rival);
+      return fmt::format("{} is written by {} too, so one of them gets TargetConflict; choose another name",
+                         kube::DataObject({.name = secret}).Title(), rival);
     }
     for (const std::string& key : claim.keys) {
       if (!other.keys.contains(key)) continue;
       return fmt::format(
-          "Secret {} gets its key {} from {} too, so one of them gets TargetConflict; remove it from one of "
-          "the two",
-          secret, key, rival);
+          "{} gets its key {} from {} too, so one of them gets TargetConflict; remove it from one of the two",
+          kube::DataObject({.name = secret}).Title(), key, rival);
     }
     return "";
   }
@@ -200,7 +202,7 @@ class Comparison {
   const std::vector<CheckedResource>& resources_;
   const plan::Vault open_vault_{.allow = {{.selector = api::LabelSelector()}}};
   std::map<std::string, std::vector<std::string>> vault_names_;  // by kind
-  std::map<std::string, plan::Vault> shared_vaults_;
+  std::map<api::VaultRef, plan::Vault> shared_vaults_;
   std::map<std::string, std::vector<Claim>> claims_;  // by Secret
   std::vector<Conflict> found_;
 };

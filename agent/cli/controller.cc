@@ -77,6 +77,7 @@ class Term {
         controller_(services_, vaults_.sessions, vaults_.cache, policy, ClassDrivers(settings_),
                     settings_.restart_enabled ? &canaries_ : nullptr),
         outdated_(*runtime.engine, client, runtime.metrics, RotationsOf(controller_)) {
+    if (settings_.external_secrets) controller_.ServeExternalSecrets(settings_.external_controller_class);
     if (!settings_.restart_enabled) return;
     restarter_.emplace(*runtime.engine, client, secrets_, events_, runtime.metrics,
                        restart::Options{OrUsual(policy.own_namespace), settings_.restart_max_concurrent,

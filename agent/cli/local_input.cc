@@ -7,6 +7,7 @@
 #include "identity/credentials.h"
 #include "identity/resolve.h"
 #include "inputs/kvsync/decode.h"
+#include "kube/config_map.h"
 
 namespace kvsync::cli {
 namespace {
@@ -60,6 +61,9 @@ Result<pipeline::Input> LocalInputs::ForFiles(const Value& described, const std:
   const api::Recipe recipe =
       KVSYNC_UNWRAP(Within(input.title, inputs::FormatOf(kind)->files(api::Field(described), {}, policy_)));
   input.recipe = recipe;
+  if (recipe.spec->target.templated)
+    input.recipe.templates =
+        KVSYNC_UNWRAP(Within(input.title, FindTemplates(*recipe.spec->target.templated, input.ns)));
   // A class does not name its credential, so that is the only Secret.
   if (const size_t secrets = OfKinds(manifests_, {kube::kSecret.kind}).size(); recipe.vault && secrets > 1)
     return InvalidSpec("give a {} one Secret, not {}", kind, secrets);
@@ -83,14 +87,27 @@ const Value* LocalInputs::Find(const kube::Type& type, const kube::Name& name) c
   return found;
 }
 
+Result<std::shared_ptr<const api::TemplateTexts>> LocalInputs::FindTemplates(const api::Template& templates,
+                                                                             const std::string& ns) const {
+  api::TemplateTexts texts;
+  for (const api::Template::Part& part : templates.parts) {
+    if (part.object.empty()) continue;
+    const kube::DataObject object({ns, part.object});
+    const Value* found = Find(object.type, object.name);
+    if (found == nullptr)
+      return InvalidSpec("{}: {} is not among the -f files; add it", part.path, object.Title());
+    const api::NamedBytes data = KVSYNC_UNWRAP(DataOfSecret(kube::AsSecret(*found)));
+    if (const auto text = data.find(part.key); text != data.end()) texts.emplace(part.Source(), text->second);
+  }
+  return std::make_shared<const api::TemplateTexts>(std::move(texts));
+}
+
 Result<plan::Vault> LocalInputs::FindVault(const api::VaultRef& ref, const std::string& ns) const {
-  const Value* found =
-      ref.cluster ? Find(kube::kClusterKeyVault, {.name = ref.name}) : Find(kube::kKeyVault, {ns, ref.name});
+  const Value* found = Find(kube::TypeOf(ref), {ref.cluster ? "" : ns, ref.name});
   if (found == nullptr) {
     return Fail(Reason::kVaultRefNotFound, Next::kStop,
-                "{} is not among the -f files; add it, or correct vaultRef",
-                ref.cluster ? "ClusterKeyVault " + ref.name
-                            : fmt::format("KeyVault {} of namespace {}", ref.name, ns));
+                "{} {}{} is not among the -f files; add it, or correct {}", ref.kind(), ref.name,
+                ref.cluster ? "" : " of namespace " + ns, ref.store ? "secretStoreRef" : "vaultRef");
   }
   Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(*found));
   if (!spec) return Failure(plan::InVault(ref, spec.error()));
@@ -107,7 +124,8 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
 
   plan::Policy policy = policy_;
   policy.own_namespace = ns;
-  api::VaultSpec admitted = KVSYNC_UNWRAP(identity::Admit(std::move(vault), shared ? "" : ns, policy));
+  api::VaultSpec admitted =
+      KVSYNC_UNWRAP(identity::Admit(identity::ForNamespace(std::move(vault), ns), shared ? "" : ns, policy));
   api::Auth& auth = admitted.auth;
   identity::Referents referents;
   for (const api::Reference& ref : auth.secret_keys()) {

@@ -26,6 +26,8 @@ class LocalInputs {
   // Null if there is none. A manifest that states no namespace is in every namespace, as it would go wherever
   // it was applied. As with kubectl, the last of two with the same name wins.
   const Value* Find(const kube::Type& type, const kube::Name& name) const;
+  Result<std::shared_ptr<const api::TemplateTexts>> FindTemplates(const api::Template& templates,
+                                                                  const std::string& ns) const;
   Result<plan::Vault> FindVault(const api::VaultRef& ref, const std::string& ns) const;
   Result<api::SourcePtr> SourceFor(api::VaultSpec vault, const std::string& ns, bool shared) const;
 

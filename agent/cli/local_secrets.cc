@@ -29,6 +29,9 @@ std::list<Job> JobsFor(const std::vector<Value>& manifests) {
     const inputs::Format* format = inputs::FormatOf(kind);
     if (format == nullptr || format->secrets == nullptr) continue;
     if (kind == kube::kProviderClass.kind && !IsAzureProviderClass(manifest)) continue;
+    if (NamesOtherProvider(manifest,
+                           OfKinds(manifests, {kube::kSecretStore.kind, kube::kClusterSecretStore.kind})))
+      continue;
     jobs.remove_if([&](const Job& earlier) {
       return earlier.manifest["kind"].text() == kind &&
              kube::Name::Of(earlier.manifest) == kube::Name::Of(manifest);
@@ -47,7 +50,9 @@ void Start(Job& job, LocalInputs& local, Duration timeout, const Task& on_end) {
   if (!recipes) return job.faults.push_back(recipes.error().Within(input->title));
   for (const Result<api::Recipe>& recipe : *recipes) {
     if (recipe) {
+      const auto templates = input->recipe.templates;
       input->recipe = *recipe;
+      input->recipe.templates = templates;
       job.secrets.emplace_back(local.cache(), *input, api::NamedBytes(), timeout, on_end);
     } else {
       job.faults.push_back(recipe.error().Within(input->title));
@@ -65,7 +70,8 @@ void Collect(const Job& job, std::vector<Result<LocalSecret>>& secrets) {
                          warned.emplace_back(notice).message));
     }
     return read.result()->map([&](const api::Bundle& bundle) {
-      return LocalSecret{read.input().title, kube::Name::Of(job.manifest).ns, target, bundle.data};
+      return LocalSecret{read.input().title, kube::Name::Of(job.manifest).ns, target, bundle.data,
+                         bundle.extras};
     });
   };
   if (job.files) {
@@ -91,8 +97,8 @@ Result<std::vector<Result<LocalSecret>>> ReadEach(const LocalFlags& flags) {
   std::list<Job> jobs = JobsFor(manifests);
   if (jobs.empty()) {
     return InvalidSpec(
-        "the manifests hold no KeyVaultSecret, ClusterKeyVaultSecret or SecretProviderClass of the provider "
-        "azure");
+        "the manifests hold no KeyVaultSecret, ClusterKeyVaultSecret, ExternalSecret or SecretProviderClass "
+        "for Azure");
   }
 
   size_t waiting = 0;

@@ -16,6 +16,7 @@ struct LocalSecret {
   std::string ns;      // empty if the manifest states none
   api::Target target;  // with Policy::kNone, the keys are only files
   api::NamedBytes data;
+  std::shared_ptr<const api::Bundle::Extras> extras;  // may be null
 };
 
 // Reads all that the manifests describe, at once and as `kvsync mount --once` would, and gives it in their

@@ -36,6 +36,9 @@ Error WithLine(const api::Field& resource, const Error& error);
 // A KeyVaultSecret's spec, or the same part of a ClusterKeyVaultSecret.
 api::Field SecretSpecOf(const api::Field& resource);
 
+// Whether it is an ExternalSecret of either kind, one of whose stores is among `stores` and not for Azure.
+bool NamesOtherProvider(const Value& manifest, const std::vector<const Value*>& stores);
+
 // True also if the provider is a slip for "azure", which is then the fault of the class.
 bool IsAzureProviderClass(const Value& manifest);
 

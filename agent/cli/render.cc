@@ -5,6 +5,8 @@
 #include "base/yaml_writer.h"
 #include "cli/local_secrets.h"
 #include "cli/print.h"
+#include "kube/kinds.h"
+#include "render/template/unicode.h"
 
 namespace kvsync::cli {
 namespace {
@@ -20,10 +22,15 @@ Value AsManifest(const LocalSecret& secret, const RenderFlags& flags) {
   const api::Target& target = secret.target;
   Value metadata = Value::Object({{"name", target.name}});
   if (!secret.ns.empty()) metadata.Add("namespace", secret.ns);
-  if (!target.labels.empty()) metadata.Add("labels", Value::FromMap(target.labels));
-  if (!target.annotations.empty()) metadata.Add("annotations", Value::FromMap(target.annotations));
-  Value manifest = Value::Object({{"apiVersion", "v1"}, {"kind", "Secret"}, {"metadata", metadata}});
-  if (!target.type.empty() || target.policy == api::Policy::kOwn)
+  const api::Bundle::Extras extras = secret.extras ? *secret.extras : api::Bundle::Extras();
+  for (auto [section, all, templated] : {std::tuple{"labels", target.labels, extras.labels},
+                                         {"annotations", target.annotations, extras.annotations}}) {
+    for (const auto& [name, value] : templated) all.emplace(name, flags.show_values ? value : kMask);
+    if (!all.empty()) metadata.Add(section, Value::FromMap(all));
+  }
+  Value manifest = Value::Object(
+      {{"apiVersion", "v1"}, {"kind", target.config_map ? "ConfigMap" : "Secret"}, {"metadata", metadata}});
+  if (!target.config_map && (!target.type.empty() || target.policy == api::Policy::kOwn))
     manifest.Add("type", target.type.empty() ? "Opaque" : target.type);
   if (target.immutable) manifest.Add("immutable", true);
 
@@ -32,15 +39,17 @@ Value AsManifest(const LocalSecret& secret, const RenderFlags& flags) {
   for (const auto& [key, value] : secret.data) {
     if (!flags.show_values) {
       data.Add(key, kMask);
-    } else if (flags.output != "json" && IsPlainText(value.Reveal())) {
+    } else if (target.config_map ? render::tmpl::IsUtf8(value.Reveal())
+                                 : flags.output != "json" && IsPlainText(value.Reveal())) {
       text.Add(key, value.Reveal());
     } else {
       data.Add(key, Base64Encode(value.Reveal()));
     }
   }
   const bool has_text = !text.children().empty();
-  if (!has_text || !data.children().empty()) manifest.Add("data", std::move(data));
-  if (has_text) manifest.Add("stringData", std::move(text));
+  if (!has_text || !data.children().empty())
+    manifest.Add(target.config_map ? "binaryData" : "data", std::move(data));
+  if (has_text) manifest.Add(target.config_map ? "data" : "stringData", std::move(text));
   return manifest;
 }
 
@@ -57,8 +66,8 @@ int RunRender(const RenderFlags& flags) {
       continue;
     }
     if (secret.target.policy == api::Policy::kMerge)
-      Remark(fmt::format("{} merges into Secret {}; only its own keys are shown", secret.source,
-                         secret.target.name));
+      Remark(fmt::format("{} merges into {}; only its own keys are shown", secret.source,
+                         kube::DataObject({.name = secret.target.Id()}).Title()));
     items.Push(AsManifest(secret, flags));
   }
 

@@ -7,6 +7,7 @@
 #include "cli/print.h"
 #include "explain/explain.h"
 #include "inputs/formats.h"
+#include "inputs/kvsync/decode.h"
 #include "kube/kinds.h"
 #include "usage/survey.h"
 
@@ -43,6 +44,23 @@ void AddClass(const Value& provider_class, const plan::Policy& policy, std::vect
     source.secrets.emplace(Trim(item["secretName"].text()));
 }
 
+// Those that kvsync cannot decode are another provider's, or deliver nothing.
+Result<> AddExternalSecrets(explain::Cluster& cluster, const std::string& ns,
+                            std::vector<usage::Source>& sources) {
+  const std::vector<Value> resources = KVSYNC_UNWRAP(cluster.List(kube::kExternalSecret, ns));
+  if (resources.empty()) return {};
+  std::map<kube::Name, Value> secrets;
+  std::ignore = cluster.ForEach(kube::kSecret, ns, "", [&secrets](const Value& secret) {
+    if (!secret["metadata"]["labels"][api::kManagedLabel].IsNull()) secrets[kube::Name::Of(secret)] = secret;
+  });
+  for (const Value& resource : resources) {
+    if (const auto decoded = inputs::DecodeSecret(api::Field(resource)))
+      sources.push_back(usage::Source::OfExternalSecret(
+          resource, *decoded->spec, secrets[{kube::Name::Of(resource).ns, decoded->spec->target.name}]));
+  }
+  return {};
+}
+
 // `ns` is empty for all namespaces.
 Result<Usage> TakeSurvey(explain::Cluster& cluster, const std::string& ns, const UsageFlags& flags) {
   std::map<std::string, StringMap> labels;
@@ -70,6 +88,7 @@ Result<Usage> TakeSurvey(explain::Cluster& cluster, const std::string& ns, const
   const Result<> classes = cluster.ForEach(kube::kProviderClass, ns, "",
                                            [&](const Value& each) { AddClass(each, query.policy, sources); });
 
+  const Result<> external = AddExternalSecrets(cluster, ns, sources);
   Usage found;
   if (const explain::Leadership lease = explain::FindLeadership(cluster);
       lease.state == explain::Leadership::State::kVacant)
@@ -79,6 +98,8 @@ Result<Usage> TakeSurvey(explain::Cluster& cluster, const std::string& ns, const
                              [&survey](const Value& pod) { survey.AddPod(pod); }));
   found.rows = survey.Rows();
   if (!shared && survey.unexplained().contains("Secret")) found.doubts.push_back(shared.error().message());
+  if (shared && !external && survey.unexplained().contains("Secret"))
+    found.doubts.push_back(external.error().message());
   if (!classes && survey.unexplained().contains(std::string(kube::kProviderClass.kind)))
     found.doubts.push_back(classes.error().message());
   return found;

@@ -8,6 +8,8 @@
 #include "cli/manifest_files.h"
 #include "cli/print.h"
 #include "cli/runtime.h"
+#include "inputs/external_secrets/served.h"
+#include "kube/kinds.h"
 
 namespace kvsync::cli {
 namespace {
@@ -17,6 +19,7 @@ struct Finding {
   std::string file;
   std::string resource;  // "Kind/name"; empty for a fault of the whole file
   Error error;
+  std::string live_name;  // set if it came from a cluster, where a line's number is of no use
 };
 
 struct Report {
@@ -26,31 +29,69 @@ struct Report {
   std::vector<std::string> files_with_nothing;
 };
 
-bool IsChecked(const Value& manifest) { return api::IsOurs(manifest) || IsAzureProviderClass(manifest); }
+// An ExternalSecret whose store is not among the files is taken to be for Azure.
+bool IsChecked(const std::vector<const Value*>& stores, const Value& manifest) {
+  if (!inputs::IsExternal(manifest)) return api::IsOurs(manifest) || IsAzureProviderClass(manifest);
+  return manifest["kind"].text().ends_with("ExternalSecret") ? !NamesOtherProvider(manifest, stores)
+                                                             : inputs::IsAzureStore(manifest);
+}
+
+std::string TitleOf(const Value& manifest) {
+  return Abbreviate(fmt::format("{}/{}", manifest["kind"].text(), manifest["metadata"]["name"].text()), 300);
+}
+
+std::string LiveNameOf(const Value& manifest) {
+  if (manifest["metadata"]["uid"].IsNull()) return "";
+  return Abbreviate(fmt::format("{} {}", manifest["kind"].text(), kube::Name::Of(manifest).ToString()), 400);
+}
+
+// Why one of the operator's resources would stop working with the operator; empty if it would not.
+std::string_view WhyUnserved(const Value& manifest, const std::string& controller_class) {
+  if (!inputs::IsExternal(manifest)) return "";
+  const std::string& kind = manifest["kind"].text();
+  if (kind.ends_with("PushSecret")) return "kvsync does not serve this kind, so it needs the operator";
+  if (!kind.ends_with("Store") || inputs::IsServedStore(manifest, controller_class)) return "";
+  return inputs::IsAzureStore(manifest)
+             ? "kvsync serves this store only if the setting externalSecrets.controllerClass is its "
+               "spec.controller"
+             : "this store is not for Azure Key Vault, so it and its ExternalSecrets need the operator";
+}
 
 // Checks each resource alone, and then all that pass together.
-Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settings) {
+Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settings,
+             const std::string& controller_class) {
   Report report;
   api::Variables variables;
   const auto finding = [&](const CheckedResource& resource, const Error& error) {
     const Error restored(error.reason, error.next, variables.RestoreText(error.problem()));
     return Finding{resource.file->name, resource.title,
-                   restored.At({error.place().line, variables.RestoreText(error.place().field)})};
+                   restored.At({error.place().line, variables.RestoreText(error.place().field)}),
+                   LiveNameOf(resource.filled.manifest)};
   };
 
+  std::vector<const Value*> stores;
+  for (const ManifestFile& file : files) {
+    if (file.manifests)
+      std::ranges::copy(OfKinds(*file.manifests, {"SecretStore", "ClusterSecretStore"}),
+                        std::back_inserter(stores));
+  }
+  const auto is_checked = std::bind_front(IsChecked, std::cref(stores));
   std::vector<CheckedResource> passed;
   for (const ManifestFile& file : files) {
     if (!file.manifests) {
       report.errors.push_back({file.name, "", file.manifests.error()});
       continue;
     }
-    if (std::ranges::none_of(*file.manifests, IsChecked)) report.files_with_nothing.push_back(file.name);
+    if (std::ranges::none_of(*file.manifests, is_checked)) report.files_with_nothing.push_back(file.name);
     for (const Value& manifest : *file.manifests) {
-      if (!IsChecked(manifest)) continue;
-      CheckedResource resource{
-          &file,
-          Abbreviate(fmt::format("{}/{}", manifest["kind"].text(), manifest["metadata"]["name"].text()), 300),
-          variables.Fill(manifest, api::Variables::Choices::kLeftOut)};
+      if (const std::string_view why = WhyUnserved(manifest, controller_class); !why.empty()) {
+        report.warnings.push_back({file.name, TitleOf(manifest),
+                                   InvalidSpec("{}", why).value().At({manifest.position().line}),
+                                   LiveNameOf(manifest)});
+      }
+      if (!is_checked(manifest)) continue;
+      CheckedResource resource{&file, TitleOf(manifest),
+                               variables.Fill(manifest, api::Variables::Choices::kLeftOut)};
       if (const Result<std::vector<Error>> warnings = CheckAlone(resource.filled, settings)) {
         for (const Error& warning : *warnings) report.warnings.push_back(finding(resource, warning));
         passed.push_back(std::move(resource));
@@ -110,8 +151,13 @@ bool PrintText(const Report& report) {
   for (const std::string& file : report.files_with_nothing)
     text += Printable(file) + ": no kvsync resources\n";
   const bool printed = Print(text);
-  for (const Finding& each : report.warnings) Remark("warning: " + each.error.Within(each.file).message());
-  for (const Finding& each : report.errors) Remark(each.error.Within(each.file).message());
+  const auto sentence = [](const Finding& each) {
+    return (each.live_name.empty() ? each.error : each.error.Within(each.live_name))
+        .Within(each.file)
+        .message();
+  };
+  for (const Finding& each : report.warnings) Remark("warning: " + sentence(each));
+  for (const Finding& each : report.errors) Remark(sentence(each));
   return printed;
 }
 
@@ -123,7 +169,8 @@ int RunValidate(const ValidateFlags& flags) {
       settings ? ReadManifestFiles(flags.files) : std::vector<ManifestFile>();
   const Report report =
       settings
-          ? Check(files, {{plan::Share(settings->clouds), settings->node_identities}, !flags.config.empty()})
+          ? Check(files, {{plan::Share(settings->clouds), settings->node_identities}, !flags.config.empty()},
+                  settings->external_controller_class)
           : Report{.errors = {SettingsFault(settings.error(), flags.config)}};
   const bool printed = flags.output == "json" ? Print(AsJson(report)) : PrintText(report);
   return printed && report.errors.empty() ? kSuccess : kFailure;

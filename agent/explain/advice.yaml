@@ -35,6 +35,9 @@ VaultRefNotFound:
     - Use the ClusterKeyVault of that name: $UseClusterVault
     - Use the KeyVault $nearest: $UseNearest
     - Or create the KeyVault $vaultName: kubectl apply -n $namespace -f FILE
+    StoreMissing:
+    - Use the store $nearest: $Edit
+    - Or create the $vaultKind $vaultName: kubectl apply -n $namespace -f FILE
     ClusterKeyVaultMissing:
     - Use the ClusterKeyVault $nearest: $UseNearest
     - Or create the ClusterKeyVault $vaultName: kubectl apply -f FILE
@@ -44,13 +47,14 @@ NotAllowed:
   do: See [Identities](identities.md).
   link: identity
   except: {NamespaceNotAdmitted: vault reference, ObjectNotGranted: vault reference, GrantWithdrawn: vault reference,
-           UnknownCloud: vault reference, SecretGrantsAccess: Secret}
+           UnknownCloud: vault reference, StoreDoesNotAdmit: vault reference, SecretGrantsAccess: Secret}
   fixes: [&otherIdentity {Choose another identity: $EditVault}]
   causes:
     NamespaceNotAdmitted: &grant
     - As an administrator, let namespace $namespace read what it asks for: $Grant
     - As an administrator, let namespace $namespace read what it asks for, under spec.allow: $EditVault
       unless: [Grant]
+    StoreDoesNotAdmit: ["As an administrator, add namespace $namespace to spec.conditions": $EditVault]
     ObjectNotGranted: *grant
     GrantWithdrawn: *grant
     UnknownCloud:
@@ -222,6 +226,11 @@ InvalidValue:
   do: Fix the value or the entry, and try it with [`kvsync render`](commands.md#render). See [Values](values.md).
   link: object
   fixes: ["If the value is right, make the entry fit it": $Edit, Or store a value that fits: $StoreObject, *list]
+  except: {TemplateMissing: resource}
+  causes:
+    TemplateMissing:
+    - Add the key $key, or create the $sourceKind: kubectl edit $sourceType $source -n $namespace
+    - Or correct the reference: $Edit
 
 CheckFailed:
   means: A key fails one of [the checks](rotation.md#check-new-values) in `rotation.checks`
@@ -256,7 +265,7 @@ TargetConflict:
   link: Secret
   fixes:
   - &seeWriters
-    See who writes the Secret: kubectl get secret $target -n $namespace -o 'jsonpath={.metadata.managedFields[*].manager}'
+    See who writes the Secret: kubectl get $targetType $target -n $namespace -o 'jsonpath={.metadata.managedFields[*].manager}'
   - Stop that writer, or choose another name for the Secret: $Edit
   causes:
     SecretNotAdopted:
@@ -265,7 +274,7 @@ TargetConflict:
     - Or add to it, and leave its other keys: $Merge
     SecretUnchangeable:
     - Have the Secret made again; pods cannot start for the moment that it is gone:
-        kubectl delete secret $target -n $namespace
+        kubectl delete $targetType $target -n $namespace
 
 TargetRejected:
   means: "The API server refused the write: a quota, a policy, a webhook or an invalid field"

@@ -25,6 +25,7 @@ std::string PartOf(const std::string& text, const char* pattern) {
 }
 
 std::string PatchSpec(const Report& report, std::vector<std::string_view> path, Value value) {
+  if (kube::IsExternal(report.type) && path.front() != "refreshInterval") return "";
   if (report.type.kind == kube::kClusterKeyVaultSecret.kind) path.insert(path.begin(), "secret");
   path.insert(path.begin(), "spec");
   for (; !path.empty(); path.pop_back()) value = Value::Object({{path.back(), value}});
@@ -33,6 +34,7 @@ std::string PatchSpec(const Report& report, std::vector<std::string_view> path, 
 
 // Adds a rule that grants no more than the resource reads. Empty if it finds its objects by a pattern.
 std::string Grant(const Report& report, const Report::Vault& vault) {
+  if (vault.store) return "";
   Value globs = Value::Array();
   for (const api::Entry& entry : report.spec->entries) {
     if (entry.vault_ref.value_or(report.spec->vault_ref) != api::VaultRef{true, vault.name.name}) continue;
@@ -67,6 +69,8 @@ void AddClusterValues(const Report& report, AdviceValues& values) {
   auto& [words, commands] = values;
   const std::optional<Report::Vault>& vault = report.vault;
   words["namespace"] = report.ns;
+  words["targetType"] = Lower(OrElse(report.Fact("targetKind"), "Secret"));
+  words["sourceType"] = Lower(report.Fact("sourceKind"));
   words["idPlaceholder"] = report.Fact("idField") == "clientId" ? "CLIENT_ID" : "TENANT_ID";
   words["logAdvice"] = ReadLog(report.node).advice;
   commands["ReadLog"] = ReadLog(report.node).command;
@@ -101,7 +105,7 @@ void AddClusterValues(const Report& report, AdviceValues& values) {
 
 void AddRotationValues(const Report& report, AdviceValues& values) {
   auto& [words, commands] = values;
-  if (!report.spec || !report.type.kind.ends_with("Secret")) return;
+  if (!report.spec || !report.type.kind.ends_with("Secret") || kube::IsExternal(report.type)) return;
   const std::string subject = report.name.ns.empty()
                                   ? Shell("ckvs/{}", report.name.name)
                                   : Shell("kvs/{} -n {}", report.name.name, report.name.ns);
@@ -118,16 +122,14 @@ void AddRotationValues(const Report& report, AdviceValues& values) {
 
   Value operations = Value::Array();
   for (const api::Entry& entry : report.spec->entries) {
-    if (Lower(entry.object_name) != object || entry.selector || !entry.object_version.empty() ||
-        entry.track != api::Track::kLatest)
+    if (Lower(entry.object_name) != object || entry.kind == api::Entry::Kind::kPassword || entry.selector ||
+        !entry.object_version.empty() || entry.track != api::Track::kLatest)
       continue;
-    const bool listed = entry.kind == api::Entry::Kind::kValue;
+    constexpr std::array kMembers{"", "/extract", "/find", "/tls", "/keystore", "/truststore"};
     const std::string path =
         fmt::format("/spec{}/{}/{}{}/objectVersion", report.name.ns.empty() ? "/secret" : "",
-                    listed ? "data" : "dataFrom", entry.index,
-                    listed                                 ? ""
-                    : entry.kind == api::Entry::Kind::kTls ? "/tls"
-                                                           : "/extract");
+                    entry.kind == api::Entry::Kind::kValue ? "data" : "dataFrom", entry.index,
+                    kMembers[static_cast<size_t>(entry.kind)]);
     operations.Push(Value::Object({{"op", "add"}, {"path", path}, {"value", "active"}}));
   }
   if (!operations.children().empty())

@@ -22,7 +22,7 @@ std::string Detail(const Report& report, Link link) {
     case Link::kNetwork:
       return report.Host();
     case Link::kSecret:
-      return report.spec ? report.spec->target.name : "";
+      return report.spec ? report.spec->target.Id() : "";
     default:
       return "";
   }
@@ -30,7 +30,7 @@ std::string Detail(const Report& report, Link link) {
 
 // A vault that nobody reads is Ready once it has a token, which says nothing of the links after that.
 Link LastProvenLink(const Report& report) {
-  if (report.type.kind.ends_with("Vault")) return Link::kToken;
+  if (kube::IsVault(report.type)) return Link::kToken;
   return report.spec && report.spec->target.policy == api::Policy::kNone ? Link::kObject : Link::kSecret;
 }
 

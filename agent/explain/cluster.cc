@@ -17,7 +17,8 @@ Result<Value> BodyOf(const Result<kube::Reply>& reply, std::string_view what) {
 
 Result<Value> Cluster::Get(const kube::Type& type, const kube::Name& name) {
   kube::Request request = kube::Request::Get(kube::PathOf(type, name));
-  if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadata;
+  if (type.kind == kube::kSecret.kind || type.kind == kube::kConfigMap.kind)
+    request.accept = kube::kAcceptMetadata;
   const auto get = [&](const auto& done) { return client_.Call(request, done); };
   return BodyOf(kube::Await(engine_, get), fmt::format("{} {}", type.kind, name.ToString()));
 }

@@ -42,12 +42,16 @@ Explanation WithLeadership(Cluster& cluster, std::vector<Diagnosis> diagnoses) {
 }  // namespace
 
 Result<kube::Type> TypeCalled(std::string_view typed) {
-  constexpr std::array<std::pair<std::string_view, kube::Type>, 6> kTypes{
+  constexpr std::array<std::pair<std::string_view, kube::Type>, 10> kTypes{
       {{"kvs", kube::kKeyVaultSecret},
        {"ckvs", kube::kClusterKeyVaultSecret},
        {"kv", kube::kKeyVault},
        {"ckv", kube::kClusterKeyVault},
        {"spc", kube::kProviderClass},
+       {"es", kube::kExternalSecret},
+       {"ces", kube::kClusterExternalSecret},
+       {"ss", kube::kSecretStore},
+       {"css", kube::kClusterSecretStore},
        {"po", kube::kPod}}};
   const std::string word = Lower(typed.substr(0, typed.find('.')));
   std::vector<std::string> kinds;

@@ -204,35 +204,37 @@ class PodInquiry {
   void FindWriters() {
     const StringMap labels =
         cluster_.Get(kube::kNamespace, {.name = name_.ns}).value_or(Value())["metadata"]["labels"].AsMap();
-    for (const kube::Type& type : {kube::kKeyVaultSecret, kube::kClusterKeyVaultSecret}) {
-      const std::string ns = type.kind == kube::kKeyVaultSecret.kind ? name_.ns : "";
+    for (const kube::Type& type :
+         {kube::kKeyVaultSecret, kube::kClusterKeyVaultSecret, kube::kExternalSecret}) {
+      const std::string ns = kube::IsClusterScoped(type) ? "" : name_.ns;
       for (const Value& resource : cluster_.List(type, ns).value_or(std::vector<Value>())) {
         const auto decoded = inputs::DecodeSecret(api::Field(resource));
         if (!decoded || decoded->spec->target.policy == api::Policy::kNone) continue;
         if (decoded->namespaces && !decoded->namespaces->Matches(labels)) continue;
-        writers_.emplace(decoded->spec->target.name, Source{type, kube::Name::Of(resource), resource});
+        writers_.emplace(decoded->spec->target.Id(), Source{type, kube::Name::Of(resource), resource});
       }
     }
   }
 
   Result<> AddSecret(const std::string& secret, bool required) {
+    const kube::DataObject object({name_.ns, secret});
     const auto [first, end] = writers_.equal_range(secret);
     for (auto writer = first; writer != end; ++writer) {
       Diagnosis diagnosis =
           KVSYNC_UNWRAP(ExplainResource(cluster_, writer->second.type, writer->second.object));
-      if (const std::string complaint = MissingKeyOf(secret); !diagnosis.broken && !complaint.empty()) {
+      if (const std::string complaint = MissingKeyOf(object); !diagnosis.broken && !complaint.empty()) {
         std::erase_if(diagnosis.passed, [](const Step& step) { return step.link == Link::kSecret; });
         diagnosis.reason = "KeyNotFound";
         diagnosis.message = complaint;
         diagnosis.broken = Link::kSecret;
         diagnosis.fixes = {
-            {"See which keys there are", Kubectl("describe", kube::kSecret, {name_.ns, secret})},
+            {"See which keys there are", Kubectl("describe", object.type, object.name)},
             {"Add the key, or correct the pod", Kubectl("edit", writer->second.type, writer->second.name)}};
       }
       diagnosis.needs_controller = true;
-      Add("Secret", secret, std::move(diagnosis));
+      Add(object.type.kind, object.name.name, std::move(diagnosis));
     }
-    if (first != end || !required) return {};
+    if (first != end || !required || object.is_config_map()) return {};
     if (const Result<Value> found = cluster_.Get(kube::kSecret, {name_.ns, secret});
         !found || !found->IsNull())
       return {};
@@ -252,11 +254,12 @@ class PodInquiry {
   }
 
   // The kubelet's words, if a container waits for a key of the Secret.
-  std::string MissingKeyOf(const std::string& secret) const {
+  std::string MissingKeyOf(const kube::DataObject& object) const {
     for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
       for (const Value& container : pod_["status"][list].children()) {
         const std::string& message = container["state"]["waiting"]["message"].text();
-        if (message.ends_with(fmt::format(" in Secret {}/{}", name_.ns, secret))) return message;
+        if (message.ends_with(fmt::format(" in {} {}", object.type.kind, object.name.ToString())))
+          return message;
       }
     }
     return "";

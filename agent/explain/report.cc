@@ -8,15 +8,16 @@
 namespace kvsync::explain {
 namespace {
 
-Report::Vault VaultFrom(const kube::Name& name, const Value& manifest) {
+Report::Vault VaultFrom(const kube::Name& name, const Value& manifest, bool store) {
   const auto spec = inputs::DecodeVault(api::Field(manifest));
-  return {name, manifest, spec ? std::optional(*spec) : std::nullopt};
+  return {name, manifest, spec ? std::optional(*spec) : std::nullopt, store};
 }
 
 // How well a vault fits the report. A resource can read from several.
 int Fit(const Report& report, const Report::Vault& vault) {
-  const bool namespaced =
-      report.Fact("vaultKind") == kube::kKeyVault.kind || report.cause == causes::kKeyVaultMissing.id;
+  const bool namespaced = report.Fact("vaultKind") == kube::kKeyVault.kind ||
+                          report.Fact("vaultKind") == kube::kSecretStore.kind ||
+                          report.cause == causes::kKeyVaultMissing.id;
   const bool is_named = report.Fact("vaultName") == vault.name.name && namespaced != vault.name.ns.empty();
   const bool has_host = vault.spec && vault.spec->host == report.Fact("vault");
   const Report own = Report::FromStatus(vault.manifest);
@@ -26,10 +27,6 @@ int Fit(const Report& report, const Report::Vault& vault) {
 }
 
 }  // namespace
-
-const kube::Type& Report::Vault::type() const {
-  return name.ns.empty() ? kube::kClusterKeyVault : kube::kKeyVault;
-}
 
 Report Report::FromStatus(const Value& resource) {
   const Value& ready = api::ConditionOf(resource["status"], "Ready");
@@ -51,15 +48,15 @@ Report Report::About(Cluster& cluster, const kube::Type& its_type, const kube::N
   type = its_type;
   name = its_name;
   ns = name.ns.empty() ? Fact("namespace") : name.ns;
-  if (type.kind.ends_with("Vault")) {
-    vault = VaultFrom(name, resource);
+  if (kube::IsVault(type)) {
+    vault = VaultFrom(name, resource, kube::IsExternal(type));
   } else if (const auto decoded = inputs::DecodeSecret(api::Field(resource))) {
     spec = decoded->spec;
     for (const api::VaultRef& ref : spec->VaultRefs()) {
       if (!ref.cluster && ns.empty()) continue;
-      Vault other{{ref.cluster ? "" : ns, ref.name}};
+      Vault other{.name = {ref.cluster ? "" : ns, ref.name}, .store = ref.store};
       // A tenant often may not read a ClusterKeyVault. The facts alone then have to do.
-      other = VaultFrom(other.name, cluster.Get(other.type(), other.name).value_or(Value()));
+      other = VaultFrom(other.name, cluster.Get(other.type(), other.name).value_or(Value()), ref.store);
       if (!vault || Fit(*this, other) > Fit(*this, *vault)) vault = std::move(other);
     }
   }

@@ -9,17 +9,19 @@
 #include "api/vault_spec.h"
 #include "explain/cluster.h"
 #include "explain/diagnosis.h"
+#include "kube/kinds.h"
 
 namespace kvsync::explain {
 
 // What an agent said in a status or an Event, and the objects that it was speaking of.
 struct Report {
   struct Vault {
-    const kube::Type& type() const;
+    const kube::Type& type() const { return kube::TypeOf({name.ns.empty(), name.name, store}); }
 
     kube::Name name;                     // with no namespace for a ClusterKeyVault
     Value manifest;                      // null if the vault is missing, or the user may not read it
     std::optional<api::VaultSpec> spec;  // none if the manifest is null or invalid
+    bool store = false;
   };
 
   static Report FromStatus(const Value& resource);

@@ -23,7 +23,7 @@ bool AsksTheSame(const api::Entry& a, const api::Entry& b) {
                     e.vault_ref);
   };
   const auto made = [](const api::Entry& e) {
-    return std::tie(e.key, e.property, e.decode, e.part, e.format, e.optional, e.dialect);
+    return std::tie(e.key, e.property, e.decode, e.part, e.format, e.optional, e.dialect, e.metadata);
   };
   // In a class, a new alias or encoding keeps the version.
   return read(a) == read(b) && SameSelector(a, b) &&

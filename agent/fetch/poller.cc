@@ -64,7 +64,6 @@ void Poller::CopyFromLatest(Slot& slot) const {
   slot.stamp = latest.stamp;
   slot.hinted = latest.hinted;
   slot.confirmed = slot.started = slot.finished = latest.confirmed;
-  if (!latest.tags().empty()) slot.MutableExtras().tags = latest.tags();
 }
 
 void Poller::Leave(Slot& slot, Reader& reader) {
@@ -230,7 +229,7 @@ bool Poller::RetryPage(Slot& slot, const Error& error) {
 void Poller::OnRead(Slot& slot, azure::Read read) {
   const TimePoint now = loop_.Now();
   const api::ObjectPtr before = slot.object;
-  const bool new_tags = read.tags != slot.tags();
+
   const UnixSeconds updated = read.object->updated;
   const UnixSeconds vault_now = read.answered.value_or(loop_.WallNow());
   if (!slot.Accept(std::move(read), slot.flight->sent, now)) return Schedule(slot, now + kDoubtDelay);
@@ -241,7 +240,7 @@ void Poller::OnRead(Slot& slot, azure::Read read) {
   if (slot.arrived == now) slot.created_by = std::min(now, now - age(slot.object->created) + 1s);
   // With no time of its last change, a list cannot show the next.
   slot.settles = std::max(slot.settles, now + kSettlingTime - (updated == 0 ? 0s : age(updated)));
-  OnSuccess(slot, slot.object != before || new_tags);
+  OnSuccess(slot, slot.object != before);
 }
 
 void Poller::NoteAnswer() {

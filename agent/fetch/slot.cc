@@ -33,12 +33,13 @@ bool Slot::Accept(azure::Read fresh, TimePoint sent, TimePoint now) {
   // By our own clock, since the vault's may differ.
   if (object && (!same_version || stamp != fresh.stamp)) settles = std::max(settles, sent + kSettlingTime);
   if (rare) rare->doubted_version.clear();
-  if (fresh.tags != tags()) MutableExtras().tags = std::move(fresh.tags);
+
   stamp = fresh.stamp;
   newest_created = read.created;
   // Keeping the pointer tells readers that there is nothing new.
   const bool same = same_version && object->value == read.value && object->expires == read.expires &&
-                    object->not_before == read.not_before && object->content_type == read.content_type;
+                    object->not_before == read.not_before && object->content_type == read.content_type &&
+                    object->tags == read.tags && object->updated == read.updated;
   if (!same) object = std::move(fresh.object);
   return true;
 }
@@ -63,7 +64,7 @@ void Slot::Expect(UnixSeconds created) {
 void Slot::Evict() {
   object.reset();
   if (!rare) return;
-  rare->tags.clear();
+
   rare->listing.reset();
   rare->paging.reset();
 }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "azure/partial_list.h"
 #include "azure/vault_client.h"
 #include "fetch/budget.h"
@@ -58,7 +58,6 @@ struct Slot {
   };
 
   struct Extras {
-    StringMap tags;
     std::shared_ptr<const azure::Listing> listing;
     std::unique_ptr<Paging> paging;  // may be null
     std::string previous_version;
@@ -83,7 +82,7 @@ struct Slot {
   bool IsGone() const { return IsMissing() || FailedWith(Reason::kObjectDisabled); }
   TimePoint gone_since() const { return extras().gone_since; }
   bool HasValue() const { return object || listing(); }
-  const StringMap& tags() const { return extras().tags; }
+
   const std::shared_ptr<const azure::Listing>& listing() const { return extras().listing; }
   bool doubts() const { return !extras().doubted_version.empty(); }
   bool awaits_version() const { return extras().announced.attempts < extras().announced.max_attempts; }

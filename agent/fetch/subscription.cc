@@ -337,7 +337,7 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
     const bool answered = Answered(*joined.poller, *slot, draft);
     const bool rejected =
         answered && !IsHeld(index, *slot) &&
-        (slot->IsGone() || (slot->HasValue() && !HasTags(slot->tags(), entry.selector->tags)));
+        (slot->IsGone() || (slot->object && !HasTags(slot->object->tags, entry.selector->tags)));
     const bool misspelt = answered && slot->object && !filter.Matches(slot->object->name);
     if (rejected) {
       if (!absences_) absences_ = std::make_unique<StringMap>();

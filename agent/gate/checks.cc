@@ -78,8 +78,9 @@ Result<> RunChecks(const api::SecretSpec& spec, const api::NamedBytes& data) {
 Result<> RunChecksOffline(const api::SecretSpec& spec) {
   if (!spec.target.templated) return {};
   api::NamedBytes known;
-  for (const auto& [key, text] : spec.target.templated->data) {
-    if (text.find("{{") == std::string::npos) known.emplace(key, SecretBytes(text));
+  for (const api::Template::Part& part : spec.target.templated->parts) {
+    const bool plain = part.object.empty() && !part.gives_keys && part.text.find("{{") == std::string::npos;
+    if (plain && part.into == api::Template::Into::kData) known.emplace(part.key, SecretBytes(part.text));
   }
   return RunEach(spec, known, false);
 }

@@ -10,11 +10,6 @@
 namespace kvsync::identity {
 namespace {
 
-std::optional<api::Reference> DecodeKeyRef(const api::Field& ref) {
-  if (!ref) return std::nullopt;
-  return api::Reference{ref["namespace"].text(), ref["name"].text(), ref["key"].text()};
-}
-
 Result<SecretBytes> ReadKey(const api::Reference& ref, const Referents& referents) {
   const auto secret = referents.secrets.find({ref.ns, ref.name});
   if (secret == referents.secrets.end()) return Fail<causes::kSecretMissing>(ref.name, ref.ns, ref.key);
@@ -60,6 +55,11 @@ Result<> Credential::Load(const api::Auth& auth, const Referents& referents, con
   KVSYNC_TRY(ReadId(auth.tenant_id_ref, referents, identity.tenant_id));
   if (!auth.service_account) return {};
   return ReadAccount(*auth.service_account, referents.service_account, policy, identity);
+}
+
+std::optional<api::Reference> DecodeKeyRef(const api::Field& ref) {
+  if (!ref) return std::nullopt;
+  return api::Reference{ref["namespace"].text(), ref["name"].text(), ref["key"].text()};
 }
 
 Result<api::Auth> DecodeApplication(const api::Field& fields) {

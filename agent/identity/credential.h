@@ -61,6 +61,8 @@ class Credential {
 
 // Parts for credentials to use.
 
+std::optional<api::Reference> DecodeKeyRef(const api::Field& ref);
+
 // Decodes an application: secretRef, and each id or the reference to it.
 Result<api::Auth> DecodeApplication(const api::Field& fields);
 std::string DescribeApplication(const api::Auth& auth);

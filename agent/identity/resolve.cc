@@ -5,10 +5,20 @@
 
 namespace kvsync::identity {
 
+api::VaultSpec ForNamespace(api::VaultSpec spec, const std::string& ns) {
+  api::Auth& auth = spec.auth;
+  for (auto* ref : {&auth.service_account, &auth.secret_ref, &auth.client_id_ref, &auth.tenant_id_ref}) {
+    if (*ref && (*ref)->ns == "*") (*ref)->ns = ns;
+  }
+  return spec;
+}
+
 Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const plan::Policy& policy) {
   KVSYNC_TRY(plan::CloudOf(spec.host, policy));
   api::Auth& auth = spec.auth;
   if (!ns.empty()) KVSYNC_TRY(auth.credential->Admit(auth, ns, policy));
+  if (spec.queue && auth.IsPerNamespace())
+    return InvalidSpec(R"(an event queue is read as one identity, so it cannot go with namespace: "*")");
   for (auto* ref : {&auth.service_account, &auth.secret_ref, &auth.client_id_ref, &auth.tenant_id_ref}) {
     if (!*ref) continue;
     std::string& home = (*ref)->ns;

@@ -4,6 +4,9 @@
 
 namespace kvsync::identity {
 
+// The vault as one namespace uses it, which differs if its auth IsPerNamespace.
+api::VaultSpec ForNamespace(api::VaultSpec spec, const std::string& ns);
+
 // Applies the administrator's policy to a vault in namespace `ns`, which is empty for a ClusterKeyVault. In
 // the result every reference has the one namespace that it may be read from.
 Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const plan::Policy& policy);

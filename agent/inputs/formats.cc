@@ -12,17 +12,20 @@
 namespace kvsync::inputs {
 
 std::span<const Format> Formats() {
-  constexpr auto kExternal = [](std::string_view kind, decltype(Format::convert) convert) {
-    return Format{.type = {"external-secrets.io/v1", kind}, .convert = convert, .versions = "v1|v1beta1"};
+  constexpr auto kExternal = [](const kube::Type& type, decltype(Format::convert) convert) {
+    const bool delivers = type.kind.ends_with("Secret");
+    return Format{
+        type,    "",          delivers ? ResourceFiles : nullptr, delivers ? ResourceSecrets : nullptr,
+        convert, "v1|v1beta1"};
   };
   // `import` converts in this order. Formats that keep their names come first, so that chosen names give way.
   static constexpr auto kFormats = std::to_array<Format>({
       {kube::kKeyVaultSecret, "keyVaultSecret", ResourceFiles, ResourceSecrets},
       {kube::kClusterKeyVaultSecret, "", ResourceFiles, ResourceSecrets},
-      kExternal("SecretStore", importer::ConvertStore),
-      kExternal("ClusterSecretStore", importer::ConvertStore),
-      kExternal("ExternalSecret", importer::ConvertExternalSecret),
-      kExternal("ClusterExternalSecret", importer::ConvertClusterExternalSecret),
+      kExternal(kube::kSecretStore, importer::ConvertStore),
+      kExternal(kube::kClusterSecretStore, importer::ConvertStore),
+      kExternal(kube::kExternalSecret, importer::ConvertExternalSecret),
+      kExternal(kube::kClusterExternalSecret, importer::ConvertClusterExternalSecret),
       {.type = {"spv.no/v1", "AzureKeyVaultSecret"},
        .convert = importer::ConvertAzureKeyVaultSecret,
        .versions = "v1|v1alpha1|v2alpha1|v2beta1"},

@@ -23,6 +23,7 @@ struct Type {
 };
 
 inline constexpr Type kSecret{"v1", "Secret", "secrets"};
+inline constexpr Type kConfigMap{"v1", "ConfigMap", "configmaps"};
 inline constexpr Type kServiceAccount{"v1", "ServiceAccount", "serviceaccounts"};
 inline constexpr Type kNamespace{"v1", "Namespace", "namespaces"};
 inline constexpr Type kNode{"v1", "Node", "nodes"};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/decode.h"
+#include "api/secret_spec.h"
 #include "kube/events.h"
 
 // The kinds of object that describe what to deliver.
@@ -14,9 +15,36 @@ inline constexpr Type kClusterKeyVaultSecret{api::kApiVersion, "ClusterKeyVaultS
 inline constexpr Type kProviderClass{"secrets-store.csi.x-k8s.io/v1", "SecretProviderClass",
                                      "secretproviderclasses"};
 
-inline bool IsClusterScoped(const Type& type) {
-  return type.kind == kClusterKeyVault.kind || type.kind == kClusterKeyVaultSecret.kind;
+inline constexpr std::string_view kExternalVersion = "external-secrets.io/v1";
+inline constexpr Type kSecretStore{kExternalVersion, "SecretStore", "secretstores"};
+inline constexpr Type kClusterSecretStore{kExternalVersion, "ClusterSecretStore", "clustersecretstores"};
+inline constexpr Type kExternalSecret{kExternalVersion, "ExternalSecret", "externalsecrets"};
+inline constexpr Type kClusterExternalSecret{kExternalVersion, "ClusterExternalSecret",
+                                             "clusterexternalsecrets"};
+
+inline bool IsClusterScoped(const Type& type) { return type.kind.starts_with("Cluster"); }
+inline bool IsExternal(const Type& type) { return type.api_version == kExternalVersion; }
+inline bool IsVault(const Type& type) { return type.kind.ends_with("Vault") || type.kind.ends_with("Store"); }
+
+inline const Type& TypeOf(const api::VaultRef& ref) {
+  if (ref.store) return ref.cluster ? kClusterSecretStore : kSecretStore;
+  return ref.cluster ? kClusterKeyVault : kKeyVault;
 }
+
+// A Secret or a ConfigMap, from a name that may have api::kConfigMapPrefix.
+struct DataObject {
+  explicit DataObject(const Name& id)
+      : type(id.name.starts_with(api::kConfigMapPrefix) ? kConfigMap : kSecret),
+        name{id.ns, id.name.substr(is_config_map() ? api::kConfigMapPrefix.size() : 0)} {}
+
+  bool is_config_map() const { return type.kind == kConfigMap.kind; }
+  std::string Path() const { return PathOf(type, name); }
+  // Such as "Secret env".
+  std::string Title() const { return fmt::format("{} {}", type.kind, name.name); }
+
+  Type type;
+  Name name;
+};
 
 inline bool IsClass(const Subject& subject) { return subject.type.kind == kProviderClass.kind; }
 

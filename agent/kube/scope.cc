@@ -1,4 +1,6 @@
 #include "kube/scope.h"
+#include "kube/list.h"
+#include "kube/retry.h"
 
 namespace kvsync::kube {
 namespace {
@@ -17,6 +19,17 @@ struct NamespaceWatches {
 };
 
 }  // namespace
+
+Handle ProbeKind(Loop& loop, Client& client, const ControllerScope& scope, const Type& type,
+                 const std::function<bool(int status)>& on_answer) {
+  const Request request = FirstPage(type, scope.limited() ? scope.namespaces.front() : "", {{"limit", "1"}});
+  return WithRetries(loop, std::chrono::seconds(1), std::chrono::seconds(30),
+                     [=, &client](const Task& retry) {
+                       return client.Call(request, [=](const Result<Reply>& reply) {
+                         if (!reply || !on_answer(reply->status)) retry();
+                       });
+                     });
+}
 
 Handle WatchInScope(Loop& loop, Client& client, const ControllerScope& scope, WatchOptions options) {
   const auto all = std::make_shared<NamespaceWatches>(

@@ -23,6 +23,11 @@ struct ControllerScope {
   std::function<void(const std::string& ns)> on_refused;
 };
 
+// Calls `on_answer` with each status that the API server gives for a list of the kind, until it returns true.
+// A watch would complain of a kind that is not installed, which here is no fault.
+Handle ProbeKind(Loop& loop, Client& client, const ControllerScope& scope, const Type& type,
+                 const std::function<bool(int status)>& on_answer);
+
 // Runs a Watch in each of the scope's namespaces, or one for the whole cluster. It calls `on_list_end` only
 // once, when all have listed. It does not wait for a namespace that is forbidden, as a deleted one is, unless
 // all are.

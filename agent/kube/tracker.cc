@@ -1,8 +1,11 @@
 #include "kube/tracker.h"
+#include "kube/kinds.h"
 
 namespace kvsync::kube {
 
-Tracker::Tracker(Loop& loop, Client& client, const Type& type, const ControllerScope& scope) {
+Tracker::Tracker(Loop& loop, Client& client, const Type& type, const ControllerScope& scope)
+    : make_config_maps_(
+          [&loop, &client, scope] { return std::make_unique<Tracker>(loop, client, kConfigMap, scope); }) {
   watch_ = WatchInScope(loop, client, scope,
                         {.type = type,
                          .metadata_only = true,
@@ -13,6 +16,10 @@ Tracker::Tracker(Loop& loop, Client& client, const Type& type, const ControllerS
 }
 
 Handle Tracker::Track(const Name& name, Listener listener) {
+  if (const DataObject object(name); object.is_config_map()) {
+    if (!config_maps_) config_maps_ = make_config_maps_();
+    return config_maps_->Track(object.name, std::move(listener));
+  }
   const auto it = subscribers_.emplace(Key{name, ++last_id_}, Subscriber{std::move(listener)}).first;
   return Handle([this, it] { subscribers_.erase(it); });
 }

@@ -16,6 +16,8 @@ class Tracker {
   Tracker(const Tracker&) = delete;
 
   // Reports what happens from now on; read the object after this call. A listener may add and drop Handles.
+  // A tracker of Secrets also takes a name with api::kConfigMapPrefix, and from then on watches ConfigMaps
+  // too.
   Handle Track(const Name& name, Listener listener);
 
   // Whether the first list has finished.
@@ -33,6 +35,8 @@ class Tracker {
 
   void Notify(const Name& name, const std::string& resource_version);
 
+  std::function<std::unique_ptr<Tracker>()> make_config_maps_;
+  std::unique_ptr<Tracker> config_maps_;
   MapStore<Subscriber, Key> subscribers_;
   uint64_t last_id_ = 0;
   bool synced_ = false;

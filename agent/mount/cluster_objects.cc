@@ -28,7 +28,10 @@ Value Essentials(const kube::Type& type, const Value& object) {
   Value kept = Value::Object({{"name", metadata["name"]}, {"annotations", annotations}});
   if (!metadata["namespace"].IsNull()) kept.Add("namespace", metadata["namespace"]);
   if (type.kind == kube::kNamespace.kind) kept.Add("labels", metadata["labels"]);
-  return type.Object(kept).Add("spec", object["spec"]);
+  Value essentials = type.Object(kept).Add("spec", object["spec"]);
+  if (const Value* templates = object["status"].Find("templates"))
+    essentials.Add("status", Value::Object({{"templates", *templates}}));
+  return essentials;
 }
 
 // What a suspended KeyVaultSecret has delivered stands in for its spec.

@@ -46,6 +46,19 @@ Result<std::pair<const inputs::Format*, std::string>> DescriptionOf(const Volume
                  "must be the name of an object in the pod's own namespace, " + request.pod.ns);
 }
 
+// Nodes read neither ConfigMaps nor Secrets, and take templates from the resource's status.
+Result<> CheckTemplatesAtHand(const api::Recipe& recipe) {
+  const api::Template::Part* part = recipe.MissingTemplate();
+  if (part == nullptr) return {};
+  if (!part->object.starts_with(api::kConfigMapPrefix))
+    return InvalidSpec("{}: a volume cannot take a template from a Secret; move it to a ConfigMap",
+                       part->path);
+  return Fail(Reason::kInvalidValue, Next::kRetry,
+              "{}: the controller has not delivered this template, or the templates exceed 256 KiB; see the "
+              "resource's status",
+              part->path);
+}
+
 class PodResolver final : public Resolver {
  public:
   PodResolver(ClusterObjects& objects, const PodSigning& signing, VolumeRequest request, Task on_change)
@@ -110,6 +123,7 @@ class PodResolver final : public Resolver {
     }
     if (!*recipe_) return Failure(recipe_->error().Within(input.title));
     input.recipe = **recipe_;
+    KVSYNC_TRY(Within(input.title, CheckTemplatesAtHand(input.recipe)));
     const Outcome found = FindVaults(input);
     if (!found) return std::nullopt;
     if (!*found) return Failure(found->error().Within(input.title));

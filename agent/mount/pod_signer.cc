@@ -6,8 +6,8 @@ namespace kvsync::mount {
 
 Awaited<api::SourcePtr> PodSigner::SourceFor(const api::VaultSpec& vault, bool shared) {
   if (!vault.auth.needs_pod_token) pod_token_.reset();
-  api::VaultSpec admitted =
-      KVSYNC_UNWRAP(identity::Admit(vault, shared ? "" : request_.pod.ns, signing_.policy));
+  api::VaultSpec admitted = KVSYNC_UNWRAP(identity::Admit(identity::ForNamespace(vault, request_.pod.ns),
+                                                          shared ? "" : request_.pod.ns, signing_.policy));
   api::Auth& auth = admitted.auth;
 
   identity::Referents referents;

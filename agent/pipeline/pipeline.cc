@@ -13,9 +13,10 @@ using Mode = fetch::ReadOptions::Mode;
 
 constexpr Duration kSecondReadDelay = std::chrono::seconds(1);
 
-Result<api::Bundle> Render(const api::Recipe& recipe, const api::Fetched& objects) {
+Result<api::Bundle> Render(const api::Recipe& recipe, const std::string& ns, const api::Fetched& objects) {
   const api::SecretSpec& spec = *recipe.spec;
-  api::Bundle bundle = KVSYNC_UNWRAP(recipe.render ? recipe.render(objects) : render::Render(spec, objects));
+  api::Bundle bundle = KVSYNC_UNWRAP(
+      recipe.render ? recipe.render(objects) : render::Render(spec, objects, recipe.templates.get(), ns));
   // With Merge, the type's rules apply to the whole Secret, which only the writer sees.
   if (recipe.for_secret && spec.target.policy == api::Policy::kOwn)
     KVSYNC_TRY(render::CheckSecret(spec.target.type, bundle.data));
@@ -38,6 +39,14 @@ void Pipeline::SetRecipe(api::Recipe recipe, Output::Kind kind, bool once) {
   kind_ = kind;
   once_ = once;
   frozen_ = falls_back_ = false;
+  taken_.reset();
+  DropVerdict();
+}
+
+void Pipeline::SetTemplates(std::shared_ptr<const api::TemplateTexts> texts) {
+  if (recipe_.templates) history_.of_this_spec = false;
+  recipe_.templates = std::move(texts);
+  falls_back_ = false;
   taken_.reset();
   DropVerdict();
 }
@@ -167,7 +176,7 @@ void Pipeline::Submit(api::Fetched objects, const fetch::Record& record) {
   gate::LastDelivery past =
       history_.versions ? gate::LastDelivery{history_.versions, history_.spec, held_, history_.selected_here}
                         : gate::LastDelivery{record.delivered, recipe_.spec, held_};
-  gate_.Submit(plan(), std::bind_front(Render, recipe_), std::move(objects), std::move(past), ns_,
+  gate_.Submit(plan(), std::bind_front(Render, recipe_, ns_), std::move(objects), std::move(past), ns_,
                [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
 }
 

@@ -83,6 +83,11 @@ class Pipeline {
   // Must precede the first Advance. With `once`, delivered versions stay through edits until a forced
   // refresh.
   void SetRecipe(api::Recipe recipe, Output::Kind kind, bool once = false);
+  // Gives the recipe its templates, or others in place of those that it has. The versions stay as they would
+  // otherwise.
+  void SetTemplates(std::shared_ptr<const api::TemplateTexts> texts);
+  const std::shared_ptr<const api::TemplateTexts>& templates() const { return recipe_.templates; }
+
   // Tells of files that the destination holds already, whose versions nobody recorded. With `confirm`, they
   // are not replaced until the vault has been read twice, since one answer may come from a replica that lags.
   void SetExisting(api::NamedBytes files, bool confirm);

@@ -15,7 +15,7 @@ namespace kvsync::pki {
 namespace {
 
 using Builder = Owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free>;
-using Number = Owned<BIGNUM, BN_free>;
+using Number = Owned<BIGNUM, BN_clear_free>;
 
 struct Curve {
   std::string_view jwk_name;
@@ -38,34 +38,55 @@ Number ReadNumber(const Value& member) {
   return Number(BN_bin2bn(Bytes(*bytes), static_cast<int>(bytes->size()), nullptr));
 }
 
-Result<SecretBytes> PublicKeyPem(const char* algorithm, const Builder& builder) {
+using NumberNames = std::initializer_list<std::pair<std::string_view, const char*>>;
+
+// Adds each of the JWK's members under OpenSSL's name for it. The builder borrows from `numbers`.
+bool AddNumbers(const Value& jwk, NumberNames names, const Builder& builder, std::vector<Number>& numbers) {
+  return std::ranges::all_of(names, [&](const auto& name) {
+    const Number& number = numbers.emplace_back(ReadNumber(jwk[name.first]));
+    return number && OSSL_PARAM_BLD_push_BN(builder.get(), name.second, number.get()) == 1;
+  });
+}
+
+Result<SecretBytes> KeyPem(const char* algorithm, const Builder& builder, bool private_half) {
   const Owned<OSSL_PARAM, OSSL_PARAM_free> parameters(OSSL_PARAM_BLD_to_param(builder.get()));
   const Owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(
       EVP_PKEY_CTX_new_from_name(nullptr, algorithm, nullptr));
   EVP_PKEY* made = nullptr;
   if (!parameters || !context || EVP_PKEY_fromdata_init(context.get()) != 1 ||
-      EVP_PKEY_fromdata(context.get(), &made, EVP_PKEY_PUBLIC_KEY, parameters.get()) != 1) {
+      EVP_PKEY_fromdata(context.get(), &made, private_half ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY,
+                        parameters.get()) != 1) {
     return Malformed();
   }
-  const Owned<EVP_PKEY, EVP_PKEY_free> key(made);
-  const Block block{"PUBLIC KEY", ToDer(i2d_PUBKEY, key.get())};
+  const Key key(made, EVP_PKEY_free);
+  const Block block =
+      private_half ? KVSYNC_UNWRAP(KeyBlock(key)) : Block{"PUBLIC KEY", ToDer(i2d_PUBKEY, key.get())};
   if (block.der.empty()) return Malformed();
   return WritePem({&block, 1});
 }
 
-Result<SecretBytes> RsaPem(const Value& jwk) {
-  const Number modulus = ReadNumber(jwk["n"]);
-  const Number exponent = ReadNumber(jwk["e"]);
-  const Builder builder(OSSL_PARAM_BLD_new());
-  if (!modulus || !exponent ||
-      OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, modulus.get()) != 1 ||
-      OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_E, exponent.get()) != 1) {
-    return Malformed();
-  }
-  return PublicKeyPem("RSA", builder);
+Failure NoPrivateHalf() {
+  return InvalidValue("the JWK has no private half, as none from the vault's keys does");
 }
 
-Result<SecretBytes> EcPem(const Value& jwk) {
+Result<SecretBytes> RsaPem(const Value& jwk, bool private_half) {
+  const Builder builder(OSSL_PARAM_BLD_new());
+  std::vector<Number> numbers;
+  if (!AddNumbers(jwk, {{"n", OSSL_PKEY_PARAM_RSA_N}, {"e", OSSL_PKEY_PARAM_RSA_E}}, builder, numbers))
+    return Malformed();
+  if (private_half && !AddNumbers(jwk,
+                                  {{"d", OSSL_PKEY_PARAM_RSA_D},
+                                   {"p", OSSL_PKEY_PARAM_RSA_FACTOR1},
+                                   {"q", OSSL_PKEY_PARAM_RSA_FACTOR2},
+                                   {"dp", OSSL_PKEY_PARAM_RSA_EXPONENT1},
+                                   {"dq", OSSL_PKEY_PARAM_RSA_EXPONENT2},
+                                   {"qi", OSSL_PKEY_PARAM_RSA_COEFFICIENT1}},
+                                  builder, numbers))
+    return NoPrivateHalf();
+  return KeyPem("RSA", builder, private_half);
+}
+
+Result<SecretBytes> EcPem(const Value& jwk, bool private_half) {
   const auto* curve = std::ranges::find(kCurves, jwk["crv"].text(), &Curve::jwk_name);
   if (curve == kCurves.end()) return InvalidValue("the key's curve is unknown to kvsync; use format: jwk");
   const int size = curve->coordinate_size;
@@ -81,18 +102,21 @@ Result<SecretBytes> EcPem(const Value& jwk) {
           1) {
     return Malformed();
   }
-  return PublicKeyPem("EC", builder);
+  std::vector<Number> numbers;
+  if (private_half && !AddNumbers(jwk, {{"d", OSSL_PKEY_PARAM_PRIV_KEY}}, builder, numbers))
+    return NoPrivateHalf();
+  return KeyPem("EC", builder, private_half);
 }
 
 }  // namespace
 
-Result<SecretBytes> JwkToPem(std::string_view jwk) {
+Result<SecretBytes> JwkToPem(std::string_view jwk, bool private_half) {
   const ErrorScope errors;
   const Result<Value> parsed = ParseJson(jwk);
   if (!parsed) return Malformed();
   const std::string& type = (*parsed)["kty"].text();
-  if (type == "RSA" || type == "RSA-HSM") return RsaPem(*parsed);
-  if (type == "EC" || type == "EC-HSM") return EcPem(*parsed);
+  if (type == "RSA" || type == "RSA-HSM") return RsaPem(*parsed, private_half);
+  if (type == "EC" || type == "EC-HSM") return EcPem(*parsed, private_half);
   return InvalidValue("only RSA and EC keys have a public half to write as PEM; use format: jwk");
 }
 

@@ -21,7 +21,7 @@ Result<Block> KeyBlock(const Key& key, api::Format format = api::Format::kPkcs8)
 // Gives tls.crt, tls.key and, if a root is stored, ca.crt.
 Result<api::NamedBytes> WriteTls(const Material& material, api::Format key_format);
 
-// An RSA or EC public key, as a "PUBLIC KEY" block.
-Result<SecretBytes> JwkToPem(std::string_view jwk);
+// An RSA or EC key, as a "PUBLIC KEY" block or, if the private half is asked for, a "PRIVATE KEY" block.
+Result<SecretBytes> JwkToPem(std::string_view jwk, bool private_half = false);
 
 }  // namespace kvsync::pki

@@ -17,4 +17,10 @@ Result<Blocks> ReadPfx(std::string_view der, std::string_view password, WorkLimi
 // Writes a PFX with an empty password, in the same bytes each time. The chain must have its key.
 Result<SecretBytes> WritePfx(const Chain& chain);
 
+// PKCS#12 files for Java, with AES-256 and SHA-256, in the same bytes each time. `alias` may be empty.
+Result<SecretBytes> WriteKeystore(const Chain& chain, std::string_view alias, std::string_view password,
+                                  WorkLimit& work_limit);
+Result<SecretBytes> WriteTruststore(const std::vector<Certificate>& certificates, std::string_view password,
+                                    WorkLimit& work_limit);
+
 }  // namespace kvsync::pki

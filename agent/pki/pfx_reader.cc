@@ -76,8 +76,9 @@ class Reader {
     KVSYNC_TRY(Pay(iterations));
     if (attempt()) return {};
     return InvalidValue(
-        "the PFX is protected by a password; import it as a vault certificate, which removes the password, "
-        "or export it without one");
+        "the PFX is protected by a password; store that as a secret and name it in passwordObjectName, or "
+        "import "
+        "the file as a vault certificate, which removes the password");
   }
 
   Result<> CheckMac(PKCS12& pfx) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
 #include "base/causes.h"
 
 namespace kvsync::plan {
@@ -11,7 +12,10 @@ namespace {
 std::optional<api::Globs> Granted(const std::vector<api::AllowRule>& rules, const Tenant& tenant) {
   std::optional<api::Globs> granted;
   for (const api::AllowRule& rule : rules) {
-    const bool named = std::ranges::find(rule.namespaces, tenant.ns) != rule.namespaces.end();
+    const bool named = std::ranges::find(rule.namespaces, tenant.ns) != rule.namespaces.end() ||
+                       std::ranges::any_of(rule.namespace_regexes, [&](const auto& regex) {
+                         return RE2::PartialMatch(tenant.ns, *regex);
+                       });
     if (!named && !(rule.selector && rule.selector->Matches(tenant.labels))) continue;
     if (rule.object_globs.empty()) return api::Globs{};
     if (!granted) granted.emplace();
@@ -22,10 +26,12 @@ std::optional<api::Globs> Granted(const std::vector<api::AllowRule>& rules, cons
 
 Result<api::Plan::Access> AccessFor(const api::Entry& entry, const api::VaultRef& ref, const Tenant& tenant,
                                     const Vault* vault) {
+  if (vault == nullptr && ref.store) return Fail<causes::kStoreMissing>(ref.kind(), ref.name);
   if (vault == nullptr && ref.cluster) return Fail<causes::kClusterKeyVaultMissing>(ref.name);
   if (vault == nullptr) return Fail<causes::kKeyVaultMissing>(ref.name, tenant.ns);
   // Access comes first, so that those who have none learn nothing about the credential.
   std::optional<api::Globs> globs = ref.cluster ? Granted(vault->allow, tenant) : api::Globs{};
+  if (!globs && ref.store) return Fail<causes::kStoreDoesNotAdmit>(ref.name, tenant.ns);
   if (!globs) return Fail<causes::kNamespaceNotAdmitted>(ref.name, tenant.ns);
   if (entry.kind != api::Entry::Kind::kFind && !globs->Admits(entry.object_name)) {
     return Failure(ErrorOf<causes::kObjectNotGranted>(ref.name, tenant.ns, entry.object_name)
@@ -43,7 +49,7 @@ Result<api::Plan::Access> AccessFor(const api::Entry& entry, const api::VaultRef
 }  // namespace
 
 Error InVault(const api::VaultRef& ref, const Error& error) {
-  const char* kind = ref.cluster ? "ClusterKeyVault" : "KeyVault";
+  const std::string_view kind = ref.kind();
   return error.Within(fmt::format("{} {}", kind, ref.name))
       .With("vaultKind", kind)
       .With("vaultName", ref.name);

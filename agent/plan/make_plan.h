@@ -25,7 +25,7 @@ struct Tenant {
 // Gives null if there is no such vault. The reference with no name means a recipe's own vault.
 using FindVault = std::function<Awaited<const Vault*>(const api::VaultRef&)>;
 
-// Says that the error lies in that KeyVault or ClusterKeyVault.
+// Says that the error lies in that vault or store.
 Error InVault(const api::VaultRef& ref, const Error& error);
 
 // Resolves each entry's vault, and checks that the tenant may read what the entry names. Gives nothing while

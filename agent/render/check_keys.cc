@@ -5,15 +5,17 @@
 #include "render/render.h"
 #include "render/template/lexer.h"
 #include "render/template/syntax.h"
+#include "render/templates.h"
 
 namespace kvsync::render {
 namespace {
 
 KnownKeys FetchedKeys(const api::SecretSpec& spec) {
   KnownKeys keys;
-  RewriteLimit limit;
+  EntryLimits limit;
   for (const api::Entry& entry : spec.entries) {
-    if (entry.kind == api::Entry::Kind::kValue) {
+    if (entry.kind == api::Entry::Kind::kPassword) continue;
+    if (!entry.key.empty() || entry.kind == api::Entry::Kind::kValue) {
       keys.names.insert(entry.key);
     } else if (entry.kind == api::Entry::Kind::kTls) {
       const auto renamed = ApplyKeyRules(entry, {{"tls.crt"}, {"tls.key"}, {"ca.crt"}}, limit);
@@ -26,26 +28,25 @@ KnownKeys FetchedKeys(const api::SecretSpec& spec) {
   return keys;
 }
 
-Error UnknownKey(const std::string& name, const std::string& source, const tmpl::KeyUse& use,
-                 const KnownKeys& fetched) {
+Error UnknownKey(const api::Template::Part& part, const tmpl::KeyUse& use, const KnownKeys& fetched) {
   const std::string nearest =
       NearestName(use.key, std::vector<std::string>(fetched.names.begin(), fetched.names.end()));
   const Failure unknown = InvalidSpec(
-      R"({}: unknown key "{}"; {})", tmpl::Locate(source, use.offset), Abbreviate(use.key, 100),
+      R"({}: unknown key "{}"; {})", tmpl::Locate(part.text, use.offset), Abbreviate(use.key, 100),
       nearest.empty() ? "add an entry with that key" : fmt::format(R"(did you mean "{}"?)", nearest));
-  return unknown.value().At({.field = fmt::format("spec.target.template.data[{}]", name)});
+  return unknown.value().At({.field = part.path});
 }
 
 Result<std::vector<Error>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
   std::vector<Error> warnings;
-  for (const auto& [name, source] : templates.data) {
-    const tmpl::Program program = KVSYNC_UNWRAP(tmpl::Parse(source));
+  for (const api::Template::Part& part : templates.parts) {
+    const tmpl::Program program = KVSYNC_UNWRAP(tmpl::Parse(part.text));
     bool warned = false;
     for (const tmpl::KeyUse& use : tmpl::FindKeyUses(program)) {
       if (fetched.names.contains(use.key)) continue;
       if (use.by_index && templates.dialect == api::Dialect::kExternalSecrets) continue;
-      if (use.always) return Failure(UnknownKey(name, source, use, fetched));
-      if (!std::exchange(warned, true)) warnings.push_back(UnknownKey(name, source, use, fetched));
+      if (use.always) return Failure(UnknownKey(part, use, fetched));
+      if (!std::exchange(warned, true)) warnings.push_back(UnknownKey(part, use, fetched));
     }
   }
   return warnings;
@@ -55,9 +56,13 @@ Result<std::vector<Error>> CheckTemplateKeys(const api::Template& templates, con
 
 KnownKeys KeysOf(const api::SecretSpec& spec) {
   const api::Template* templates = spec.target.templated.get();
-  if (templates == nullptr || templates->data.empty()) return FetchedKeys(spec);
+  if (templates == nullptr || !GivesData(*templates)) return FetchedKeys(spec);
   KnownKeys keys = templates->merge ? FetchedKeys(spec) : KnownKeys();
-  for (const auto& [name, source] : templates->data) keys.names.insert(name);
+  for (const api::Template::Part& part : templates->parts) {
+    if (part.into != api::Template::Into::kData) continue;
+    keys.complete &= !part.gives_keys;
+    if (!part.gives_keys) keys.names.insert(part.key);
+  }
   return keys;
 }
 

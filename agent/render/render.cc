@@ -1,9 +1,13 @@
 #include "render/render.h"
 
+#include "base/text.h"
 #include "pki/compatible.h"
+#include "pki/inspection.h"
 #include "pki/output.h"
+#include "pki/pfx.h"
 #include "render/keys.h"
-#include "render/template/template.h"
+#include "render/metadata.h"
+#include "render/templates.h"
 #include "render/values.h"
 
 namespace kvsync::render {
@@ -15,7 +19,9 @@ using api::ObjectType;
 using Members = std::vector<Member>;
 
 bool ReadsCertificate(const Entry& entry) {
-  if (entry.kind != Entry::Kind::kValue) return entry.kind == Entry::Kind::kTls;
+  if (entry.metadata) return false;
+  if (entry.kind != Entry::Kind::kValue)
+    return entry.kind == Entry::Kind::kTls || entry.kind == Entry::Kind::kKeystore;
   if (entry.object_type != ObjectType::kSecret) return entry.object_type == ObjectType::kCertificate;
   return entry.part != api::Part::kUnset || entry.format != Format::kUnset;
 }
@@ -63,10 +69,20 @@ Members MembersOfFiles(const api::NamedBytes& files) {
 class Renderer {
  public:
   Result<> AddEntry(size_t index, const Entry& entry, const std::vector<api::ObjectPtr>& objects) {
+    if (entry.kind == Entry::Kind::kPassword) {
+      password_ = objects.empty() ? Result<SecretBytes>(InvalidValue(
+                                        "the secret {}, its password, does not exist", entry.object_name))
+                                  : objects[0]->value;
+      return {};
+    }
+    const Result<SecretBytes> password = std::exchange(password_, SecretBytes());
+    std::optional<Entry> undecoded;
+    if (Merges(entry)) undecoded.emplace(entry).decode = api::Decode::kNone;
+
     Members members;
     for (const api::ObjectPtr& object : objects) {
       std::optional<UnixSeconds> expires = object->expires;
-      Result<Members> read = Read(entry, *object, expires);
+      Result<Members> read = Read(undecoded ? *undecoded : entry, *object, KVSYNC_UNWRAP(password), expires);
       if (!read) return Failure(object->Blame(read.error(), entry.object_type));
       if (ReadsCertificate(entry)) {
         KVSYNC_TRY(AddOmissions(fmt::format("{}: {}", entry.Path(), Describe(entry, *object))));
@@ -77,14 +93,22 @@ class Renderer {
         members.push_back(std::move(member));
       }
     }
-    Result<Members> keyed = ApplyKeyRules(entry, std::move(members), rewrite_limit_);
+    Result<Members> keyed = ApplyKeyRules(entry, std::move(members), limits_);
     if (!keyed) {
       const bool one_object = entry.kind != Entry::Kind::kFind && !objects.empty();
       return Failure(one_object ? objects[0]->Blame(keyed.error(), entry.object_type) : keyed.error());
     }
     for (Member& member : *keyed) {
+      if (undecoded) {
+        member.value = KVSYNC_UNWRAP(Within(member.origin, Decode(entry.decode, member.value)));
+        KVSYNC_TRY(Count(member.name, member.value));
+      }
+      if (entry.refuse_nul && member.value.Reveal().find('\0') != std::string_view::npos)
+        return InvalidValue("the value for {} has a NUL byte, which the entry refuses", member.origin);
       if (entry.kind == Entry::Kind::kExtract) {
         origins_[member.name] = fmt::format("{} of {}", member.origin, Describe(entry, *objects[0]));
+      } else if (undecoded) {
+        origins_[member.name] = member.origin;
       } else {
         origins_.erase(member.name);
       }
@@ -93,15 +117,20 @@ class Renderer {
     return {};
   }
 
-  Result<> AddTemplates(const api::Template& templates) {
-    api::NamedBytes outputs = KVSYNC_UNWRAP(tmpl::Execute(templates, bundle_.data, origins_, certificates_));
+  Result<> AddTemplates(const api::Template& templates, const api::TemplateTexts* texts,
+                        std::string_view place) {
+    TemplateOutput output =
+        KVSYNC_UNWRAP(RunTemplates(templates, {bundle_.data, origins_, texts, place}, certificates_));
     KVSYNC_TRY(AddOmissions("spec.target.template"));
-    bundle_.templates_only = bundle_.data.empty();
-    if (!templates.merge) bundle_.data.clear();
-    for (auto& [key, value] : outputs) {
+    bundle_.templates_only = bundle_.data.empty() && GivesData(templates);
+    if (!templates.merge && GivesData(templates)) bundle_.data.clear();
+    for (auto& [key, value] : output.data) {
       KVSYNC_TRY(Within("spec.target.template", Count(key, value)));
       bundle_.data[key] = std::move(value);
     }
+    if (const auto& [labels, annotations, salted] = output.extras;
+        labels.size() + annotations.size() + salted.size() > 0)
+      bundle_.extras = std::make_shared<const api::Bundle::Extras>(std::move(output.extras));
     return {};
   }
 
@@ -129,15 +158,20 @@ class Renderer {
   }
 
   // Brings `expires` forward if the object is read as a certificate that ends sooner.
-  Result<Members> Read(const Entry& entry, const api::VaultObject& object,
+  Result<Members> Read(const Entry& entry, const api::VaultObject& object, const SecretBytes& password,
                        std::optional<UnixSeconds>& expires) {
-    if (entry.kind == Entry::Kind::kExtract) return Extract(entry, object.value);
+    if (entry.metadata) return ReadMetadata(entry, object, limits_.matching);
+    if (entry.kind == Entry::Kind::kKeystore || entry.kind == Entry::Kind::kTruststore)
+      return Members{
+          {entry.key, KVSYNC_UNWRAP(MakeStore(entry, object.value, password, expires)), "this entry"}};
+    if (entry.kind == Entry::Kind::kExtract) return Extract(entry, object.value, limits_.matching);
     if (WantsPfxOfPem(entry, object)) {
       return pki::PemToPfx(object.value, certificates_.work_limit()).map([&](const SecretBytes& pfx) {
         return Members{{entry.key, pfx, "this entry"}};
       });
     }
-    const std::optional<SecretBytes> value = KVSYNC_UNWRAP(SelectValue(entry, object.value));
+    const std::optional<SecretBytes> value =
+        KVSYNC_UNWRAP(SelectValue(entry, object.value, limits_.matching));
     if (!value) return Members();
     if (entry.kind == Entry::Kind::kFind) return Members{{object.name, *value, Describe(entry, object)}};
 
@@ -145,7 +179,7 @@ class Renderer {
     if (entry.format == Format::kCompatible && entry.TypeToRead() == ObjectType::kSecret) {
       output = ReadCompatible(entry, object, *value, expires);
     } else if (ReadsCertificate(entry)) {
-      const pki::Material material = KVSYNC_UNWRAP(certificates_.Read(*value));
+      const pki::Material material = KVSYNC_UNWRAP(OpenCertificate(*value, password));
       BringForward(expires, material.not_after);
       if (entry.kind == Entry::Kind::kTls) {
         certificates_.NoteOmissions(material, api::Part::kBundle);
@@ -161,6 +195,33 @@ class Renderer {
       output = pki::JwkToPem(value->Reveal());
     }
     return output.map([&](const SecretBytes& bytes) { return Members{{entry.key, bytes, "this entry"}}; });
+  }
+
+  // A file that the vault has imported has lost its password.
+  Result<pki::Material> OpenCertificate(const SecretBytes& stored, const SecretBytes& password) {
+    Result<pki::Material> material = certificates_.Read(stored);
+    if (material || password.empty()) return material;
+    // What is delivered has no password either.
+    material = certificates_.Read(stored, password);
+    if (material) material->pfx = {};
+    return material;
+  }
+
+  Result<SecretBytes> MakeStore(const Entry& entry, const SecretBytes& stored, const SecretBytes& password,
+                                std::optional<UnixSeconds>& expires) {
+    pki::WorkLimit& limit = certificates_.work_limit();
+    if (password.empty()) return InvalidValue("its password is empty");
+    if (entry.kind == Entry::Kind::kTruststore) {
+      const auto certificates = KVSYNC_UNWRAP(pki::ReadEveryCertificate(stored, limit));
+      BringForward(expires, pki::LastEnd(certificates));
+      return pki::WriteTruststore(certificates, password.Reveal(), limit);
+    }
+    const pki::Material material = KVSYNC_UNWRAP(OpenCertificate(stored, password));
+    BringForward(expires, material.not_after);
+    certificates_.NoteOmissions(material, api::Part::kBundle);
+    return pki::WriteKeystore(material.chain,
+                              entry.property.empty() ? Lower(entry.object_name) : entry.property,
+                              password.Reveal(), limit);
   }
 
   Result<SecretBytes> ReadCompatible(const Entry& entry, const api::VaultObject& object,
@@ -181,7 +242,8 @@ class Renderer {
   api::Bundle bundle_;
   StringMap origins_;  // for the keys whose names came from a value
   size_t size_ = 0;
-  RewriteLimit rewrite_limit_;
+  Result<SecretBytes> password_;  // for the next entry
+  EntryLimits limits_;
   pki::MaterialReader certificates_;
 };
 
@@ -192,19 +254,19 @@ Result<> Validate(const api::SecretSpec& spec) {
     if (const Result<> valid = ValidateEntry(entry); !valid)
       return Failure(valid.error().At({.field = entry.Path()}));
   }
-  return spec.target.templated ? tmpl::Validate(*spec.target.templated) : Result<>();
+  return spec.target.templated ? ValidateTemplates(*spec.target.templated) : Result<>();
 }
 
-Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetched) {
+Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetched,
+                           const api::TemplateTexts* texts, std::string_view ns) {
   Renderer renderer;
   for (size_t i = 0; i < spec.entries.size(); ++i) {
     const Entry& entry = spec.entries[i];
     KVSYNC_TRY(Within(entry.Path(), renderer.AddEntry(i, entry, fetched[i])));
   }
-  // A template with no keys of its own would only empty the Secret.
-  if (spec.target.templated && !spec.target.templated->data.empty()) {
-    KVSYNC_TRY(renderer.AddTemplates(*spec.target.templated));
-  }
+  if (spec.target.templated)
+    KVSYNC_TRY(
+        renderer.AddTemplates(*spec.target.templated, texts, fmt::format("{}/{}", ns, spec.target.name)));
   return renderer.Finish();
 }
 

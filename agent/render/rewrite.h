@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,10 +30,19 @@ struct RewriteLimit {
 class Rewrite {
  public:
   // Errors are InvalidSpec.
-  static Result<Rewrite> Compile(const api::KeyRules::Rewrite& rule);
+  static Result<Rewrite> Compile(const std::string& pattern, const std::string& replacement);
 
-  // Gives nothing if the name or the result is far too long to be a key, or if the limit is reached.
-  std::optional<std::string> Apply(std::string_view name, RewriteLimit& limit) const;
+  static constexpr size_t kMaxLength = 1024;
+
+  // Gives nothing if the text or the result is longer than `longest`, or if the limit is reached.
+  std::optional<std::string> Apply(std::string_view text, RewriteLimit& limit,
+                                   size_t longest = kMaxLength) const;
+
+  // Calls `visit` with the groups of each match that Go would find, until it returns false or the limit is
+  // reached.
+  void ForEachMatch(std::string_view text, RewriteLimit& limit,
+                    const std::function<bool(std::span<const std::string_view>)>& visit) const;
+  int64_t size() const;
 
  private:
   // Literal text, then a group's match.

@@ -1,12 +1,13 @@
 #include "render/values.h"
 
-#include <cstdlib>
+#include <re2/re2.h>
+#include <algorithm>
 
 #include "base/encoding.h"
 #include "base/text.h"
 #include "pki/pem.h"
 #include "render/document.h"
-#include "render/go_float.h"
+#include "render/query.h"
 
 namespace kvsync::render {
 namespace {
@@ -27,12 +28,18 @@ Result<const Value*> FindProperty(const api::Entry& entry, const Result<Document
                       native ? ", or set optional: true" : "");
 }
 
-// External Secrets reads a property as a float64, unless it is written as a whole number.
-SecretBytes PropertyText(const api::Entry& entry, const Document& document, const Value& node) {
-  const bool as_float = entry.dialect == api::Dialect::kExternalSecrets &&
-                        node.kind() == Value::Kind::kNumber &&
-                        node.text().find_first_of(".eE") != std::string::npos;
-  return as_float ? SecretBytes(GoDecimal(std::strtod(node.text().c_str(), nullptr))) : document.TextOf(node);
+// In the dialect of External Secrets, a property is first tried as a query.
+Result<std::optional<SecretBytes>> Queried(const api::Entry& entry, const SecretBytes& value,
+                                           const Result<Document>& document, RewriteLimit& limit) {
+  if (entry.dialect == api::Dialect::kNative || !document) return std::nullopt;
+  return RunQuery(value.Reveal(), entry.property, limit);
+}
+
+// Only text that could hardly be anything else: padded, in one alphabet, and with no blank but line breaks.
+bool IsStrictBase64(std::string_view text) {
+  static const RE2 kBase64(R"(([A-Za-z0-9+/\r\n]*|[-\w\r\n]*)(=[\r\n]*){0,2})");
+  const auto breaks = std::ranges::count(text, '\r') + std::ranges::count(text, '\n');
+  return (std::ssize(text) - breaks) % 4 == 0 && RE2::FullMatch(text, kBase64);
 }
 
 Failure Unreadable(Format format, std::string_view text, std::string_view cause) {
@@ -72,6 +79,8 @@ Result<Members> SplitText(const api::Entry& entry, std::string_view text) {
 
 Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value) {
   if (decode == api::Decode::kNone) return value;
+  if (decode == api::Decode::kAuto)
+    return IsStrictBase64(value.Reveal()) ? Decode(api::Decode::kBase64, value) : value;
   if (pki::HasPem(value.Reveal())) return InvalidValue("it is PEM text already; remove `decode`");
   const bool base64 = decode == api::Decode::kBase64;
   const std::string_view text = WithoutBom(value.Reveal());
@@ -81,25 +90,31 @@ Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value) {
   return SecretBytes(std::move(*bytes));
 }
 
-Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value) {
+Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value,
+                                               RewriteLimit& limit) {
   if (entry.property.empty()) return Decode(entry.decode, value);
   const Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
+  if (const auto found = KVSYNC_UNWRAP(Queried(entry, value, document, limit)))
+    return Decode(entry.decode, *found);
   const Value* node = KVSYNC_UNWRAP(FindProperty(entry, document));
   if (node == nullptr) return std::nullopt;
-  return Decode(entry.decode, PropertyText(entry, *document, *node));
+  return Decode(entry.decode, document->TextOf(*node));
 }
 
-Result<Members> Extract(const api::Entry& entry, const SecretBytes& value) {
+Result<Members> Extract(const api::Entry& entry, const SecretBytes& value, RewriteLimit& limit) {
   if (entry.property.empty()) return SplitText(entry, value.Reveal());
   Result<Document> document = Document::Parse(value.Reveal(), Format::kUnset, entry.dialect);
+  const auto in_property = [&entry](const Error& error) {
+    return error.Within(fmt::format("property \"{}\"", Abbreviate(entry.property, 100)));
+  };
+  if (const auto found = KVSYNC_UNWRAP(Queried(entry, value, document, limit)))
+    return SplitText(entry, found->Reveal()).map_error(in_property);
   if (!document && entry.format == Format::kYaml)
     document = Document::Parse(value.Reveal(), Format::kYaml, entry.dialect);
   const Value* node = KVSYNC_UNWRAP(FindProperty(entry, document));
   if (node == nullptr) return Members();
   if (node->IsObject()) return MembersOf(*document, *node, entry.decode);
-  return SplitText(entry, document->TextOf(*node).Reveal()).map_error([&](const Error& error) {
-    return error.Within(fmt::format("property \"{}\"", Abbreviate(entry.property, 100)));
-  });
+  return SplitText(entry, document->TextOf(*node).Reveal()).map_error(in_property);
 }
 
 }  // namespace kvsync::render

@@ -7,6 +7,7 @@
 #include "api/secret_spec.h"
 #include "base/result.h"
 #include "base/secret_bytes.h"
+#include "render/rewrite.h"
 
 namespace kvsync::render {
 
@@ -24,9 +25,10 @@ struct Member {
 Result<SecretBytes> Decode(api::Decode decode, const SecretBytes& value);
 
 // Applies the entry's `property`, then its `decode`. Gives nothing if an optional entry's property is absent.
-Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value);
+Result<std::optional<SecretBytes>> SelectValue(const api::Entry& entry, const SecretBytes& value,
+                                               RewriteLimit& limit);
 
 // Splits the value of an `extract` entry, or its `property`, into decoded members.
-Result<std::vector<Member>> Extract(const api::Entry& entry, const SecretBytes& value);
+Result<std::vector<Member>> Extract(const api::Entry& entry, const SecretBytes& value, RewriteLimit& limit);
 
 }  // namespace kvsync::render

@@ -90,7 +90,7 @@ std::string ObstacleIn(const Use& use, const SecretState& secret) {
   return fmt::format(
       "the key {} of {}{} {}, which an environment variable cannot hold; correct the value, or mount it as a "
       "file",
-      unfit->first, use.secret.starts_with(kMountedPrefix) ? "" : "Secret ", use.secret, unfit->second);
+      unfit->first, use.secret.find('/') != std::string::npos ? "" : "Secret ", use.secret, unfit->second);
 }
 
 struct Comparison {
@@ -100,15 +100,17 @@ struct Comparison {
 };
 
 Comparison Compare(const Use& use, const SecretState& secret, std::string_view held) {
-  const bool ours = secret.kind == SecretState::Kind::kOurs;
-  if (ours && (secret.ignored || (use.only_if_matched && !secret.matched))) return {kUndecided, kUndecided};
+  const bool read = secret.kind == SecretState::Kind::kOurs || !secret.digests.empty();
+  const bool needs_match =
+      use.only_if_matched || (use.others_need_match && secret.kind != SecretState::Kind::kOurs);
+  if (read && (secret.ignored || (needs_match && !secret.matched))) return {kUndecided, kUndecided};
   if (const std::string* digest = Present(use, secret)) return {held == kUndecided ? *digest : held, *digest};
 
-  if (secret.kind == SecretState::Kind::kForeign) {
+  if (secret.kind == SecretState::Kind::kForeign && !read) {
     if (held == kHoldsNothing || held == kUndecided) held = kHoldsForeign;
   } else if (use.need == Need::kOptional) {
     if (held == kUndecided) held = kHoldsNothing;
-    if (ours) return {held, kHoldsNothing};
+    if (read) return {held, kHoldsNothing};
   } else if (use.need == Need::kRequired) {
     return {held, held, held != kUndecided && held != kHoldsNothing};
   }
@@ -121,7 +123,10 @@ Comparison Compare(const Use& use, const SecretState& secret, std::string_view h
 Decision Decide(const DecisionInput& input) {
   Decision decision;
   for (const Use& use : input.workload.uses) {
-    const SecretState& secret = input.secret(use.secret);
+    // What was read for another workload's sake does not count for this one.
+    static const SecretState kUnread{SecretState::Kind::kForeign};
+    const SecretState& found = input.secret(use.secret);
+    const SecretState& secret = found.kind == kUnread.kind && !use.any_writer ? kUnread : found;
     const std::string id = use.Id();
     const auto known = input.held.find(id);
     std::string_view held =

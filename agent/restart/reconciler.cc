@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/secret_spec.h"
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -33,15 +34,16 @@ Value Annotated(std::string_view name, std::string text) {
 
 // "Secret a, b and KeyVaultSecret c".
 std::string DescribeChanged(const std::set<std::string>& names) {
-  std::vector<std::string> secrets;
-  std::vector<std::string> mounted;
-  for (const std::string& name : names) {
-    name.starts_with(kMountedPrefix) ? mounted.push_back(name.substr(kMountedPrefix.size()))
-                                     : secrets.push_back(name);
-  }
   std::vector<std::string> parts;
-  if (!secrets.empty()) parts.push_back("Secret " + Join(secrets, ", "));
-  if (!mounted.empty()) parts.push_back("KeyVaultSecret " + Join(mounted, ", "));
+  for (const std::string_view prefix : {std::string_view(), api::kConfigMapPrefix, kMountedPrefix}) {
+    std::vector<std::string> these;
+    for (const std::string& name : names) {
+      if (name.substr(0, name.find('/') + 1) == prefix) these.push_back(name.substr(prefix.size()));
+    }
+    if (!these.empty())
+      parts.push_back(fmt::format("{} {}", prefix.empty() ? "Secret" : prefix.substr(0, prefix.size() - 1),
+                                  Join(these, ", ")));
+  }
   return Join(parts, " and ");
 }
 
@@ -59,12 +61,12 @@ void Reconciler::Update(Workload workload) {
 }
 
 void Reconciler::FollowSecrets() {
-  std::set<std::string> names;
-  for (const Use& use : workload_.uses) names.insert(use.secret);
+  std::map<std::string, bool> names;
+  for (const Use& use : workload_.uses) names[use.secret] |= use.any_writer;
   std::vector<Handle> secrets;
   secrets.reserve(names.size());
-  for (const std::string& name : names) {
-    secrets.push_back(states_.Follow({workload_.subject.name.ns, name}, [this] { Reconcile(); }));
+  for (const auto& [name, any_writer] : names) {
+    secrets.push_back(states_.Follow({workload_.subject.name.ns, name}, any_writer, [this] { Reconcile(); }));
   }
   secrets_ = std::move(secrets);
   canary_.Join(workload_);
@@ -231,7 +233,8 @@ void Reconciler::Write(DigestRecord record, const std::string& changed) {
   if (!changed.empty()) {
     const Value pod =
         Value::Object({{"metadata", Annotated(kRestartAnnotation, FormatTimestamp(record.rolled_at))}});
-    patch.Add("spec", Value::Object({{"template", pod}}));
+    patch.Add("spec", workload_.in_place ? Value::Object({{"restartAt", FormatTimestamp(record.rolled_at)}})
+                                         : Value::Object({{"template", pod}}));
     unconfirmed_[text] = changed;
   }
   kube::Request request =

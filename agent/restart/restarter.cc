@@ -11,15 +11,28 @@ Restarter::Restarter(Loop& loop, kube::Client& client, kube::Tracker& secrets, k
     report(metrics::Gauge::kRolloutsInProgress, {}, static_cast<double>(context_.rollouts.occupied()));
   });
   for (const kube::Type& type : kWorkloadTypes) {
-    kube::WatchOptions watch{.type = type, .store = &kinds_[type.kind]};
-    watch.on_object = [this, &type](const Value& object) { OnObject(type, object); };
-    watch.on_delete = [this, &type](const kube::Name& name) { kinds_[type.kind].erase(name); };
-    watch.on_list_end = [this] {
-      if (++kinds_listed_ == kWorkloadTypes.size()) context_.rollouts.Open();
-      AnnounceWorkloads();
-    };
-    watches_.push_back(kube::WatchInScope(loop, client, context_.options.scope, std::move(watch)));
+    unlisted_.insert(type.kind);
+    Watch(type);
   }
+  probe_ = kube::ProbeKind(loop, client, context_.options.scope, kRollout, [this](int status) {
+    status == 200 ? Watch(kRollout) : OnListed(kRollout);
+    return status == 200;
+  });
+}
+
+void Restarter::Watch(const kube::Type& type) {
+  kube::WatchOptions watch{.type = type, .store = &kinds_[type.kind]};
+  watch.on_object = [this, &type](const Value& object) { OnObject(type, object); };
+  watch.on_delete = [this, &type](const kube::Name& name) { kinds_[type.kind].erase(name); };
+  watch.on_list_end = [this, &type] { OnListed(type); };
+  watches_.push_back(
+      kube::WatchInScope(context_.loop, context_.client, context_.options.scope, std::move(watch)));
+}
+
+void Restarter::OnListed(const kube::Type& type) {
+  if (unlisted_.erase(type.kind) == 0) return;
+  if (unlisted_.empty()) context_.rollouts.Open();
+  AnnounceWorkloads();
 }
 
 void Restarter::OnObject(const kube::Type& type, const Value& object) {
@@ -57,7 +70,7 @@ void Restarter::OnKey(const SecretBytes& key) {
 
 void Restarter::AnnounceWorkloads() const {
   canary::Registry* canaries = context_.options.canaries;
-  const bool all_known = kinds_listed_ >= kWorkloadTypes.size() && (!loading_key_ || !context_.key.empty());
+  const bool all_known = unlisted_.empty() && (!loading_key_ || !context_.key.empty());
   if (canaries != nullptr && all_known) canaries->MarkWorkloadsKnown();
 }
 

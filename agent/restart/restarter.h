@@ -1,12 +1,15 @@
 #pragma once
 
+#include <set>
+
 #include "restart/reconciler.h"
 #include "restart/template_history.h"
 
 namespace kvsync::restart {
 
-// Rolls the Deployments, StatefulSets and DaemonSets that opt in when a Secret of ours that they use
-// changes. All that it knows is stored on the workloads, so it may stop and start at any moment.
+// Rolls the Deployments, StatefulSets, DaemonSets and Argo Rollouts that opt in when a Secret or a ConfigMap
+// that they use changes. All that it knows is stored on the workloads, so it may stop and start at any
+// moment.
 class Restarter {
  public:
   Restarter(Loop& loop, kube::Client& client, kube::Tracker& secrets, kube::Events& events,
@@ -23,6 +26,8 @@ class Restarter {
     std::unique_ptr<Reconciler> reconciler;
   };
 
+  void Watch(const kube::Type& type);
+  void OnListed(const kube::Type& type);
   void OnObject(const kube::Type& type, const Value& object);
   void OnKey(const SecretBytes& key);
   void AnnounceWorkloads() const;
@@ -31,9 +36,10 @@ class Restarter {
   Context context_;
   SecretStates secrets_{context_};
   std::map<std::string_view, kube::MapStore<Entry>> kinds_;
-  size_t kinds_listed_ = 0;
+  std::set<std::string_view> unlisted_{kRollout.kind};
   Handle loading_key_;
   Handle gauge_;
+  Handle probe_;
   std::vector<Handle> watches_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "kube/client.h"
+#include "kube/config_map.h"
 #include "restart/uses.h"
 
 namespace kvsync::restart {
@@ -19,7 +20,9 @@ constexpr size_t kDigestLength = 20;
 
 // Bound to their place, so that equal values elsewhere do not show.
 StringMap Digests(const Value& secret, const SecretBytes& key) {
-  const std::string place = kube::Name::Of(secret).ToString();
+  const std::string place =
+      std::string(secret["kind"].text() == kube::kConfigMap.kind ? api::kConfigMapPrefix : "") +
+      kube::Name::Of(secret).ToString();
   StringMap digests;
   for (const Value& item : secret["data"].children()) {
     digests[item.name()] =
@@ -44,12 +47,16 @@ std::string_view EnvProblem(const std::string& name, const SecretBytes& value) {
 
 bool IsOurs(const Value& secret) { return secret["metadata"]["labels"][api::kManagedLabel].text() == "true"; }
 
-SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations) {
+SecretState ReadSecretState(const Value& object, const SecretBytes& key, bool reloader_annotations,
+                            bool any_writer) {
+  const Value secret = kube::AsSecret(object);
   const Value& metadata = secret["metadata"];
   SecretState state{SecretState::Kind::kForeign, kube::VersionOf(secret)};
-  if (!IsOurs(secret)) return state;
-
-  state.kind = SecretState::Kind::kOurs;
+  if (IsOurs(secret)) {
+    state.kind = SecretState::Kind::kOurs;
+  } else if (!any_writer) {
+    return state;
+  }
   state.digests = Digests(secret, key);
   state.created = kube::CreationTime(secret);
   for (const Value& entry : metadata["managedFields"].children()) {

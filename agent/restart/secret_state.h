@@ -17,7 +17,7 @@ struct SecretState {
   Kind kind = Kind::kAbsent;
   std::string resource_version;
 
-  // The rest is set only for kOurs.
+  // The rest is set only if the data has been read.
   StringMap digests;  // an HMAC for each key, and one under "" for all together
   UnixSeconds created = 0;
   UnixSeconds written = 0;  // the last write by anyone who owns some of the data
@@ -35,7 +35,9 @@ struct SecretState {
 // Whether kvsync manages the Secret. Its metadata is enough to tell.
 bool IsOurs(const Value& secret);
 
-SecretState ReadSecretState(const Value& secret, const SecretBytes& key, bool reloader_annotations);
+// Takes a ConfigMap too. Another writer's data is looked at only with `any_writer`.
+SecretState ReadSecretState(const Value& object, const SecretBytes& key, bool reloader_annotations,
+                            bool any_writer = false);
 
 // Nodes spread their reads over 5 s for each changed object, and over no more than the refresh interval.
 // Until a node has read, it gives a new pod what it has cached.

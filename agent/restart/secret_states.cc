@@ -8,7 +8,7 @@
 
 namespace kvsync::restart {
 
-Handle SecretStates::Follow(const kube::Name& name, Task on_read) {
+Handle SecretStates::Follow(const kube::Name& name, bool any_writer, Task on_read) {
   const auto it = entries_.try_emplace(name).first;
   Entry& entry = it->second;
   if (!entry.tracking) {
@@ -21,10 +21,12 @@ Handle SecretStates::Follow(const kube::Name& name, Task on_read) {
       if (entry.reading || version != entry.state.resource_version) Refresh(entry);
     });
   }
+  entry.any_writer += any_writer ? 1 : 0;
   // The watch may trail, and a newcomer that started from an outdated digest would restart for nothing.
   Refresh(entry);
   const auto listening = std::make_shared<Handle>(entry.listeners.Add(std::move(on_read)));
-  return Handle([this, it, listening] {
+  return Handle([this, it, listening, any_writer] {
+    it->second.any_writer -= any_writer ? 1 : 0;
     listening->Cancel();
     if (it->second.listeners.empty()) entries_.erase(it);
   });
@@ -38,15 +40,17 @@ const SecretState* SecretStates::Find(const kube::Name& name) const {
 void SecretStates::Refresh(Entry& entry) {
   entry.outdated = true;
   if (entry.reading) return;
-  entry.reading = context_.loop.After(
-      {}, [this, &entry] { Read(entry, entry.mounted || entry.state.kind == SecretState::Kind::kOurs); });
+  entry.reading = context_.loop.After({}, [this, &entry] {
+    Read(entry, entry.mounted || entry.any_writer > 0 || entry.state.kind == SecretState::Kind::kOurs);
+  });
 }
 
 void SecretStates::Read(Entry& entry, bool with_data) {
   const auto attempt = [this, &entry, with_data](const Task& retry) {
     entry.outdated = false;
-    kube::Request request{
-        .path = kube::PathOf(entry.mounted ? kube::kKeyVaultSecret : kube::kSecret, entry.name)};
+    const kube::DataObject object(entry.name);
+    kube::Request request{.path = entry.mounted ? kube::PathOf(kube::kKeyVaultSecret, entry.name)
+                                                : object.Path()};
     if (!with_data) request.accept = kube::kAcceptMetadata;
     return context_.client.Call(request, [=, this, &entry](const Result<kube::Reply>& reply) {
       if (kube::IsOk(reply) || kube::StatusOf(reply) == 404) return OnRead(entry, with_data, *reply);
@@ -66,7 +70,8 @@ void SecretStates::OnRead(Entry& entry, bool with_data, const kube::Reply& reply
   entry.state = !reply.ok() ? SecretState()
                 : entry.mounted
                     ? ReadMountedState(reply.body, entry.state, context_.loop.Now())
-                    : ReadSecretState(reply.body, context_.key, context_.options.reloader_annotations);
+                    : ReadSecretState(reply.body, context_.key, context_.options.reloader_annotations,
+                                      with_data && entry.any_writer > 0);
   entry.reading.Cancel();
   if (entry.outdated) return Refresh(entry);
   entry.listeners.Notify();

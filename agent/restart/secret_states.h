@@ -7,14 +7,14 @@
 namespace kvsync::restart {
 
 // Keeps the state of the Secrets and the KeyVaultSecrets that workloads use, with one read for all who share
-// one. It never asks for the data of a Secret that it has not seen to be ours. Must outlive its Handles.
+// one. It asks for another writer's data only while a follower wants `any_writer`. Must outlive its Handles.
 class SecretStates {
  public:
   explicit SecretStates(const Context& context) : context_(context) {}
 
   // Reads the Secret afresh, and calls `on_read` after that and after each later read. `on_read` must not
   // drop the Handle.
-  Handle Follow(const kube::Name& name, Task on_read);
+  Handle Follow(const kube::Name& name, bool any_writer, Task on_read);
 
   // Reads a followed Secret again.
   void Reread(const kube::Name& name) { Refresh(entries_.at(name)); }
@@ -30,6 +30,7 @@ class SecretStates {
     Listeners<> listeners;
     bool outdated = false;  // the Secret may have changed since the last read was sent
     bool failing = false;
+    size_t any_writer = 0;  // how many followers want that
     Handle tracking;
     Handle reading;
   };

@@ -19,17 +19,20 @@ enum class Need : uint8_t {
 
 using canary::kMountedPrefix;
 
-// A Secret, one key of it, or a mounted KeyVaultSecret, whose change should restart a workload.
+// A Secret or a ConfigMap, one key of it, or a mounted KeyVaultSecret, whose change should restart a
+// workload.
 struct Use {
   // "secret" or "secret/key".
   std::string Id() const { return key.empty() ? secret : secret + "/" + key; }
   auto operator<=>(const Use&) const = default;
 
-  std::string secret;
-  std::string key;  // empty for all keys
+  std::string secret;  // with api::kConfigMapPrefix or kMountedPrefix for those
+  std::string key;     // empty for all keys
   Need need = Need::kRequired;
   bool only_if_matched = false;  // the Secret must carry Reloader's `match`
   bool as_env = false;
+  bool any_writer = false;         // it counts even if kvsync does not write it
+  bool others_need_match = false;  // but then only with `match`
 };
 
 // The references in a pod's spec, with repeats.

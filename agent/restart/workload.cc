@@ -34,6 +34,8 @@ bool IsRolledOut(const kube::Type& type, const Value& object) {
   if (type.kind == kDaemonSet.kind)
     return std::min(Count(status["updatedNumberScheduled"]), available) >=
            Count(status["desiredNumberScheduled"]);
+  if (ParseTimestamp(status["restartedAt"].text()) < ParseTimestamp(object["spec"]["restartAt"].text()))
+    return false;
   const int64_t updated = Count(status["updatedReplicas"]);
   if (type.kind == kStatefulSet.kind) return updated >= ToReplace(object) && available >= Replicas(object);
   return updated >= std::max(Replicas(object), Count(status["replicas"])) && available >= updated;
@@ -54,8 +56,9 @@ Progress ReadProgress(const kube::Type& type, const Value& object) {
 }
 
 // A Deployment keeps old pods until new ones are available. The others stop a pod first, and Recreate stops
-// all.
+// all. A Rollout may wait for a person.
 int RiskOf(const kube::Type& type, const Value& object) {
+  if (type.kind == kRollout.kind) return 4;
   if (type.kind == kDeployment.kind) return object["spec"]["strategy"]["type"].text() == "Recreate" ? 3 : 0;
   return type.kind == kDaemonSet.kind ? 1 : 2;
 }
@@ -101,19 +104,23 @@ std::optional<Workload> ReadWorkload(const kube::Type& type, const Value& object
   std::vector<Use> uses = ReadUses(object, reloader_annotations);
   if (uses.empty() || kube::IsBeingDeleted(object)) return std::nullopt;
 
-  return Workload{.subject = kube::Subject::Of(type, object),
-                  .resource_version = kube::VersionOf(object),
-                  .uses = std::move(uses),
-                  .record = metadata["annotations"][kRecordAnnotation].text(),
-                  .pause_period = reloader_annotations ? ReadPausePeriod(object) : Duration::zero(),
-                  .created = kube::CreationTime(object),
-                  .edited = LastEdit(object),
-                  .progress = ReadProgress(type, object),
-                  .selector = FormatSelector(object["spec"]["selector"]),
-                  .complete = IsObserved(object) && IsRolledOut(type, object) && Available(type, object) > 0,
-                  .serving = Available(type, object) > 0,
-                  .risk = RiskOf(type, object),
-                  .remedy = RemedyFor(type, object)};
+  return Workload{
+      .subject = kube::Subject::Of(type, object),
+      .resource_version = kube::VersionOf(object),
+      .uses = std::move(uses),
+      .record = metadata["annotations"][kRecordAnnotation].text(),
+      .pause_period = reloader_annotations ? ReadPausePeriod(object) : Duration::zero(),
+      .created = kube::CreationTime(object),
+      .edited = LastEdit(object),
+      .progress = ReadProgress(type, object),
+      .in_place = type.kind == kRollout.kind &&
+                  (object["spec"]["template"]["spec"].IsNull() ||
+                   metadata["annotations"]["reloader.stakater.com/rollout-strategy"].text() == "restart"),
+      .selector = FormatSelector(object["spec"]["selector"]),
+      .complete = IsObserved(object) && IsRolledOut(type, object) && Available(type, object) > 0,
+      .serving = Available(type, object) > 0,
+      .risk = RiskOf(type, object),
+      .remedy = RemedyFor(type, object)};
 }
 
 }  // namespace kvsync::restart

@@ -14,6 +14,8 @@ namespace kvsync::restart {
 inline constexpr kube::Type kDeployment{"apps/v1", "Deployment", "deployments"};
 inline constexpr kube::Type kStatefulSet{"apps/v1", "StatefulSet", "statefulsets"};
 inline constexpr kube::Type kDaemonSet{"apps/v1", "DaemonSet", "daemonsets"};
+// Argo's, which a cluster may not have.
+inline constexpr kube::Type kRollout{"argoproj.io/v1alpha1", "Rollout", "rollouts"};
 // Jobs and CronJobs are absent on purpose: a rotation must never run one.
 inline constexpr std::array kWorkloadTypes{kDeployment, kStatefulSet, kDaemonSet};
 
@@ -49,7 +51,8 @@ struct Workload {
   UnixSeconds created = 0;
   UnixSeconds edited = 0;  // see LastEdit
   Progress progress = Progress::kUnclaimed;
-  std::string selector;  // of its pods, as a query spells it
+  bool in_place = false;  // a Rollout that is restarted by spec.restartAt, with no new revision
+  std::string selector;   // of its pods, as a query spells it
   // These four are as in canary::Workload.
   bool complete = false;
   bool serving = false;

@@ -40,6 +40,7 @@ void Controller::OnSynced(const kube::Type& type) {
   ForEachResource([](SecretResource& resource) { resource.Reconcile(); });
   if (context_.canaries != nullptr) context_.canaries->MarkResourcesKnown();
   if (!drivers_.empty()) classes_.emplace(context_, others_, policy_, drivers_);
+  if (external_class_) external_.emplace(context_, others_, *external_class_);
 }
 
 void Controller::OnNamespaceChange(const std::string& ns) {
@@ -59,6 +60,7 @@ void Controller::CheckExpiries() {
 void Controller::ReportGauges(const metrics::Report& report) const {
   vaults_.ReportGauges(report);
   if (classes_) classes_->ReportGauges(report);
+  if (external_) external_->ReportGauges(report);
   report(metrics::Gauge::kQueueDepth, {{"queue", "kubernetes"}},
          static_cast<double>(services_.writes.waiting()));
 

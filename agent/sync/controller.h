@@ -3,6 +3,7 @@
 #include <set>
 #include <string_view>
 
+#include "sync/external/server.h"
 #include "sync/provider_classes.h"
 #include "sync/resource_set.h"
 #include "sync/secret_resource.h"
@@ -17,6 +18,9 @@ class Controller {
   Controller(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
              const plan::Policy& policy, std::vector<std::string> drivers,
              canary::Registry* canaries = nullptr);
+
+  // Serves the resources of External Secrets too. Call it before the loop runs.
+  void ServeExternalSecrets(std::string controller_class) { external_class_ = std::move(controller_class); }
 
   // Whether every watch has listed once.
   bool ready() const { return started_ && vaults_.synced() && services_.secrets.synced(); }
@@ -54,6 +58,8 @@ class Controller {
   ResourceSet<SecretResource> namespaced_;
   ResourceSet<SecretResource> cluster_;
   std::optional<ProviderClasses> classes_;  // once started
+  std::optional<std::string> external_class_;
+  std::optional<external::Server> external_;  // likewise
 
   Handle namespace_listener_;
   Handle expiry_timer_;

@@ -24,10 +24,16 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
   const api::Target& target = spec.target;
   const bool writes = target.policy != api::Policy::kNone;
   own_vault_ = own_vault;
+  if (spec.suspend && delivered_templates_) recipe.templates = delivered_templates_;
+  templates_ = recipe.MissingTemplate() == nullptr
+                   ? nullptr
+                   : std::make_unique<TemplateLoader>(context_.services, *target.templated, ns_,
+                                                      [this] { BeginWork(); });
   pipeline_.SetRecipe(std::move(recipe), writes ? Kind::kSecret : Kind::kNowhere,
                       spec.refresh_interval == Duration::zero());
 
-  vault_listeners_.clear();
+  // The old ones go last, so that a credential of this namespace is not read again.
+  const std::vector<Handle> earlier = std::exchange(vault_listeners_, {});
   for (const api::VaultRef& ref : spec.VaultRefs()) {
     if (own_vault == nullptr)
       vault_listeners_.push_back(context_.vaults.OnChange(ref, ns_, [this] { Wake(); }));
@@ -36,10 +42,15 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
   // The Secret is claimed before anything is read, so that no peer takes it meanwhile.
   if (!writes) {
     writer_.reset();
-  } else if (!writer_ || writer_->secret().name != target.name || writer_->policy() != target.policy) {
+  } else if (!writer_ || writer_->secret().name != target.Id() || writer_->policy() != target.policy) {
+    // A new ExternalSecret may adopt a Secret, but seldom finds one.
+    const bool adopts = target.external
+                            ? target.external->synced_at != 0 ||
+                                  target.external->when_empty == api::ExternalTerms::WhenEmpty::kDelete
+                            : target.adopt;
     writer_ = std::make_unique<outputs::SecretWriter>(
-        context_.services, context_.claims, owner_, kube::Name{ns_, target.name}, target.policy,
-        delivered().versions != nullptr || target.adopt || own_vault != nullptr, [this] { Wake(); });
+        context_.services, context_.claims, owner_, kube::Name{ns_, target.Id()}, target.policy,
+        delivered().versions != nullptr || adopts || own_vault != nullptr, [this] { Wake(); });
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
   BeginWork();
@@ -88,6 +99,7 @@ Outcome Delivery::Advance() {
     pipeline_.Halt(std::nullopt);
     return std::nullopt;
   }
+  if (Outcome supplied = SupplyTemplates(); !Succeeded(supplied)) return supplied;
   const pipeline::Progress progress =
       pipeline_.Advance(labels->second, [this](const api::VaultRef& ref) -> Awaited<const plan::Vault*> {
         if (own_vault_ == nullptr) return context_.vaults.Find(ref, ns_);
@@ -105,6 +117,14 @@ Outcome Delivery::Advance() {
   return progress.error ? Failure(*progress.error) : Result<>();
 }
 
+Outcome Delivery::SupplyTemplates() {
+  if (!templates_) return Result<>();
+  if (!templates_->texts()) return std::nullopt;
+  return templates_->texts()->map([this](const TemplateLoader::Texts& texts) {
+    if (texts != pipeline_.templates()) pipeline_.SetTemplates(texts);
+  });
+}
+
 void Delivery::Take(gate::Passed passed) {
   taken_data_ = Fingerprint(passed.bundle.data);
   unfit_for_env_.clear();
@@ -117,10 +137,10 @@ void Delivery::Take(gate::Passed passed) {
         {pipeline_.plan().access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
   }
   if (!writer_) return;
-  writer_->Desire(
-      std::make_shared<outputs::Desired>(outputs::Desired{
-          pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions, passed.doubtful}),
-      delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
+  writer_->Desire(std::make_shared<outputs::Desired>(
+                      outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions,
+                                       passed.doubtful, passed.bundle.extras}),
+                  delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
 }
 
 void Delivery::Forget() {
@@ -138,6 +158,9 @@ void Delivery::Record() {
   for (const gate::Notice& notice : pipeline_.Delivered(std::move(replaced)))
     context_.services.events.Once(owner_, notice.warning, notice.reason, notice.message);
   delivered_data_ = taken_data_;
+  delivered_templates_ = pipeline_.templates();
+  if (const bool absent = writer_ && writer_->absent(); std::exchange(absent_, absent) != absent)
+    on_outcome_();
   if (before.versions != delivered().versions || !before.of_this_spec) on_outcome_();
   if (!before.versions || before.versions == delivered().versions) return;
 

@@ -3,15 +3,16 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "base/trigger.h"
 #include "canary/registry.h"
 #include "outputs/secret/namespaces.h"
 #include "outputs/secret/secret_writer.h"
 #include "pipeline/pipeline.h"
+#include "sync/template_loader.h"
 #include "sync/vaults.h"
 
 namespace kvsync::sync {
@@ -65,6 +66,10 @@ class Delivery final : private pipeline::Output {
   const api::Versions& outlived() const { return outlived_; }
   // The keys that writes have changed since the last call. Null if there was no write.
   std::unique_ptr<std::set<std::string>> TakeChangedKeys() { return std::move(changed_keys_); }
+  // Those of the last data that this process delivered. May be null.
+  const TemplateLoader::Texts& delivered_templates() const { return delivered_templates_; }
+  // Whether its terms are met by there being no Secret.
+  bool absent() const { return absent_; }
   bool request_in_flight() const { return writer_ && writer_->request_in_flight(); }
 
  private:
@@ -74,6 +79,7 @@ class Delivery final : private pipeline::Output {
   void BeginWork();
   void Reconcile();
   Outcome Advance();
+  Outcome SupplyTemplates();
   void Record();
 
   const DeliveryContext& context_;
@@ -83,6 +89,8 @@ class Delivery final : private pipeline::Output {
   Trigger turn_;
   const std::optional<plan::Vault>* own_vault_ = nullptr;
   std::vector<Handle> vault_listeners_;
+  std::unique_ptr<TemplateLoader> templates_;  // null unless the recipe lacks some
+  TemplateLoader::Texts delivered_templates_;
   pipeline::Pipeline pipeline_;
   std::unique_ptr<outputs::SecretWriter> writer_;  // null with policy None
 
@@ -94,6 +102,7 @@ class Delivery final : private pipeline::Output {
   uint64_t delivered_data_ = 0;
   std::string unfit_for_env_;
   std::unique_ptr<std::set<std::string>> changed_keys_;
+  bool absent_ = false;
   UnixSeconds newer_at_ = 0;
   api::Versions outlived_;
 };

@@ -23,8 +23,9 @@ std::optional<api::PastDelivery> DescribeDelivery(const Status& before, Status& 
     return std::nullopt;
 
   const auto objects = after.objects ? after.objects : std::make_shared<const api::Versions>();
-  const bool edited = before.spec_digest.empty() ? before.answers.generation != after.answers.generation
-                                                 : before.spec_digest != after.spec_digest;
+  const bool edited = before.templates != after.templates ||
+                      (before.spec_digest.empty() ? before.answers.generation != after.answers.generation
+                                                  : before.spec_digest != after.spec_digest);
   api::PastDelivery delivery{now, after.revision, edited ? Trigger::kEdit : Trigger::kVault};
   if (before.revision.empty() || after.revision == before.revision) {
     delivery.trigger = Trigger::kFirst;

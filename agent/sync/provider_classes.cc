@@ -2,12 +2,7 @@
 
 #include <algorithm>
 
-#include "kube/list.h"
-#include "kube/retry.h"
-
 namespace kvsync::sync {
-
-using namespace std::chrono_literals;
 
 ProviderClasses::ProviderClasses(const DeliveryContext& context, outputs::OtherShards& others,
                                  const plan::Policy& policy, std::vector<std::string> drivers)
@@ -18,18 +13,11 @@ ProviderClasses::ProviderClasses(const DeliveryContext& context, outputs::OtherS
       shared_{context, policy, mounts_, [this] { follow_pods_.Fire(); }},
       namespace_listener_(
           context.namespaces.OnChange([this](const std::string& ns) { OnNamespaceChange(ns); })) {
-  AwaitDefinition();
-}
-
-// A watch would complain of a missing kind, which here is no fault.
-void ProviderClasses::AwaitDefinition() {
-  const std::string ns = services_.scope.limited() ? services_.scope.namespaces.front() : "";
-  probe_ = kube::WithRetries(services_.loop, 1s, 30s, [this, ns](const Task& retry) {
-    return services_.client.Call(kube::FirstPage(kube::kProviderClass, ns, {{"limit", "1"}}),
-                                 [this, retry](const Result<kube::Reply>& reply) {
-                                   !reply || reply->status == 404 ? retry() : WatchClasses();
-                                 });
-  });
+  probe_ = kube::ProbeKind(services_.loop, services_.client, services_.scope, kube::kProviderClass,
+                           [this](int status) {
+                             if (status != 404) WatchClasses();
+                             return status != 404;
+                           });
 }
 
 void ProviderClasses::WatchClasses() {

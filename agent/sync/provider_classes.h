@@ -20,7 +20,6 @@ class ProviderClasses {
   void ReportGauges(const metrics::Report& report) const;
 
  private:
-  void AwaitDefinition();
   void WatchClasses();
   void FollowPods();
   void OnNamespaceChange(const std::string& ns);

@@ -1,7 +1,9 @@
 #include "sync/reporter.h"
 
 #include "base/backoff.h"
+#include "base/json.h"
 #include "base/log.h"
+#include "sync/external/status.h"
 
 namespace kvsync::sync {
 namespace {
@@ -13,13 +15,30 @@ int64_t VersionOf(const Value& object) { return object["metadata"]["resourceVers
 }  // namespace
 
 Reporter::Reporter(const outputs::Services& services, const kube::Type& type, const Value& resource)
-    : services_(services),
-      subject_(kube::Subject::Of(type, resource)),
-      status_(Status::Parse(resource["status"])) {}
+    : services_(services), subject_(kube::Subject::Of(type, resource)), status_(Parse(resource)) {}
+
+Status Reporter::Parse(const Value& resource) const {
+  return (kube::IsExternal(subject_.type) ? external::ParseStatus : Status::Parse)(resource["status"]);
+}
+
+Value Reporter::ToValue(const Status& status) const {
+  return kube::IsExternal(subject_.type) ? external::StatusToValue(subject_.type, status) : status.ToValue();
+}
+
+void Reporter::Withdraw() {
+  reported_ = dirty_ = false;
+  written_version_ = 0;
+  request_.Cancel();
+  turn_.Cancel();
+}
+
+void Reporter::Remind() const {
+  if (!status_.cause.empty()) PublishEvent(status_);
+}
 
 void Reporter::Observe(const Value& resource) {
   if (turn_ || VersionOf(resource) <= written_version_) return;
-  Status stored = Status::Parse(resource["status"]);
+  Status stored = Parse(resource);
   if (!reported_) {
     status_ = std::move(stored);
   } else if (stored.reason.empty()) {
@@ -34,9 +53,9 @@ void Reporter::Report(Status status) {
   reported_ = true;
   const bool continues = status.ready == status_.ready && !status_.reason.empty();
   status.transition_time = continues ? status_.transition_time : services_.loop.WallNow();
-  if (!status.SaysTheSame(status_)) {
+  if (!status.SaysTheSame(status_) || status.refresh_time != status_.refresh_time) {
     Announce(status);
-    dirty_ = true;
+    dirty_ |= !kube::IsExternal(subject_.type) || ToJson(ToValue(status)) != ToJson(ToValue(status_));
   }
   status_ = std::move(status);
   Flush();
@@ -47,9 +66,15 @@ void Reporter::Announce(const Status& next) const {
   Log(next.ready ? LogLevel::kInfo : LogLevel::kWarning,
       next.ready ? "resource recovered" : "resource is not ready",
       {{"reason", next.reason}, {"detail", next.message}}, labels());
+  PublishEvent(next);
+}
+
+void Reporter::PublishEvent(const Status& status) const {
+  const bool renamed = !status.ready && kube::IsExternal(subject_.type);
   services_.events.Publish(
-      subject_, !next.ready, next.reason, next.message,
-      next.ready ? StringMap() : kube::FailureAnnotations(next.reason, next.cause, next.facts));
+      subject_, !status.ready, renamed ? external::FailureReason(subject_.type) : status.reason,
+      status.message,
+      status.ready ? StringMap() : kube::FailureAnnotations(status.reason, status.cause, status.facts));
 }
 
 void Reporter::Flush() {
@@ -61,7 +86,7 @@ void Reporter::Write() {
   dirty_ = false;
   // The uid keeps this status off a later resource of the same name.
   Value body = subject_.type.Object(Value::Object({{"name", subject_.name.name}, {"uid", subject_.uid}}));
-  body.Add("status", status_.ToValue());
+  body.Add("status", ToValue(status_));
   kube::Request apply =
       kube::Request::Apply(kube::PathOf(subject_.type, subject_.name, "status"), "kvsync", std::move(body));
   request_ = services_.client.Call(std::move(apply), [this](const Result<kube::Reply>& reply) {

@@ -15,6 +15,11 @@ class Reporter {
   // Takes note of the status that a watch shows.
   void Observe(const Value& resource);
   void Report(Status status);
+  // Leaves the status to another writer, until the next report.
+  void Withdraw();
+  // Publishes the Event of a failure again. Events expire, and only they have the cause for an
+  // ExternalSecret.
+  void Remind() const;
 
   const kube::Subject& subject() const { return subject_; }
   // The resource's labels in metrics.
@@ -34,6 +39,9 @@ class Reporter {
 
  private:
   void Announce(const Status& next) const;
+  void PublishEvent(const Status& status) const;
+  Status Parse(const Value& resource) const;
+  Value ToValue(const Status& status) const;
   void Flush();
   void Write();
 

@@ -23,6 +23,8 @@ class ResourceSet {
     Task on_synced;                                  // may be unset
     // Gets the resources that the shard does not own. Without it, they too get a T.
     outputs::OtherShards* others = nullptr;
+    std::function<void(const Value& resource)>
+        on_object;  // sees each first, even as it is deleted; may be unset
   };
 
   ResourceSet(const outputs::Services& services, const kube::Type& type, Hooks hooks)
@@ -45,6 +47,7 @@ class ResourceSet {
  private:
   void Observe(const Value& resource) {
     const kube::Name name = kube::Name::Of(resource);
+    if (hooks_.on_object) hooks_.on_object(resource);
     if (kube::IsBeingDeleted(resource)) return Remove(name);
     if (hooks_.others != nullptr) {
       if (!scope_.Owns(resource)) {

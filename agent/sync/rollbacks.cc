@@ -1,8 +1,8 @@
 #include "sync/rollbacks.h"
 
 #include <algorithm>
-
 #include <set>
+
 #include "sync/history.h"
 
 namespace kvsync::sync {
@@ -163,7 +163,7 @@ void Rollbacks::Apply() {
   // An invalid spec has no deliveries, and must not let the waiting workloads go.
   std::set<kube::Name> data;
   for (const auto& [ns, delivery] : deliveries_) {
-    if (spec_->target.policy != api::Policy::kNone) data.insert({ns, spec_->target.name});
+    if (spec_->target.policy != api::Policy::kNone) data.insert({ns, spec_->target.Id()});
   }
   const kube::Name& name = reporter_.subject().name;
   if (!name.ns.empty()) data.insert({name.ns, fmt::format("{}{}", canary::kMountedPrefix, name.name)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/revision.h"
+#include "base/json.h"
 #include "sync/history.h"
 
 namespace kvsync::sync {
@@ -50,10 +51,18 @@ bool SecretResource::Selects(const std::string& ns) const {
   return labels != context_.namespaces.all().end() && decoded_->namespaces->Matches(labels->second);
 }
 
+api::Recipe SecretResource::CurrentRecipe() const {
+  return {.spec = decoded_->spec,
+          .for_secret = true,
+          .templates = decoded_->spec->suspend ? reporter_.status().templates : nullptr};
+}
+
+void SecretResource::Prune() { pruner_->Schedule(); }
+
 void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
   const auto [it, added] =
       deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); });
-  if (added) it->second.SetRecipe({.spec = decoded_->spec, .for_secret = true});
+  if (added) it->second.SetRecipe(CurrentRecipe());
 }
 
 pipeline::History SecretResource::Recorded() const {
@@ -75,14 +84,14 @@ void SecretResource::Reconcile() {
   if (!reconciled_ || reconciled_->generation != requested_.generation) {
     ApplyDeletionPolicy();
     std::erase_if(deliveries_, [this](const auto& item) { return !Selects(item.first); });
-    for (auto& [ns, delivery] : deliveries_) delivery.SetRecipe({.spec = decoded_->spec, .for_secret = true});
+    for (auto& [ns, delivery] : deliveries_) delivery.SetRecipe(CurrentRecipe());
 
     const pipeline::History history = Recorded();
     if (pruner_) {
       for (const auto& [ns, labels] : context_.namespaces.all()) {
         if (Selects(ns)) Add(ns, history);
       }
-      pruner_->Schedule();
+      Prune();
     } else if (decoded_) {
       Add(reporter_.subject().name.ns, history);
     }
@@ -109,7 +118,7 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
     }
     deliveries_.at(ns).Wake();
   } else if (deliveries_.erase(ns) > 0) {
-    pruner_->Schedule();
+    Prune();
     report_.Fire();
   }
 }
@@ -166,8 +175,9 @@ void SecretResource::Report() {
   status.answers = requested_;
   if (decoded_)
     status.secret_name =
-        decoded_->spec->target.policy != api::Policy::kNone ? decoded_->spec->target.name : "";
+        decoded_->spec->target.policy != api::Policy::kNone ? decoded_->spec->target.Id() : "";
   if (pruner_) status.ready_namespaces = ready;
+  RecordTemplates(status);
   RecordVersions(status);
   if (!pruner_ && !deliveries_.empty() && deliveries_.begin()->second.delivered().of_this_spec)
     status.data_revision =
@@ -185,10 +195,12 @@ void SecretResource::Report() {
 
 std::string SecretResource::SuccessMessage(const Status& status, size_t ready) const {
   const bool nothing = ready > 0 && (!status.objects || status.objects->empty());
-  std::string message = delivered_spec_.suspended()   ? "suspended, so the delivered versions stay"
-                        : nothing                     ? "nothing in the vault matches the spec"
-                        : !status.secret_name.empty() ? "the Secret matches the vault"
-                                                      : "all objects were read";
+  std::string message =
+      delivered_spec_.suspended() ? "suspended, so the delivered versions stay"
+      : nothing                   ? "nothing in the vault matches the spec"
+      : !status.secret_name.empty()
+          ? fmt::format("the {} matches the vault", kube::DataObject({.name = status.secret_name}).type.kind)
+          : "all objects were read";
   if (pruner_) message += fmt::format(" in {} namespaces", ready);
   if (const auto& canary = status.rotation().canary;
       delivered_spec_.suspended() && canary && !canary->trial.failure.empty())
@@ -225,6 +237,14 @@ void SecretResource::RecordSuspension(Status& status) const {
   status.SetRotation(std::move(state));
 }
 
+void SecretResource::RecordTemplates(Status& status) const {
+  if (pruner_ || deliveries_.empty() || deliveries_.begin()->second.delivered_data() == 0) return;
+  const auto texts =
+      api::TemplatesFromValue(api::TemplatesToValue(deliveries_.begin()->second.delivered_templates().get()));
+  // The pointer changes only when the templates do.
+  if (!texts || !status.templates || *texts != *status.templates) status.templates = texts;
+}
+
 // The record moves only with a delivery of the current spec, so a failure leaves the last good one.
 void SecretResource::RecordVersions(Status& status) {
   std::shared_ptr<const api::Versions> versions;
@@ -242,54 +262,17 @@ void SecretResource::RecordVersions(Status& status) {
   if (!versions) return;
   delivered_spec_.MarkDelivered();
   status.spec_digest = versions->size() < Status::kMaxObjects ? delivered_spec_.digest() : "";
-  status.revision = api::Revision(uid(), requested_.generation, *versions);
+  const std::string templates = status.templates ? ToJson(api::TemplatesToValue(status.templates.get())) : "";
+  status.revision = api::Revision(uid() + templates, requested_.generation, *versions);
   status.objects =
       versions->size() <= Status::kMaxObjects
           ? versions
           : std::make_shared<api::Versions>(versions->begin(), versions->begin() + Status::kMaxObjects);
 }
 
-std::vector<Delivery::Expiry> SecretResource::Expiries() const {
-  std::vector<Delivery::Expiry> expiries;
-  for (const auto& [ns, delivery] : deliveries_) {
-    for (const Delivery::Expiry& expiry : delivery.expiries()) {
-      if (std::ranges::find(expiries, expiry) == expiries.end()) expiries.push_back(expiry);
-    }
-  }
-  return expiries;
-}
-
-void SecretResource::WarnOfExpiries() {
-  const UnixSeconds now = context_.services.loop.WallNow();
-  std::vector<Delivery::Expiry> near = Expiries();
-  std::erase_if(near,
-                [now](const Delivery::Expiry& expiry) { return expiry.time > now + kExpiryWarning.count(); });
-  for (const Delivery::Expiry& expiry : near) {
-    if (std::ranges::find(warned_, expiry) != warned_.end()) continue;
-    context_.services.events.Warning(
-        reporter_.subject(), "ExpiringSoon",
-        fmt::format("{} in vault {} {} at {}; renew it there", expiry.object, expiry.vault,
-                    expiry.time <= now ? "expired" : "expires", FormatTimestamp(expiry.time)));
-  }
-  warned_ = std::move(near);
-}
-
 void SecretResource::ReportGauges(const metrics::Report& report) const {
   reporter_.ReportGauges(report, OldestSuccess(deliveries_));
-  for (const auto& [ns, delivery] : deliveries_) {
-    // Several versions of one object may be in use; the first to expire counts.
-    std::map<std::pair<std::string, std::string>, UnixSeconds> earliest;
-    for (const Delivery::Expiry& expiry : delivery.expiries()) {
-      UnixSeconds& time = earliest.try_emplace({expiry.vault, expiry.object}, expiry.time).first->second;
-      time = std::min(time, expiry.time);
-    }
-    for (const auto& [object, time] : earliest) {
-      StringMap labels = reporter_.labels();
-      labels["namespace"] = ns;
-      labels.insert({{"vault", object.first}, {"object", object.second}});
-      report(metrics::Gauge::kObjectExpiry, labels, static_cast<double>(time));
-    }
-  }
+  ReportExpiries(reporter_, deliveries_, report);
 }
 
 void SecretResource::VisitIfRotated(const RotationVisitor& visit) const {

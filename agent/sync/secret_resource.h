@@ -11,6 +11,7 @@
 #include "sync/data_revision.h"
 #include "sync/delivered_spec.h"
 #include "sync/delivery.h"
+#include "sync/expiries.h"
 #include "sync/reporter.h"
 #include "sync/rollbacks.h"
 
@@ -20,8 +21,6 @@ namespace kvsync::sync {
 // it selects. It sums their outcomes up in its status.
 class SecretResource {
  public:
-  static constexpr std::chrono::seconds kExpiryWarning = std::chrono::days(30);
-
   // Does nothing but listen until `started`, which the controller sets when it knows every resource.
   SecretResource(const DeliveryContext& context, const bool& started, const kube::Type& type,
                  const Value& resource);
@@ -30,8 +29,7 @@ class SecretResource {
   // Brings the deliveries in line with the spec and the namespaces.
   void Reconcile();
   void OnNamespaceChange(const std::string& ns);
-  // Warns once of each object that is about to expire.
-  void WarnOfExpiries();
+  void WarnOfExpiries() { expiries_.Check(context_.services, reporter_, deliveries_); }
 
   const std::string& uid() const { return reporter_.subject().uid; }
   void ReportGauges(const metrics::Report& report) const;
@@ -41,7 +39,8 @@ class SecretResource {
   void VisitIfRotated(const RotationVisitor& visit) const;
 
  private:
-  std::vector<Delivery::Expiry> Expiries() const;
+  api::Recipe CurrentRecipe() const;
+  void Prune();
   bool Selects(const std::string& ns) const;
   // What the status says was delivered.
   pipeline::History Recorded() const;
@@ -52,6 +51,7 @@ class SecretResource {
   void Report();
   // Gives nothing while a delivery is at work.
   Outcome SumOutcomes() const;
+  void RecordTemplates(Status& status) const;
   void RecordVersions(Status& status);
   void RecordDates(Status& status) const;
   void RecordSuspension(Status& status) const;
@@ -71,7 +71,7 @@ class SecretResource {
   std::unique_ptr<outputs::DeletionPolicy> deletion_policy_;  // null once it has succeeded
   std::map<std::string, Delivery> deliveries_;
   std::unique_ptr<outputs::Pruner> pruner_;  // only for a cluster resource
-  std::vector<Delivery::Expiry> warned_;
+  ExpiryWarnings expiries_;
   Rollbacks rollbacks_{context_, reporter_, deliveries_, delivered_spec_, report_};
 };
 

@@ -37,7 +37,8 @@ Status Status::Parse(const Value& status) {
                 .history = PackedHistory(api::HistoryFromValue(status["history"])),
                 .expires_at = ParseTimestamp(status["expiresAt"].text()).value_or(0),
                 .next_version_at = ParseTimestamp(status["nextVersionAt"].text()).value_or(0),
-                .unfit_for_env = status["unfitForEnv"].text()};
+                .unfit_for_env = status["unfitForEnv"].text(),
+                .templates = api::TemplatesFromValue(status["templates"])};
   parsed.SetRotation(RotationStatus::Parse(status));
   if (!status["objects"].children().empty())
     parsed.objects = std::make_shared<api::Versions>(api::VersionsFromValue(status["objects"]));
@@ -81,6 +82,7 @@ Value Status::ToValue() const {
   if (expires_at != 0) status.Add("expiresAt", FormatTimestamp(expires_at));
   if (next_version_at != 0) status.Add("nextVersionAt", FormatTimestamp(next_version_at));
   if (!unfit_for_env.empty()) status.Add("unfitForEnv", unfit_for_env);
+  if (templates) status.Add("templates", api::TemplatesToValue(templates.get()));
   rotation().AddTo(status);
   return status;
 }
@@ -107,7 +109,7 @@ bool Status::SaysTheSame(const Status& other) const {
   const auto content = [](const Status& s) {
     return std::tie(s.answers, s.ready, s.stalled, s.reason, s.message, s.cause, s.facts, s.secret_name,
                     s.revision, s.data_revision, s.ready_namespaces, ObjectsOf(s), s.spec_digest, s.history,
-                    s.expires_at, s.next_version_at, s.unfit_for_env, s.rotation());
+                    s.expires_at, s.next_version_at, s.unfit_for_env, s.templates, s.rotation());
   };
   return content(*this) == content(other);
 }

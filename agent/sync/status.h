@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "api/bundle.h"
 #include "api/plan.h"
 #include "base/result.h"
 #include "kube/kinds.h"
@@ -60,6 +61,9 @@ struct Status {
   UnixSeconds expires_at = 0;
   UnixSeconds next_version_at = 0;
   std::string unfit_for_env;
+  std::shared_ptr<const api::TemplateTexts> templates;  // may be null
+  // For an ExternalSecret, whose syncedResourceVersion is in `revision`.
+  UnixSeconds refresh_time = 0;
   std::shared_ptr<const RotationStatus> rare;  // null while it is empty
 };
 

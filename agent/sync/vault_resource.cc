@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 
 namespace kvsync::sync {
@@ -44,7 +45,13 @@ void VaultResource::SetSpec(const Value& resource) {
   loader_.reset();
   resolved_.reset();
   queue_.reset();
-  Result<api::VaultSpec> spec = inputs::DecodeVault(api::Field(resource));
+  tenants_.clear();
+  per_namespace_.reset();
+  foreign_ = kube::IsExternal(reporter_->subject().type) &&
+             !inputs::IsServedStore(resource, shared_.controller_class);
+  if (foreign_) reporter_->Withdraw();
+  Result<api::VaultSpec> spec =
+      foreign_ ? InvalidSpec("it is left to another controller") : inputs::DecodeVault(api::Field(resource));
   if (spec) {
     // Those whom the rules admit may learn why the vault is not admitted itself.
     allow_ = spec->allow;
@@ -52,8 +59,29 @@ void VaultResource::SetSpec(const Value& resource) {
     spec = identity::Admit(std::move(*spec), reporter_->subject().name.ns, shared_.policy);
   }
   if (!spec) return Publish(Failure(spec.error()));
+  if (spec->auth.IsPerNamespace()) {
+    per_namespace_ = std::make_unique<const api::VaultSpec>(std::move(*spec));
+    return Publish(InvalidSpec("it has no identity of its own"));
+  }
   loader_.emplace(shared_.services, shared_.accounts, std::move(*spec), shared_.policy,
                   [this](SourceResult source) { Publish(std::move(source)); });
+}
+
+const std::optional<plan::Vault>& VaultResource::ResolvedFor(const std::string& ns) {
+  if (!per_namespace_) return resolved_;
+  Tenant& tenant = tenants_[ns];
+  if (!tenant.loader) {
+    tenant.loader.emplace(shared_.services, shared_.accounts, identity::ForNamespace(*per_namespace_, ns),
+                          shared_.policy, [this, &tenant, ns](SourceResult source) {
+                            tenant.resolved = plan::Vault{std::move(source), allow_};
+                            Announce(ns);
+                          });
+  }
+  return tenant.resolved;
+}
+
+void VaultResource::Announce(const std::string& ns) const {
+  shared_.on_change(reporter_->subject().type, reporter_->subject().name, ns);
 }
 
 void VaultResource::Publish(SourceResult source) {
@@ -68,7 +96,7 @@ void VaultResource::Publish(SourceResult source) {
     if (reads_) reads_listener_ = reads_->OnOutcome([this] { Report(); });
     resolved_ = plan::Vault{std::move(source), allow_};
     Listen();
-    shared_.on_change(reporter_->subject().name);
+    Announce();
   }
   Report();
 }
@@ -80,8 +108,17 @@ void VaultResource::Listen() {
 }
 
 void VaultResource::Report() {
-  if (!owned_ || !resolved_ || (session_ && !session_->outcome())) return;
+  if (!owned_ || foreign_ || !resolved_ || (session_ && !session_->outcome())) return;
   Status status{.answers = requested_};
+  if (per_namespace_) {
+    status.SetOutcome({}, "each namespace signs in for itself");
+    return Conclude(std::move(status));
+  }
+  // For the operator, a store that is not ready stops all who use it. So it answers for its credential alone.
+  if (session_ && kube::IsExternal(reporter_->subject().type)) {
+    status.SetOutcome(*session_->outcome(), "");
+    return Conclude(std::move(status));
+  }
   const bool has_token = session_ && *session_->outcome();
   if (has_token && !reads_->outcome() && blames_reads_) {
     // Until the first reads have ended, a failure stands, so that a restart writes nothing.
@@ -98,6 +135,14 @@ void VaultResource::Report() {
     if (outcome && events_) ReportQueue(status);
   } else {
     status.SetOutcome(Failure(resolved_->source.error()), "");
+  }
+  Conclude(std::move(status));
+}
+
+void VaultResource::Conclude(Status status) {
+  if (status.ready && kube::IsExternal(reporter_->subject().type)) {
+    status.reason = "Valid";
+    status.message = "store validated";
   }
   if (status.ready || reporter_->status().ready) last_success_ = shared_.services.loop.Now();
   reporter_->Report(std::move(status));
@@ -134,7 +179,7 @@ void VaultResource::ReportQueue(Status& status) const {
 }
 
 void VaultResource::ReportGauges(const metrics::Report& report) const {
-  if (!owned_) return;
+  if (!owned_ || foreign_) return;
   reporter_->ReportGauges(report, reporter_->status().ready ? shared_.services.loop.Now() : last_success_);
   if (queue_) report(metrics::Gauge::kEventQueueUp, reporter_->labels(), events_ && events_->up() ? 1 : 0);
 }

@@ -13,9 +13,9 @@
 
 namespace kvsync::sync {
 
-// A KeyVault or ClusterKeyVault. It follows the Secrets or the service account that the spec refers to, keeps
-// the resulting identity signed in, listens to the event queue if there is one, and reports how that and
-// the reads of those who use it go. Nothing that they do depends on its status.
+// A KeyVault, a ClusterKeyVault or a store. It follows the Secrets or the service account that the spec
+// refers to, keeps the resulting identity signed in, listens to the event queue if there is one, and reports
+// how that and the reads of those who use it go. Nothing that they do depends on its status.
 class VaultResource {
  public:
   struct Shared {
@@ -25,8 +25,9 @@ class VaultResource {
     fetch::Cache& cache;
     EventQueues& queues;
     const plan::Policy& policy;
-    // Called when resolved() changes.
-    std::function<void(const kube::Name&)> on_change;
+    // Called when ResolvedFor changes, for one namespace or, if that is empty, for all.
+    std::function<void(const kube::Type&, const kube::Name&, const std::string& ns)> on_change;
+    std::string controller_class;  // see external::IsServed
   };
 
   VaultResource(const Shared& shared, const kube::Type& type, const Value& resource);
@@ -35,11 +36,23 @@ class VaultResource {
 
   const std::string& uid() const { return reporter_->subject().uid; }
   // Nothing while the referents of a new spec are being read.
-  const std::optional<plan::Vault>& resolved() const { return resolved_; }
+  const std::optional<plan::Vault>& ResolvedFor(const std::string& ns);
+  // Drops what has been read for that namespace alone.
+  void Release(const std::string& ns) { tenants_.erase(ns); }
+  // Whether it is a store that is left to another controller.
+  bool foreign() const { return foreign_; }
   void ReportGauges(const metrics::Report& report) const;
 
  private:
+  // The credential of one namespace, for a vault that has no other.
+  struct Tenant {
+    std::optional<plan::Vault> resolved;
+    std::optional<SourceLoader> loader;
+  };
+
   void SetSpec(const Value& resource);
+  void Announce(const std::string& ns = "") const;
+  void Conclude(Status status);
   void Publish(SourceResult source);
   void Listen();
   void Report();
@@ -50,7 +63,10 @@ class VaultResource {
   std::optional<Reporter> reporter_;  // always set
   // Every shard may use the vault. The one that owns it reports on it, and takes its queue's messages.
   bool owned_;
+  bool foreign_ = false;
   Requested requested_;
+  std::unique_ptr<const api::VaultSpec> per_namespace_;  // the admitted spec, if its auth IsPerNamespace
+  std::map<std::string, Tenant> tenants_;
   std::vector<api::AllowRule> allow_;
   std::optional<api::EventQueue> queue_;
   std::optional<SourceLoader> loader_;

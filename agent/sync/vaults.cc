@@ -28,57 +28,93 @@ Vaults::Vaults(const outputs::Services& services, identity::Sessions& sessions, 
               cache,
               queues_,
               policy,
-              [this](const kube::Name& name) { Notify(name); }},
-      namespaced_(services, kube::kKeyVault, HooksFor(kube::kKeyVault, on_synced)),
-      cluster_(services, kube::kClusterKeyVault, HooksFor(kube::kClusterKeyVault, on_synced)) {}
+              [this](const kube::Type& type, const kube::Name& name, const std::string& only_for) {
+                Notify({{name.ns.empty(), name.name, kube::IsExternal(type)},
+                        name.ns.empty() ? only_for : name.ns});
+                if (kube::IsExternal(type) && only_for.empty()) on_store_change_(name);
+              }} {
+  for (const kube::Type* type : {&kube::kKeyVault, &kube::kClusterKeyVault})
+    sets_.try_emplace(type->kind, services, *type, HooksFor(*type, [on_synced, type] { on_synced(*type); }));
+}
 
-ResourceSet<VaultResource>::Hooks Vaults::HooksFor(const kube::Type& type,
-                                                   const std::function<void(const kube::Type&)>& on_synced) {
+Handle Vaults::WatchStores(const StoreHooks& hooks) {
+  shared_.controller_class = hooks.controller_class;
+  on_store_change_ = hooks.on_change;
+  for (const kube::Type* type : {&kube::kSecretStore, &kube::kClusterSecretStore}) {
+    ResourceSet<VaultResource>::Hooks own = HooksFor(*type, hooks.on_synced);
+    own.on_object = std::bind_front(hooks.on_object, *type);
+    sets_.try_emplace(type->kind, shared_.services, *type, std::move(own));
+  }
+  return Handle([this] {
+    sets_.erase(kube::kSecretStore.kind);
+    sets_.erase(kube::kClusterSecretStore.kind);
+  });
+}
+
+ResourceSet<VaultResource>::Hooks Vaults::HooksFor(const kube::Type& type, Task on_synced) {
   return {[this, &type](const Value& resource) {
             return std::make_unique<VaultResource>(shared_, type, resource);
           },
-          shared_.on_change, [on_synced, &type] { on_synced(type); }};
+          [this, &type](const kube::Name& name) { shared_.on_change(type, name, ""); }, std::move(on_synced)};
+}
+
+VaultResource* Vaults::Resource(const api::VaultRef& ref, const std::string& ns) const {
+  const auto& vaults = sets_.at(ref.kind()).items();
+  const auto found = vaults.find(NameOf(ref, ns));
+  return found == vaults.end() ? nullptr : found->second.get();
 }
 
 Awaited<const plan::Vault*> Vaults::Find(const api::VaultRef& ref, const std::string& ns) const {
   if (ref.cluster && shared_.services.scope.limited()) {
-    return Fail(Reason::kNotAllowed, Next::kWait,
-                "this controller is limited to named namespaces, so it cannot read ClusterKeyVaults; use a "
-                "KeyVault in namespace {}",
-                ns);
+    return Fail(
+        Reason::kNotAllowed, Next::kWait,
+        "this controller is limited to named namespaces, so it cannot read {}s; use a {} in namespace {}",
+        ref.kind(), api::VaultRef{.store = ref.store}.kind(), ns);
   }
-  const auto& vaults = (ref.cluster ? cluster_ : namespaced_).items();
-  const auto found = vaults.find(NameOf(ref, ns));
-  if (found == vaults.end() ? unconfirmed_.contains(NameOf(ref, ns)) : !found->second->resolved())
-    return std::nullopt;
-  return found == vaults.end() ? nullptr : &*found->second->resolved();
+  VaultResource* vault = Resource(ref, ns);
+  if (vault == nullptr)
+    return unconfirmed_.contains({ref, NameOf(ref, ns).ns}) ? Awaited<const plan::Vault*>() : nullptr;
+  const std::optional<plan::Vault>& resolved = vault->ResolvedFor(ns);
+  return resolved ? Awaited<const plan::Vault*>(&*resolved) : std::nullopt;
 }
 
 Handle Vaults::OnChange(const api::VaultRef& ref, const std::string& ns, Task listener) {
-  const kube::Name name = NameOf(ref, ns);
   const outputs::Services& services = shared_.services;
-  if (!(ref.cluster ? cluster_ : namespaced_).items().contains(name) &&
-      !(ref.cluster && services.scope.limited())) {
-    unconfirmed_[name] = kube::ConfirmAbsence(services.loop, services.client,
-                                              ref.cluster ? kube::kClusterKeyVault : kube::kKeyVault, name,
-                                              [this, name] { Notify(name); });
+  if (Resource(ref, ns) == nullptr && !(ref.cluster && services.scope.limited())) {
+    const Key vault{ref, NameOf(ref, ns).ns};
+    unconfirmed_[vault] = kube::ConfirmAbsence(services.loop, services.client, kube::TypeOf(ref),
+                                               NameOf(ref, ns), [this, vault] { Notify(vault); });
   }
-  auto listeners = Share(listeners_, name, [] { return std::make_unique<Listeners<>>(); });
+  auto listeners = Share(listeners_, Key{ref, ns}, [] { return std::make_unique<Listeners<>>(); });
   auto subscription = std::make_shared<Handle>(listeners->Add(std::move(listener)));
-  return Handle([this, name, listeners, subscription] {
+  return Handle([this, &key = listeners_.find({ref, ns})->first, listeners, subscription] {
     subscription->Cancel();
-    if (listeners->empty()) unconfirmed_.erase(name);
+    if (listeners->empty()) OnUnwanted(key);
   });
 }
 
-void Vaults::Notify(const kube::Name& name) {
-  unconfirmed_.erase(name);
-  if (const auto found = listeners_.find(name); found != listeners_.end()) found->second.lock()->Notify();
+void Vaults::OnUnwanted(const Key& key) {
+  const auto& [ref, ns] = key;
+  if (VaultResource* vault = Resource(ref, ns)) return vault->Release(ns);
+  for (auto it = listeners_.lower_bound({ref, ""});
+       ref.cluster && it != listeners_.end() && it->first.first == ref; ++it) {
+    if (!it->second.lock()->empty()) return;
+  }
+  unconfirmed_.erase({ref, NameOf(ref, ns).ns});
+}
+
+void Vaults::Notify(const Key& key) {
+  std::vector<std::shared_ptr<Listeners<>>> concerned;
+  for (auto it = listeners_.lower_bound(key);
+       it != listeners_.end() && (key.second.empty() ? it->first.first == key.first : it->first == key); ++it)
+    concerned.push_back(it->second.lock());
+  unconfirmed_.erase(Key(key));
+  for (const auto& listeners : concerned) listeners->Notify();
 }
 
 void Vaults::ReportGauges(const metrics::Report& report) const {
-  for (const auto* set : {&namespaced_, &cluster_}) {
-    for (const auto& [name, vault] : set->items()) vault->ReportGauges(report);
+  for (const auto& [kind, set] : sets_) {
+    for (const auto& [name, vault] : set.items()) vault->ReportGauges(report);
   }
 }
 

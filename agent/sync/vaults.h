@@ -10,15 +10,28 @@
 
 namespace kvsync::sync {
 
-// Every KeyVault and ClusterKeyVault.
+// Every KeyVault and ClusterKeyVault and, on request, every store of External Secrets.
 class Vaults {
  public:
+  struct StoreHooks {
+    std::string controller_class;
+    Task on_synced;  // called for either kind once it is listed
+    std::function<void(const kube::Type&, const Value& store)> on_object;
+    std::function<void(const kube::Name&)> on_change;
+  };
+
   // `on_synced` is called for either kind once it is listed.
   Vaults(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
          const plan::Policy& policy, const std::function<void(const kube::Type&)>& on_synced);
 
-  // The vault that `ref` means in namespace `ns`, as a plan::FindVault gives it.
+  // The stores are followed for as long as the Handle is held.
+  Handle WatchStores(const StoreHooks& hooks);
+
+  // The vault that `ref` means in namespace `ns`, as a plan::FindVault gives it. Hold a Handle of OnChange
+  // first.
   Awaited<const plan::Vault*> Find(const api::VaultRef& ref, const std::string& ns) const;
+  // Null if no watch has shown it.
+  VaultResource* Resource(const api::VaultRef& ref, const std::string& ns) const;
 
   // Calls back when the vault that `ref` means in namespace `ns` comes, goes or changes.
   Handle OnChange(const api::VaultRef& ref, const std::string& ns, Task listener);
@@ -28,18 +41,21 @@ class Vaults {
   void ReportGauges(const metrics::Report& report) const;
 
  private:
-  ResourceSet<VaultResource>::Hooks HooksFor(const kube::Type& type,
-                                             const std::function<void(const kube::Type&)>& on_synced);
-  void Notify(const kube::Name& name);
+  // A reference, and a namespace in which it is used. An empty one stands for all.
+  using Key = std::pair<api::VaultRef, std::string>;
+
+  ResourceSet<VaultResource>::Hooks HooksFor(const kube::Type& type, Task on_synced);
+  void Notify(const Key& key);
+  void OnUnwanted(const Key& key);
 
   kube::Tracker accounts_;
-  std::map<kube::Name, std::weak_ptr<Listeners<>>> listeners_;
+  std::map<Key, std::weak_ptr<Listeners<>>> listeners_;
   // For the vaults that are wanted and that no watch has shown, until the API server confirms their absence.
-  std::map<kube::Name, Handle> unconfirmed_;
+  std::map<Key, Handle> unconfirmed_;
   EventQueues queues_;
   VaultResource::Shared shared_;
-  ResourceSet<VaultResource> namespaced_;
-  ResourceSet<VaultResource> cluster_;
+  std::function<void(const kube::Name&)> on_store_change_;
+  std::map<std::string_view, ResourceSet<VaultResource>> sets_;  // by kind
 };
 
 // Asks the API server for tokens of service accounts.

@@ -111,11 +111,16 @@ std::vector<Intake> IntakesOf(const Value& pod) {
 bool MayTake(const Intake& intake, const Source& source, const api::ObjectVersion& object) {
   if (intake.key.empty() || !source.spec) return true;
   if (const auto& templates = source.spec->target.templated;
-      templates && templates->data.contains(intake.key))
+      templates && std::ranges::any_of(templates->parts, [&intake](const auto& part) {
+        return part.gives_keys || part.key == intake.key;
+      }))
     return true;
   const auto entry = std::ranges::find(source.spec->entries, intake.key, &api::Entry::key);
-  return entry == source.spec->entries.end() || object.version.empty() ||
-         Lower(entry->object_name) == object.name;
+  if (entry == source.spec->entries.end() || object.version.empty() ||
+      Lower(entry->object_name) == object.name)
+    return true;
+  return entry != source.spec->entries.begin() && entry[-1].kind == api::Entry::Kind::kPassword &&
+         Lower(entry[-1].object_name) == object.name;
 }
 
 Verdict Compare(const Intake& intake, const Source& source, const api::ObjectVersion& object) {
@@ -142,9 +147,10 @@ std::string WorkloadOf(const Value& pod) {
   for (const Value& owner : metadata["ownerReferences"].children()) {
     if (!owner["controller"].IsTrue()) continue;
     const std::string& name = owner["name"].text();
-    const std::string hash = "-" + metadata["labels"]["pod-template-hash"].text();
+    const Value* argo = metadata["labels"].Find("rollouts-pod-template-hash");
+    const std::string hash = "-" + (argo != nullptr ? *argo : metadata["labels"]["pod-template-hash"]).text();
     if (owner["kind"].text() == "ReplicaSet" && name.ends_with(hash))
-      return "Deployment/" + name.substr(0, name.size() - hash.size());
+      return (argo != nullptr ? "Rollout/" : "Deployment/") + name.substr(0, name.size() - hash.size());
     return fmt::format("{}/{}", owner["kind"].text(), name);
   }
   return "Pod/" + metadata["name"].text();

@@ -1,7 +1,10 @@
 #include "usage/source.h"
 
+#include "api/external_marks.h"
+#include "api/key_changes.h"
 #include "api/revision.h"
 #include "api/suspension.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
 
@@ -45,7 +48,44 @@ Source Source::OfStatus(std::string_view kind, kube::Name name, std::shared_ptr<
                 .history = api::HistoryFromValue(status["history"]),
                 .on_trial = !status["canary"]["workload"].text().empty()};
   if (source.spec && source.spec->target.policy != api::Policy::kNone)
-    source.secrets.insert(source.spec->target.name);
+    source.secrets.insert(source.spec->target.Id());
+  return source;
+}
+
+Source Source::OfExternalSecret(const Value& resource, const api::SecretSpec& spec, const Value& secret) {
+  const Value& annotations = secret["metadata"]["annotations"];
+  const Value& ready = api::ConditionOf(resource["status"], "Ready");
+  Source source{.kind = resource["kind"].text(),
+                .name = kube::Name::Of(resource),
+                .spec = std::make_shared<const api::SecretSpec>(spec),
+                .secrets = {spec.target.name}};
+  const Result<Value> objects = ParseJson(annotations[api::ObjectsAnnotation(source.name.name)].text());
+  if (!objects) {
+    source.doubt = "kvsync has not written its Secret, or you may not list that";
+    for (const api::Entry& entry : spec.entries) {
+      if (!entry.selector) source.objects.push_back({"", entry.object_type, Lower(entry.object_name)});
+    }
+    return source;
+  }
+  source.objects = api::VersionsFromValue(*objects);
+  source.doubt = ready["status"].text() != "True"            ? "it is not ready"
+                 : spec.refresh_interval == Duration::zero() ? "it does not poll"
+                 : resource["status"]["syncedResourceVersion"].text() != api::SyncedVersionOf(resource)
+                     ? "the controller is at work on it"
+                     : "";
+
+  // All that is known of its past is when the data last changed.
+  UnixSeconds changed = api::KeyChanges::Parse(annotations[api::kChangesAnnotation].text()).Latest();
+  for (const Value& entry : secret["metadata"]["managedFields"].children()) {
+    if (entry["manager"].text() == api::ExternalManager(source.name.name))
+      changed = std::max(changed, ParseTimestamp(entry["time"].text()).value_or(0));
+  }
+  using Trigger = api::PastDelivery::Trigger;
+  const UnixSeconds created = kube::CreationTime(secret);
+  source.history = {{.time = std::max(changed, created),
+                     .trigger = changed == 0 ? Trigger::kFirst : Trigger::kVault,
+                     .truncated = true,
+                     .versions = std::make_shared<const api::Versions>(source.objects)}};
   return source;
 }
 

@@ -18,6 +18,8 @@ struct Source {
   static Source OfResource(const Value& resource);
   static Source OfStatus(std::string_view kind, kube::Name name, std::shared_ptr<const api::SecretSpec> spec,
                          const Value& status);
+  // `secret` is the metadata of its Secret, which has the versions. It is null if that cannot be read.
+  static Source OfExternalSecret(const Value& resource, const api::SecretSpec& spec, const Value& secret);
   // A class or a FlexVolume, for which nobody records versions.
   static Source OfRecipe(std::string_view kind, kube::Name name, const api::Recipe& recipe);
 

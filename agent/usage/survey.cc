@@ -13,6 +13,10 @@ std::array<std::string, 6> PlaceOf(const Row& row) {
   return {row.object, row.vault, row.ns, row.resource, row.via, row.workload};
 }
 
+std::string ViaOf(const std::string& id) {
+  return id.starts_with(api::kConfigMapPrefix) ? id : "Secret/" + id;
+}
+
 Row NotingTrial(Row row, const Source& source) {
   if (source.on_trial && row.note.empty()) row.note = "its canary has not passed yet";
   row.may_need_older |= source.on_trial;
@@ -53,7 +57,7 @@ std::vector<api::ObjectVersion> Survey::ObjectsOf(const Source& source) const {
   std::map<ObjectKey, api::ObjectVersion> objects;
   const auto is_asked = [this](const api::ObjectVersion& each) {
     return (query_.object.empty() || each.name == query_.object) &&
-           (query_.vault.empty() || (each.vault + ".").starts_with(query_.vault + "."));
+           (query_.vault.empty() || each.vault.empty() || (each.vault + ".").starts_with(query_.vault + "."));
   };
   for (const api::ObjectVersion& object : source.objects) {
     if (!is_asked(object)) continue;
@@ -107,7 +111,7 @@ void Survey::AddPod(const Value& pod) {
   for (const Intake& intake : IntakesOf(pod)) {
     if (intake.kind != inputs::kFlexVolume.kind) {
       const std::vector<size_t> found = SourcesOf(ns, intake);
-      if (found.empty()) unexplained_.insert(intake.kind);
+      if (found.empty() && !intake.name.starts_with(api::kConfigMapPrefix)) unexplained_.insert(intake.kind);
       for (const size_t index : found) Add(pod, intake, sources_[index]);
       continue;
     }
@@ -123,7 +127,7 @@ void Survey::AddPod(const Value& pod) {
 
 void Survey::Add(const Value& pod, const Intake& intake, const Source& source) {
   const kube::Name name = kube::Name::Of(pod);
-  const std::string via = intake.kind == "Secret" ? "Secret/" + intake.name : "volume/" + intake.volume;
+  const std::string via = intake.kind == "Secret" ? ViaOf(intake.name) : "volume/" + intake.volume;
   for (const api::ObjectVersion& object : ObjectsOf(source)) {
     if (!MayTake(intake, source, object)) continue;
     const auto [standing, note] = Standing(source, object);
@@ -151,7 +155,7 @@ std::vector<Row> Survey::Rows() const {
                                    object.version,
                                    source.name.ns,
                                    source.Title(),
-                                   secret.empty() ? "" : "Secret/" + secret,
+                                   secret.empty() ? "" : ViaOf(secret),
                                    "",
                                    {},
                                    note,

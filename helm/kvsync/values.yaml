@@ -21,8 +21,11 @@ config:
     # Roll workloads that opt in when a Secret of theirs changes. When false, the controller gets
     # no access to workloads.
     enabled: true
-    # Also honour Reloader's annotations, for kvsync's Secrets only.
+    # Also honour Reloader's annotations, for any Secret or ConfigMap.
     reloaderAnnotations: false
+  externalSecrets:
+    # Serve the resources of External Secrets Operator. When false, the controller gets no access to them.
+    enabled: false
 
 # PEM certificates to trust for Azure traffic, besides the public roots. A change rolls the pods.
 caBundle: ""
@@ -33,6 +36,8 @@ crds:
   # Also SecretProviderClass, where no other installer has. Tools that run `helm template` cannot look,
   # so with those set it to false on a cluster that has the Secrets Store CSI Driver.
   secretProviderClass: true
+  # Also minimal definitions of ExternalSecret and the stores, for a cluster that never had the operator.
+  externalSecrets: false
 
 admissionPolicies:
   # Narrow what kvsync's accounts may do with tokens, workloads, Secrets and Nodes, and keep users from

@@ -13,15 +13,17 @@ class WorkloadIdentityCredential final : public Credential {
     return api::Auth{
         .tenant_id = fields["tenantId"].text(),
         .client_id = fields["clientId"].text(),
-        .service_account = api::Reference{fields["namespace"].text(), fields["serviceAccountName"].text()}};
+        .service_account = api::Reference{fields["namespace"].text(), fields["serviceAccountName"].text()},
+        .client_id_ref = DecodeKeyRef(fields["clientIdRef"]),
+        .tenant_id_ref = DecodeKeyRef(fields["tenantIdRef"])};
   }
 
   Result<> Admit(const api::Auth&, const std::string&, const plan::Policy&) const override { return {}; }
 
-  std::string Describe(const api::Auth&, const api::Identity& identity) const override {
+  std::string Describe(const api::Auth& auth, const api::Identity& identity) const override {
     const api::Reference& account = identity.service_account;
     return fmt::format(
-        "client {}{}", identity.client_id,
+        "{}{}", auth.client_id_ref ? DescribeApplication(auth) : "client " + identity.client_id,
         account.name.empty() ? "" : fmt::format(" (service account {}/{})", account.ns, account.name));
   }
 

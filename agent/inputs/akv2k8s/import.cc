@@ -8,26 +8,15 @@
 namespace kvsync::inputs::importer {
 namespace {
 
-// The template functions that follow $value, such as " | trim". Nothing if one is unknown.
-std::optional<std::string> TemplatePipeline(const Field& transforms) {
-  std::string pipeline;
-  bool known = true;
-  for (const Field& transform : transforms.Items()) {
-    const std::string_view name = transform.OneOf({"trim", "base64encode", "base64decode"});
-    pipeline += name == "trim" ? " | trim" : name == "base64encode" ? " | b64enc" : " | b64dec";
-    known &= !name.empty();
-  }
-  return known ? std::optional(pipeline) : std::nullopt;
-}
-
 // Adds a Secret's keys to a draft, with a method for each type of object. None is added if the Secret cannot
 // be made.
 class KeyConverter {
  public:
-  KeyConverter(const Field& output, Value object, ResourceDraft& draft)
+  // `destination` is the output's secret or configMap.
+  KeyConverter(const Field& output, const Field& destination, Value object, ResourceDraft& draft)
       : output_(output),
-        type_(output["secret"]["type"]),
-        data_key_(output["secret"]["dataKey"]),
+        type_(destination["type"]),
+        data_key_(destination["dataKey"]),
         object_(std::move(object)),
         draft_(draft) {}
 
@@ -108,7 +97,8 @@ class KeyConverter {
 };
 
 // Returns whether there is anything to read.
-bool ConvertVaultObject(const Field& object, const Field& output, ResourceDraft& draft) {
+bool ConvertVaultObject(const Field& object, const Field& output, const Field& destination,
+                        ResourceDraft& draft) {
   Value named = Value::Object({{"objectName", object["name"].Copy()}});
   object["version"].CopyTo(named, "objectVersion");
   const Field content = object["contentType"];
@@ -117,9 +107,9 @@ bool ConvertVaultObject(const Field& object, const Field& output, ResourceDraft&
       typed.Require() ? typed.OneOf({"secret", "certificate", "key", "multi-key-value-secret"}) : "";
   if (type != "secret") output["transform"].Unused("it applied only to the object type secret");
 
-  KeyConverter keys(output, named, draft);
+  KeyConverter keys(output, destination, named, draft);
   if (type == "multi-key-value-secret") {
-    output["secret"]["dataKey"].Unused("the value has its own keys");
+    destination["dataKey"].Unused("the value has its own keys");
     const std::string_view format =
         content.Require() ? content.OneOf({"application/x-json", "application/x-yaml"}) : "";
     if (format.empty()) return false;
@@ -136,52 +126,66 @@ bool ConvertVaultObject(const Field& object, const Field& output, ResourceDraft&
   return !draft.data.empty();
 }
 
-std::string AddVault(const Field& vault, Document& document, Context& context) {
-  const Field name = vault["name"];
-  vault["azureIdentity"].Unused("akv2k8s signed in as its controller all the same");
-  name.Note(fmt::format("the KeyVault is for the public cloud, and signs in as kvsync's controller; {}",
-                        kNeedsNodeIdentity));
-  ResourceDraft draft{.kind = "KeyVault", .name = Lower(name.Text()), .successor = false};
-  draft.spec.Add("url", name.Traced(fmt::format("https://{}.vault.azure.net", draft.name)));
-  draft.spec.Add("auth", Value::Object({{"agent", Value::Object()}}));
-  return context.output.AddUnderFreeName(document, std::move(draft));
+// Makes the resource for output.secret or output.configMap.
+void ConvertOutput(const Field& destination, const std::string& name, Document& document, Context& context) {
+  const Field spec = document.root()["spec"];
+  const bool config_map = destination.value().name() == "configMap";
+  ResourceDraft draft{.kind = "KeyVaultSecret", .name = name};
+  draft.spec.Add("vaultRef", AddAgentVault(spec["vault"], spec["vault"]["name"], document, context));
+  if (config_map) draft.target.Add("kind", "ConfigMap");
+  destination["name"].CopyTo(draft.target, "name");
+  const Field type = destination["type"];
+  type.CopyTo(draft.target, "type");
+  // A ConfigMap or an Opaque Secret keeps its other keys, and may be shared with resources that are not in
+  // this input.
+  draft.adopt = type && type.Text() != "Opaque";
+  if (!draft.adopt) draft.target.Add("policy", "Merge");
+  CopyMetadata(document.root()["metadata"], draft.target);
+  if (!ConvertVaultObject(spec["vault"]["object"], spec["output"], destination, draft)) return;
+
+  destination["name"].Note(
+      fmt::format("stop akv2k8s, then delete this resource with --cascade=orphan, or the {} loses its keys",
+                  config_map ? "ConfigMap" : "Secret"));
+  context.output.Add(document, std::move(draft));
 }
 
 }  // namespace
 
+std::optional<std::string> TemplatePipeline(const Field& transforms) {
+  std::string pipeline;
+  bool known = true;
+  for (const Field& transform : transforms.Items()) {
+    const std::string_view name = transform.OneOf({"trim", "base64encode", "base64decode"});
+    pipeline += name == "trim" ? " | trim" : name == "base64encode" ? " | b64enc" : " | b64dec";
+    known &= !name.empty();
+  }
+  return known ? std::optional(pipeline) : std::nullopt;
+}
+
+Value AddAgentVault(const Field& vault, const Field& origin, Document& document, Context& context) {
+  const Field name = vault["name"];
+  vault["azureIdentity"].Unused("akv2k8s signed in as its controller all the same");
+  origin.Note(fmt::format("the KeyVault is for the public cloud, and signs in as kvsync's controller; {}",
+                          kNeedsNodeIdentity));
+  ResourceDraft draft{.kind = "KeyVault", .name = Lower(name.Text()), .successor = false};
+  draft.spec.Add("url", origin.Traced(fmt::format("https://{}.vault.azure.net", draft.name)));
+  draft.spec.Add("auth", Value::Object({{"agent", Value::Object()}}));
+  return Value::Object(
+      {{"name", origin.Traced(context.output.AddUnderFreeName(document, std::move(draft)))}});
+}
+
 void ConvertAzureKeyVaultSecret(Document& document, Context& context) {
-  const Field spec = document.root()["spec"];
-  const Field output = spec["output"];
+  const Field output = document.root()["spec"]["output"];
   const Field secret = output["secret"];
   const Field config_map = output["configMap"];
   if (document.has_variables()) document.RefuseVariableType(secret["type"]);
-  config_map["dataKey"].Skip();
-  if (config_map["name"]) config_map.Problem("kvsync writes only Secrets; use output.secret");
-  if (!secret["name"]) {
-    if (!config_map["name"]) {
-      secret["name"].Problem(
-          "is missing, so this serves env injection, which kvsync does not do; name a Secret and a dataKey, "
-          "and have the pods use secretKeyRef");
-    }
-    return spec.Skip();
-  }
   if (secret["chainOrder"]) secret["chainOrder"].OneOf({"ensureserverfirst"});
 
-  const Field type = secret["type"];
-  ResourceDraft draft{.kind = "KeyVaultSecret", .name = document.name()};
-  draft.spec.Add(
-      "vaultRef",
-      Value::Object({{"name", spec["vault"]["name"].Traced(AddVault(spec["vault"], document, context))}}));
-  secret["name"].CopyTo(draft.target, "name");
-  type.CopyTo(draft.target, "type");
-  // An Opaque Secret keeps its other keys, and may be shared with resources that are not in this input.
-  draft.adopt = type && type.Text() != "Opaque";
-  if (!draft.adopt) draft.target.Add("policy", "Merge");
-  CopyMetadata(document.root()["metadata"], draft.target);
-  if (!ConvertVaultObject(spec["vault"]["object"], output, draft)) return;
-  secret["name"].Note(
-      "stop akv2k8s, then delete this resource with --cascade=orphan, or the Secret loses its keys");
-  context.output.Add(document, std::move(draft));
+  secret["name"] ? ConvertOutput(secret, document.name(), document, context) : secret.Skip();
+  config_map["name"]
+      ? ConvertOutput(config_map, document.name() + (secret["name"] ? "-config" : ""), document, context)
+      : config_map.Skip();
+  if (!secret["name"] && !config_map["name"]) ConvertInjectedSecret(document, context);
 }
 
 }  // namespace kvsync::inputs::importer

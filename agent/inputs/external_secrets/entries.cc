@@ -1,6 +1,6 @@
-#include "api/schema.h"
 #include "base/text.h"
 #include "inputs/external_secrets/external_secrets.h"
+#include "render/query.h"
 
 namespace kvsync::inputs::importer {
 namespace {
@@ -8,33 +8,25 @@ namespace {
 // Each of these adds to `entry`, and returns false if the entry would not give the same bytes.
 
 bool ConvertStrategies(const Field& source, Value& entry) {
-  const Field nulls = source["nullBytePolicy"];
-  if (nulls.OneOf({"Ignore", "Fail"}) == "Fail") nulls.Problem("kvsync delivers NUL bytes like any others");
+  if (source["nullBytePolicy"].OneOf({"Ignore", "Fail"}) == "Fail") entry.Add("refuseNul", true);
   source["conversionStrategy"].OneOf({"Default", "Unicode"});
-
   const Field decoding = source["decodingStrategy"];
-  const std::string_view strategy = decoding.OneOf({"None", "Base64", "Base64URL", "Auto"});
-  if (strategy.starts_with("Base64")) entry.Add("decode", decoding.Traced("base64"));
-  if (strategy == "Auto") decoding.Problem("kvsync does not guess an encoding; write Base64 or None");
-  return !strategy.empty() && strategy != "Auto";
+  // A certificate in DER is never base64.
+  const bool is_der = entry["format"].text() == "der";
+  return (is_der && decoding.Text() == "Auto") || ConvertDecoding(decoding, entry);
 }
 
 bool ConvertProperty(const Field& property, Value& entry) {
   if (!property) return true;
-  // An escaped dot is a part of a name, and no sign of a query.
-  std::string path = property.Text();
-  for (size_t at = 0; (at = path.find("\\.", at)) != std::string::npos;) path.replace(at, 2, "_");
-  if (path.find_first_of("*?|\\") != std::string::npos ||
-      api::MatchesPattern(path, R"(^(.*\.)?[#@!\[{].*$)")) {
-    property.Problem(
-        "is a query, and kvsync takes only a path such as db.hosts.0; use a template with fromJson");
+  if (const std::string feature = render::UnsupportedInQuery(property.Text()); !feature.empty()) {
+    property.Problem(fmt::format("kvsync's queries lack {}; use a template with fromJson", feature));
     return false;
   }
   entry.Add("property", property.Copy());
   return true;
 }
 
-bool ConvertObject(const Field& key, bool secrets_only, Value& entry) {
+bool ConvertObject(const Field& key, bool secrets_only, bool metadata, Value& entry) {
   const std::vector<std::string_view> parts = Split(key.Text(), '/');
   const std::string_view type = parts.size() > 1 ? parts[0] : "secret";
   if (!key || (type != "secret" && (secrets_only || (type != "cert" && type != "key")))) {
@@ -44,28 +36,29 @@ bool ConvertObject(const Field& key, bool secrets_only, Value& entry) {
   }
   if (parts.size() > 2) key.Note("what follows the object's name was ignored, and is left out");
   entry.Add("objectName", key.Traced(parts[parts.size() > 1 ? 1 : 0]));
-  if (type == "cert") entry.Add("objectType", "certificate").Add("format", "der");
-  if (type == "key") {
-    entry.Add("objectType", "key").Add("format", "jwk");
+  if (type != "secret") entry.Add("objectType", type == "key" ? "key" : "certificate");
+  if (metadata) {
+    entry.Add("metadata", true);
+  } else if (type == "cert") {
+    entry.Add("format", "der");
+  } else if (type == "key") {
+    entry.Add("format", "jwk");
     key.Note("the JWK's members come in the vault's order, where useAzureSDK sorted them");
   }
   return true;
 }
 
 bool ConvertRemoteRef(const Field& reference, bool extract, Value& entry) {
-  bool same = ConvertObject(reference["key"], extract, entry);
+  const std::string_view policy = reference["metadataPolicy"].OneOf({"None", "Fetch"});
+  bool same = ConvertObject(reference["key"], extract, policy == "Fetch", entry) && !policy.empty();
   reference["version"].CopyTo(entry, "objectVersion");
-  const Field metadata = reference["metadataPolicy"];
-  const std::string_view policy = metadata.OneOf({"None", "Fetch"});
-  if (policy == "Fetch") metadata.Problem("kvsync delivers values, and not tags");
-  same &= policy == "None";
 
   const Field property = reference["property"];
-  const std::string type = entry["objectType"].text();
-  if (type == "certificate") {
+  if (entry["format"].text() == "der") {
     property.Unused("it was ignored for a certificate");
-  } else if (type == "key" && property) {
-    property.Problem("applies only to secrets; take a key's member in a template, with fromJson");
+  } else if (extract && policy == "Fetch" && property &&
+             reference["key"].Text().find('/') != std::string::npos) {
+    property.Problem("the operator finds no tag when the key has a prefix; remove secret/ from the key");
     same = false;
   } else {
     same &= ConvertProperty(property, entry);
@@ -94,7 +87,9 @@ class EntryReader {
     if (kind.empty()) return {};
     const Document* store = context_.Find(kind, document_.ns(), name.Text());
     if (store == nullptr) {
-      name.Note(fmt::format("{}/{} is not in the input; import it too", kind, Abbreviate(name.Text(), 253)));
+      if (!context_.served)
+        name.Note(
+            fmt::format("{}/{} is not in the input; import it too", kind, Abbreviate(name.Text(), 253)));
     } else if (store->manifest()["spec"]["provider"]["azurekv"].IsNull()) {
       name.Problem(fmt::format("{} is not for Azure Key Vault", store->Title()));
       return {};
@@ -149,6 +144,13 @@ class EntryReader {
 };
 
 }  // namespace
+
+bool ConvertDecoding(const Field& decoding, Value& entry) {
+  const std::string_view strategy = decoding.OneOf({"None", "Base64", "Base64URL", "Auto"});
+  if (strategy.starts_with("Base64")) entry.Add("decode", decoding.Traced("base64"));
+  if (strategy == "Auto") entry.Add("decode", decoding.Traced("auto"));
+  return !strategy.empty();
+}
 
 bool ConvertEntries(const Field& spec, bool optional, const Document& document, const Context& context,
                     Value& converted) {

@@ -1,30 +1,13 @@
 // ExternalSecret and ClusterExternalSecret.
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "inputs/external_secrets/external_secrets.h"
+#include "inputs/external_secrets/served.h"
 
 namespace kvsync::inputs::importer {
 namespace {
-
-// Unlike ours, Go's durations may have fractions.
-std::optional<double> GoSeconds(const std::string& text) {
-  static const std::map<std::string, double> kUnits{{"h", 3600},  {"m", 60},    {"s", 1},    {"ms", 1e-3},
-                                                    {"us", 1e-6}, {"µs", 1e-6}, {"ns", 1e-9}};
-  static const RE2 kPart(R"((\d{1,12}(?:\.\d*)?|\.\d+)([^\d.]+))");
-  if (text == "0") return 0;
-  double seconds = 0;
-  for (re2::StringPiece rest(text); !rest.empty();) {
-    double number = 0;
-    std::string unit;
-    if (!RE2::Consume(&rest, kPart, &number, &unit) || !kUnits.contains(unit)) return std::nullopt;
-    seconds += number * kUnits.at(unit);
-  }
-  return seconds;
-}
 
 std::string ConvertInterval(const Field& spec) {
   constexpr const char* kDefault = "1h";
@@ -51,7 +34,7 @@ std::string ConvertInterval(const Field& spec) {
                            : fmt::format("{}s", whole);
 }
 
-void ConvertOwnership(const Field& target, ResourceDraft& draft) {
+void ConvertOwnership(const Field& target, bool served, ResourceDraft& draft) {
   const Field creation = target["creationPolicy"];
   const std::string_view policy = creation.OneOf({"Owner", "Orphan", "Merge", "CreateOrMerge", "None"});
   // The operator takes over a Secret that is there already, and so must its successor.
@@ -59,7 +42,8 @@ void ConvertOwnership(const Field& target, ResourceDraft& draft) {
   if (policy == "Orphan") draft.target.Add("onDelete", "Retain");
   if (policy == "Merge") creation.Note("kvsync creates the Secret if it is missing");
   if (policy.ends_with("Merge")) draft.target.Add("policy", "Merge");
-  if (policy == "None")
+  if (policy == "None" && served) draft.target.Add("policy", "None");
+  if (policy == "None" && !served)
     creation.Problem("None makes no Secret; if you set it for a hand-over, undo that first");
   if (target["immutable"].Flag()) draft.target.Add("immutable", true);
 }
@@ -83,7 +67,8 @@ bool NeedsDialect(const ResourceDraft& draft) {
     return std::ranges::any_of(draft.spec[list].children(),
                                [field](const Value& entry) { return entry.Find(field) != nullptr; });
   };
-  return has("data", "property") || has("dataFrom", "extract") || draft.target.Find("template") != nullptr;
+  return has("data", "property") || has("dataFrom", "extract") || has("dataFrom", "keys") ||
+         draft.target.Find("template") != nullptr;
 }
 
 // `metadata` is the ExternalSecret's own, and `secret_name` what names the Secret if its target does not.
@@ -91,18 +76,19 @@ void Convert(const Field& spec, const Field& metadata, const Field& secret_name,
              Document& document, Context& context) {
   const Field target = spec["target"];
   if (const Field other = target["manifest"]) {
-    other.Problem("kvsync writes only Secrets");
+    other.Problem("is not supported; for a ConfigMap, write a KeyVaultSecret with target.kind: ConfigMap");
     return spec.Skip();
   }
   if (!ConvertEntries(spec, LetsKeysGo(target), document, context, draft.spec)) return spec.Skip();
   draft.spec.Add("refreshInterval", ConvertInterval(spec));
 
   (target["name"] ? target["name"] : secret_name).CopyTo(draft.target, "name");
-  ConvertOwnership(target, draft);
+  ConvertOwnership(target, context.served, draft);
   const Field templated = target["template"];
-  if (!templated) CopyMetadata(metadata, draft.target);
-  const bool templates_left = !templated || ConvertTemplate(templated, document, context, draft.target);
-  if (NeedsDialect(draft)) draft.spec.Add("dialect", "ExternalSecrets");
+  if (!templated && !context.served) CopyMetadata(metadata, draft.target);
+  const bool templates_left = !templated || ConvertTemplate(templated, draft.target);
+  draft.successor = !context.served;
+  if (context.served || NeedsDialect(draft)) draft.spec.Add("dialect", "ExternalSecrets");
   const bool entries_left = draft.spec.Find("data") != nullptr || draft.spec.Find("dataFrom") != nullptr;
   if (templates_left && (entries_left || !document.faulty())) context.output.Add(document, std::move(draft));
 }
@@ -155,9 +141,15 @@ void ConvertExternalSecret(Document& document, Context& context) {
 
 void ConvertClusterExternalSecret(Document& document, Context& context) {
   const Field spec = document.root()["spec"];
-  ResourceDraft draft{
-      .kind = "ClusterKeyVaultSecret", .name = document.name(), .namespace_selector = ConvertSelectors(spec)};
-  if (draft.namespace_selector.IsNull()) return spec.Skip();
+  ResourceDraft draft{.kind = context.served ? "KeyVaultSecret" : "ClusterKeyVaultSecret",
+                      .name = document.name()};
+  if (context.served) {
+    for (const char* name :
+         {"namespaceSelectors", "namespaceSelector", "namespaces", "externalSecretMetadata"})
+      spec[name].Skip();
+  } else if ((draft.namespace_selector = ConvertSelectors(spec)).IsNull()) {
+    return spec.Skip();
+  }
   spec["refreshTime"].Unused("kvsync watches namespaces");
   const Field metadata = spec["externalSecretMetadata"];
   if (spec["externalSecretSpec"]["target"]["template"]) {

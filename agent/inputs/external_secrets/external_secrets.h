@@ -16,12 +16,15 @@ void ConvertClusterExternalSecret(Document& document, Context& context);
 bool ConvertEntries(const Field& spec, bool optional, const Document& document, const Context& context,
                     Value& converted);
 
+// Adds `decode` for a decodingStrategy. Returns whether that is a known one.
+bool ConvertDecoding(const Field& decoding, Value& entry);
+
 // The key rules for an item of dataFrom, or nothing if its keys cannot be named alike. `source` is its
 // extract or find.
 std::optional<Value> ConvertKeyRules(const Field& item, const Field& source);
 
 // Adds the type, labels, annotations and template to `target`. Returns false if it has templates and none is
 // left, since the Secret would then hold the fetched keys instead.
-bool ConvertTemplate(const Field& templated, Document& document, Context& context, Value& target);
+bool ConvertTemplate(const Field& templated, Value& target);
 
 }  // namespace kvsync::inputs::importer

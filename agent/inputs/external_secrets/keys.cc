@@ -1,117 +1,61 @@
-#include <re2/re2.h>
-
 #include "inputs/external_secrets/external_secrets.h"
+#include "render/template/template.h"
 
 namespace kvsync::inputs::importer {
 namespace {
 
-// Builds key rules from rewrites. Our only change of case, `case: env`, comes last and also replaces
-// punctuation, so it can stand for `upper` only where none is left.
-class KeyRules {
- public:
-  // A vault's names have letters, digits and "-"; a JSON value's may have anything.
-  explicit KeyRules(bool vault_names) : other_punctuation_(!vault_names) {}
+// Each gives null if the rule cannot be carried over.
 
-  bool Replace(const Field& origin, const std::string& regex, const std::string& replacement) {
-    if (RE2::FullMatch(regex, R"(\\?-|\[\\?-\])") && replacement == "_") {
-      dashes_ = false;
-      if (upper_) return prefix_.find('-') == std::string::npos;
-    }
-    if (upper_) return false;
-    dashes_ |= replacement.find('-') != std::string::npos;
-    other_punctuation_ |= !RE2::FullMatch(replacement, R"(([-\w]|\$\w+|\$\{\w+\})*)");
-    rewrites_.Push(origin.Traced(Value::Object({{"regex", regex}, {"replacement", replacement}})));
-    return true;
+Value ConvertTransform(const Field& text) {
+  if (!text.Require()) return {};
+  const Result<> valid = render::tmpl::CheckSyntax(text.Text());
+  if (valid) return Value::Object({{"template", text.Copy()}});
+  text.Problem("kvsync cannot run this template: " + valid.error().message());
+  return {};
+}
+
+Value ConvertMerge(const Field& merge) {
+  Value rule = Value::Object();
+  const std::string_view strategy = merge["strategy"].OneOf({"Extract", "JSON"});
+  const Field into = merge["into"];
+  if (strategy.empty() || (strategy == "JSON" && !into.Require())) return {};
+  strategy == "JSON" ? into.CopyTo(rule, "into") : into.Skip();
+  if (!merge["priority"].Items().empty()) rule.Add("last", merge["priority"].CopyTree());
+  if (merge["priorityPolicy"].OneOf({"Strict", "IgnoreNotFound"}) == "IgnoreNotFound")
+    rule.Add("optional", true);
+  if (merge["conflictPolicy"].OneOf({"Error", "Ignore"}) == "Ignore") rule.Add("overwrite", true);
+  return Value::Object({{"merge", merge.Traced(std::move(rule))}});
+}
+
+Value ConvertRewrite(const Field& rewrite) {
+  const Field regexp = rewrite["regexp"];
+  const Field transform = rewrite["transform"];
+  const Field merge = rewrite["merge"];
+  if ((regexp ? 1 : 0) + (transform ? 1 : 0) + (merge ? 1 : 0) != 1) {
+    rewrite.Problem("needs one of regexp, transform and merge");
+    return {};
   }
-
-  // Takes text around a pipeline of `.value` through replace, trimPrefix, trimSuffix and upper.
-  bool Transform(const Field& origin) {
-    static const RE2 kShape(R"(([-.\w]*)\{\{\s*\.value\s*(.*?)\}\}([-.\w]*))");
-    static const RE2 kStep(R"re(\|\s*(\w+)(?:\s+"([^"\\$]+)")?(?:\s+"([^"\\$]*)"())?\s*)re");
-    std::string prefix;
-    std::string pipeline;
-    std::string suffix;
-    if (!RE2::FullMatch(origin.Text(), kShape, &prefix, &pipeline, &suffix)) return false;
-    for (re2::StringPiece rest(pipeline); !rest.empty();) {
-      std::string function;
-      std::string first;
-      std::string second;
-      re2::StringPiece has_second;
-      if (!RE2::Consume(&rest, kStep, &function, &first, &second, &has_second)) return false;
-      const int arguments = (first.empty() ? 0 : 1) + (has_second.data() == nullptr ? 0 : 1);
-      if (!Step(origin, function, arguments, RE2::QuoteMeta(first), second)) return false;
-    }
-    if (!suffix.empty() && !Replace(origin, "$", suffix)) return false;
-    if (!upper_) return prefix.empty() || Replace(origin, "^", prefix);
-    prefix_.insert(0, prefix);
-    return true;
-  }
-
-  std::optional<Value> Finish() const {
-    if (upper_ && (dashes_ || other_punctuation_)) return std::nullopt;
-    Value keys = Value::Object();
-    if (!rewrites_.children().empty()) keys.Add("rewrite", rewrites_);
-    if (upper_) keys.Add("case", "env");
-    if (!prefix_.empty()) keys.Add("prefix", prefix_);
-    return keys;
-  }
-
- private:
-  bool Step(const Field& origin, const std::string& function, int arguments, const std::string& regex,
-            const std::string& replacement) {
-    if (function == "replace" && arguments == 2) return Replace(origin, regex, replacement);
-    if (function == "trimPrefix" && arguments == 1) return Replace(origin, "^" + regex, "");
-    if (function == "trimSuffix" && arguments == 1) return Replace(origin, regex + "$", "");
-    if (function != "upper" || arguments != 0 || !prefix_.empty()) return false;
-    upper_ = true;
-    return true;
-  }
-
-  Value rewrites_ = Value::Array();
-  std::string prefix_;
-  bool upper_ = false;
-  bool dashes_ = true;
-  bool other_punctuation_;
-};
+  if (!regexp) return merge ? ConvertMerge(merge) : ConvertTransform(transform["template"]);
+  return regexp.Traced(
+      Value::Object({{"regex", regexp["source"].Text()}, {"replacement", regexp["target"].Text()}}));
+}
 
 }  // namespace
 
 std::optional<Value> ConvertKeyRules(const Field& item, const Field& source) {
-  const bool find = source.value().name() == "find";
-  const std::vector<Field> rewrites = item["rewrite"].Items();
-  KeyRules rules(find);
-  // Names are converted only if there is no rewrite, and a vault's own never need it.
-  if (rewrites.empty() && !find) {
-    if (const Field conversion = source["conversionStrategy"]; conversion.Text() == "Unicode") {
-      conversion.Problem(R"(has no equal; rewrite each character that the names have, as "/" to "_U002f_")");
-      return std::nullopt;
-    }
-    rules.Replace(source, "[^-._A-Za-z0-9]", "_");
-  }
-
+  Value rules = Value::Array();
   bool same = true;
-  for (const Field& rewrite : rewrites) {
-    const Field regexp = rewrite["regexp"];
-    const Field transform = rewrite["transform"];
-    if (const Field merge = rewrite["merge"]) {
-      merge.Problem("kvsync does not merge the values that it finds; write an extract for each secret");
-      rewrite.Skip();
-      same = false;
-    } else if (!regexp == !transform) {
-      rewrite.Problem("needs one of regexp and transform");
-      same = false;
-    } else if (regexp ? !rules.Replace(regexp, regexp["source"].Text(), regexp["target"].Text())
-                      : !rules.Transform(transform["template"])) {
-      rewrite.Problem(
-          "has no equal among the key rules: stripPrefix, rewrite, case: env and prefix, in that order");
-      same = false;
-    }
+  for (const Field& rewrite : item["rewrite"].Items())
+    same &= !rules.Push(ConvertRewrite(rewrite)).children().back().IsNull();
+  if (!same) return std::nullopt;
+
+  // Names are converted only if there is no rewrite, and a vault's own never need it.
+  if (rules.children().empty()) {
+    if (source.value().name() == "find") return Value::Object();
+    if (source["conversionStrategy"].Text() == "Unicode") return Value::Object({{"escape", true}});
+    rules.Push(Value::Object({{"regex", "[^-._A-Za-z0-9]"}, {"replacement", "_"}}));
   }
-  std::optional<Value> keys = rules.Finish();
-  if (same && !keys) {
-    item["rewrite"].Problem(R"(upper has no exact equal: case: env also turns "-" and "." into "_")");
-  }
-  return same ? keys : std::nullopt;
+  return Value::Object({{"rewrite", item["rewrite"].Traced(std::move(rules))}});
 }
 
 }  // namespace kvsync::inputs::importer

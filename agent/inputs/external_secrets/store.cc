@@ -33,12 +33,7 @@ class AuthReader {
   void CopyNamespace(const Field& reference, Value& object) {
     const Field ns = reference["namespace"];
     if (!cluster_) return;  // A SecretStore's references are to its own namespace, whatever they say.
-    ns.CopyTo(object, "namespace");
-    if (ns) return;
-    usable_ = false;
-    ns.Problem(
-        "is needed, as a ClusterKeyVault does not sign in from each reader's namespace; set it, or use a "
-        "SecretStore in each namespace");
+    object.Add("namespace", ns ? ns.Copy() : "*");
   }
 
   Value KeyRef(const Field& reference) {
@@ -91,9 +86,7 @@ class AuthReader {
     }
     const Field references = azure_["authSecretRef"];
     for (const char* id : {"clientId", "tenantId"}) {
-      if (!references[id]) continue;
-      references[id].Problem(fmt::format(
-          "a workload identity's ids are not read from a Secret; write it as auth.workloadIdentity.{}", id));
+      if (references[id]) fields.Add(fmt::format("{}Ref", id), KeyRef(references[id]));
     }
     for (const char* name : {"clientSecret", "clientCertificate"}) references[name].Unused(kOtherAuthType);
     return Value::Object({{"workloadIdentity", fields}});
@@ -143,8 +136,8 @@ Value AllowRules(const Field& conditions) {
     if (const Field selector = condition["namespaceSelector"]) {
       rules.Push(Value::Object({{"namespaceSelector", selector.CopyTree()}}));
     }
-    for (const Field& regex : condition["namespaceRegexes"].Items()) {
-      regex.Problem("namespaces are admitted by name or by label; add those that this matches to spec.allow");
+    if (const Field regexes = condition["namespaceRegexes"]; !regexes.Items().empty()) {
+      rules.Push(Value::Object({{"namespaceRegexes", regexes.CopyTree()}}));
     }
   }
   return rules;
@@ -160,13 +153,15 @@ void ConvertStore(Document& document, Context& context) {
     spec["provider"].Problem("kvsync reads only Azure Key Vault, the provider azurekv");
     return spec.Skip();
   }
-  spec["controller"].Unused("kvsync has no controller classes");
+  spec["controller"].Unused("a KeyVault is always kvsync's");
   spec["refreshInterval"].Unused("kvsync checks a credential whenever it renews its token");
   spec["retrySettings"].Unused("the Azure provider did not use it either");
   azure["useAzureSDK"].Flag();
   CheckCloud(azure);
 
-  ResourceDraft draft{.kind = cluster ? "ClusterKeyVault" : "KeyVault", .name = document.name()};
+  ResourceDraft draft{.kind = cluster ? "ClusterKeyVault" : "KeyVault",
+                      .name = document.name(),
+                      .successor = !context.served};
   draft.spec.Add("url", azure["vaultUrl"].Traced(Trim(azure["vaultUrl"].Text())));
   const Value auth = AuthReader(azure, cluster).Read();
   draft.spec.Add("auth", auth);

@@ -1,77 +1,95 @@
 #include "render/template/template.h"
+
+#include <algorithm>
+
+#include "base/text.h"
 #include "inputs/external_secrets/external_secrets.h"
 
 namespace kvsync::inputs::importer {
 namespace {
 
-using Templates = std::map<std::string, Value>;
-
-// A later template replaces an earlier one for its key, even if it cannot be carried over.
-void SetTemplate(const Field& origin, const std::string& key, const std::string& text, Templates& templates) {
-  templates.erase(key);
-  if (const Result<> valid = render::tmpl::Validate({.data = {{key, text}}}); !valid)
-    return origin.Problem("kvsync cannot run this template: " + valid.error().message());
-  templates.emplace(key, origin.Traced(text));
+bool CanRun(const Field& text) {
+  const Result<> valid = render::tmpl::CheckSyntax(text.Text());
+  if (!valid) text.Problem("kvsync cannot run this template: " + valid.error().message());
+  return valid.has_value();
 }
 
-void InlineConfigMap(const Field& from, Document& document, Context& context, Templates& templates) {
-  const Field reference = from["configMap"];
-  const Field decoding = from["valuesDecodingStrategy"];
-  if (!reference || from["secret"] || from["literal"] || (decoding && decoding.Text() != "None") ||
-      (from["target"] && from["target"].Text() != "Data")) {
-    return from.Problem("only a ConfigMap's templates for data can be carried over; write this under data");
+// Adds the items of our `from` that one item of templateFrom stands for.
+void ConvertTemplateFrom(const Field& item, Value& from) {
+  Value common = Value::Object();
+  ConvertDecoding(item["valuesDecodingStrategy"], common);
+  const std::string into = Lower(item["target"].Text());
+  if (into == "labels" || into == "annotations") {
+    common.Add("into", into);
+  } else if (!into.empty() && into != "data") {
+    item["target"].Problem("must be one of Data, Labels, Annotations");
+    return item.Skip();
   }
-  const Document* map = context.Find("ConfigMap", document.ns(), reference["name"].Text());
-  if (map == nullptr)
-    return reference.Problem("add this ConfigMap to the input, to have its templates copied");
-  reference.Note(
-      "its templates are copied into the resource, so later edits to the ConfigMap have no effect");
-  for (const Field& item : reference["items"].Items()) {
-    const Field key = item["key"];
-    const Value* text = map->manifest()["data"].Find(key.Text());
-    if (item["templateAs"].OneOf({"Values", "KeysAndValues"}) != "Values") {
-      item["templateAs"].Problem("a template gives the value of one key; write one for each");
-    } else if (text == nullptr) {
-      key.Problem("the ConfigMap has no such key");
-    } else if (context.output.Reserve(document, text->text().size())) {
-      SetTemplate(key, key.Text(), text->text(), templates);
+
+  for (const char* kind : {"configMap", "secret"}) {
+    for (const Field& each : item[kind]["items"].Items()) {
+      Value source = Value::Object(
+          {{kind, Value::Object({{"name", item[kind]["name"].Copy()}, {"key", each["key"].Copy()}})}});
+      if (each["templateAs"].OneOf({"Values", "KeysAndValues"}) == "KeysAndValues") source.Add("as", "keys");
+      for (const Value& field : common.children()) source.Add(field.name(), field);
+      from.Push(each.Traced(std::move(source)));
     }
   }
+  if (const Field literal = item["literal"]; literal && CanRun(literal))
+    from.Push(common.Add("literal", literal.Copy()));
 }
 
-bool IsPlainText(const Field& member) {
-  if (member.Text().find("{{") == std::string::npos) return true;
-  member.Problem("kvsync puts no value into a label or an annotation; write plain text");
-  return false;
+// Plain text goes to the target, and templates to its template.
+void ConvertTemplateMetadata(const Field& metadata, Value& target, Value& converted) {
+  for (const char* section : {"labels", "annotations"}) {
+    Value plain = Value::Object();
+    Value templated = Value::Object();
+    for (const Field& member : metadata[section].Members()) {
+      const bool is_plain = member.Text().find("{{") == std::string::npos;
+      if (is_plain || CanRun(member))
+        (is_plain ? plain : templated).Add(member.value().name(), member.Copy());
+    }
+    if (!plain.children().empty()) target.Add(section, std::move(plain));
+    if (!templated.children().empty()) converted.Add(section, std::move(templated));
+  }
+  for (const Field& finalizer : metadata["finalizers"].Items())
+    finalizer.Problem("kvsync sets no finalizers");
 }
 
 }  // namespace
 
-bool ConvertTemplate(const Field& templated, Document& document, Context& context, Value& target) {
+bool ConvertTemplate(const Field& templated, Value& target) {
   templated["type"].CopyTo(target, "type");
-  CopyMetadata(templated["metadata"], target, IsPlainText);
-  for (const Field& finalizer : templated["metadata"]["finalizers"].Items())
-    finalizer.Problem("kvsync sets no finalizers");
-  const std::string_view mode = templated["mergePolicy"].OneOf({"Replace", "Merge"});
-  const Field engine = templated["engineVersion"];
+  const bool merges = templated["mergePolicy"].OneOf({"Replace", "Merge"}) == "Merge";
   const std::vector<Field> sources = templated["templateFrom"].Items();
-  const std::vector<Field> data = templated["data"].Members();
-  if (sources.empty() && data.empty()) return true;
-  if (engine && engine.Text() != "v2") {
+  const std::vector<Field> texts = templated["data"].Members();
+  const bool replaces = !merges && !(sources.empty() && texts.empty());
+  if (const Field engine = templated["engineVersion"];
+      engine && engine.Text() != "v2" && !(sources.empty() && texts.empty())) {
     engine.Problem("only v2 templates can be carried over, as v1 has other functions");
     templated.Skip();
     return false;
   }
 
-  Templates templates;
-  for (const Field& from : sources) InlineConfigMap(from, document, context, templates);
-  for (const Field& text : data) SetTemplate(text, text.value().name(), text.Text(), templates);
-  if (templates.empty()) return mode == "Merge";
-  Value texts = Value::Object();
-  for (const auto& [key, text] : templates) texts.Add(key, text);
   Value converted = Value::Object();
-  if (mode == "Merge") converted.Add("mode", mode);
-  target.Add("template", converted.Add("data", texts));
+  if (merges) converted.Add("mode", "Merge");
+  ConvertTemplateMetadata(templated["metadata"], target, converted);
+  Value from = Value::Array();
+  Value data = Value::Object();
+  for (const Field& item : sources) ConvertTemplateFrom(item, from);
+  for (const Field& text : texts) {
+    if (CanRun(text)) data.Add(text.value().name(), text.Copy());
+  }
+  const auto gives_data = [](const Value& source) { return source["into"].IsNull(); };
+  if (replaces && data.children().empty() && std::ranges::none_of(from.children(), gives_data)) {
+    if (texts.empty() && !from.children().empty())
+      templated["mergePolicy"].Problem("no template gives data, so the Secret would be empty; set Merge");
+    return false;
+  }
+
+  if (!from.children().empty()) converted.Add("from", templated["templateFrom"].Traced(std::move(from)));
+  if (!data.children().empty()) converted.Add("data", std::move(data));
+  if (converted.children().size() > (merges ? 1 : 0)) target.Add("template", converted);
   return true;
 }
 

@@ -23,9 +23,11 @@ struct Context {
   const Document* Find(std::string_view kind, const std::string& ns, std::string_view name) const;
 
   const ImportOptions& options;
+  bool served = false;  // the one document is to be served as it is, and not printed
   std::map<std::string, std::map<std::string, const Document*>> documents;  // by "Kind/name" and namespace
   std::map<const Document*, std::set<PodCredential>> class_credentials;  // of the pods that mount each class
   std::map<std::string, std::string> flex_resources;  // the resource made for each distinct volume
+  std::set<std::string> injected;  // the AzureKeyVaultSecrets that the pods in the input ask for
   Output output;
 };
 

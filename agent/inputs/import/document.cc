@@ -130,33 +130,41 @@ void Field::NoteUnread() const {
 
 Document::Document(const std::string& file, const Value& manifest, api::Variables& variables)
     : file_(file),
-      variables_(variables),
+      variables_(&variables),
       filled_(FillIfNeeded(manifest, variables)),
       manifest_(has_variables() ? filled_.manifest : manifest) {}
+
+Document::Document(const Value& manifest) : manifest_(manifest) {}
 
 std::string Document::Title() const {
   return fmt::format("{}/{}", Abbreviate(kind(), 100), Abbreviate(name(), 253));
 }
 
-void Document::Refused(std::string_view kind, const Error& error) {
+Place Document::OriginOf(const Error& error) const {
   const uint32_t origin = error.place().line;
-  const std::string message = fmt::format("no {} is printed, as it would be refused: {}", kind,
-                                          error.At({.field = error.place().field}).message());
-  origin == 0 || origin > origins_.size() ? root()["spec"].Problem(message)
-                                          : Report(true, origins_[origin - 1], message);
+  return origin == 0 || origin > origins_.size() ? Place{manifest_["spec"].position().line, "spec"}
+                                                 : origins_[origin - 1];
+}
+
+void Document::Refused(std::string_view kind, const Error& error) {
+  Report(true, OriginOf(error),
+         fmt::format("no {} is printed, as it would be refused: {}", kind,
+                     error.At({.field = error.place().field}).message()));
 }
 
 void Document::RefuseVariableType(const Field& type) const {
-  if (variables_.RestoreText(type.Text()) != type.Text()) type.Problem("decides what the Secret's keys hold");
+  if (variables_->RestoreText(type.Text()) != type.Text())
+    type.Problem("decides what the Secret's keys hold");
 }
 
 void Document::Report(bool problem, const Place& place, const std::string& message) {
   // One note of a kind is enough for a resource.
   if (!reported_.emplace(problem ? place.field : "", message).second) return;
   faulty_ |= problem;
-  Finding finding{problem, file_, place.line, Title(), place.field, message};
-  for (std::string* text : {&finding.resource, &finding.field, &finding.message})
-    *text = variables_.RestoreText(*text);
+  Finding finding{problem, std::string(file_), place.line, Title(), place.field, message};
+  for (std::string* text : {&finding.resource, &finding.field, &finding.message}) {
+    if (variables_ != nullptr) *text = variables_->RestoreText(*text);
+  }
   if (problem && std::ranges::count(filled_.uses, finding.field, &api::Variables::Use::path) > 0)
     finding.message += ". It holds a variable; if its value decides the conversion, fill it in first";
   findings_.emplace(place.line, std::move(finding));

@@ -68,6 +68,8 @@ class Field {
 class Document {
  public:
   Document(const std::string& file, const Value& manifest, api::Variables& variables);
+  // For an object that is served, in which nothing is a variable.
+  explicit Document(const Value& manifest);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
@@ -81,6 +83,8 @@ class Document {
   }
   std::string Title() const;
 
+  // Where in this object the fault lies that our decoder has found in a manifest of traced values.
+  Place OriginOf(const Error& error) const;
   // Reports our decoder's verdict on a manifest of traced values.
   void Refused(std::string_view kind, const Error& error);
   // For a format whose bytes depend on the Secret's type: a stand-in would pass for none of the special
@@ -96,8 +100,8 @@ class Document {
 
   void Report(bool problem, const Place& place, const std::string& message);
 
-  const std::string& file_;
-  const api::Variables& variables_;
+  std::string_view file_;
+  const api::Variables* variables_ = nullptr;
   api::Variables::Filled filled_;  // empty if the manifest has no variables
   const Value& manifest_;
   std::set<const Value*> read_;

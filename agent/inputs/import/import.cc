@@ -5,6 +5,7 @@
 
 #include "api/schema.h"
 #include "base/text.h"
+#include "inputs/akv2k8s/import.h"
 #include "inputs/import/context.h"
 
 namespace kvsync::inputs {
@@ -60,6 +61,7 @@ Imported Import(const std::vector<ImportFile>& files, const ImportOptions& optio
     for (const Value& manifest : file.manifests) {
       const Document& document = documents.emplace_back(file.name, manifest, variables);
       context.documents[document.Title()].emplace(document.ns(), &document);
+      importer::NoteInjections(manifest, context);
     }
   }
 

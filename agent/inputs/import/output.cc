@@ -133,6 +133,10 @@ std::string Output::AddUnderFreeName(Document& source, ResourceDraft draft) {
   return chosen->second;
 }
 
+Value Output::FirstManifest() const {
+  return entries_.empty() ? Value() : ManifestOf(*entries_[0].source, entries_[0].draft);
+}
+
 std::vector<Imported::Resource> Output::Finish(api::Variables& variables) {
   std::vector<Imported::Resource> resources;
   for (const bool vaults : {true, false}) {

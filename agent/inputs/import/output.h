@@ -40,6 +40,9 @@ class Output {
   // problem of `source`, once that is passed.
   bool Reserve(Document& source, size_t bytes);
 
+  // The manifest of the first draft, unchecked; null if there is none.
+  Value FirstManifest() const;
+
   // Those that pass our decoder, with their variables restored. The others become problems of their sources.
   std::vector<Imported::Resource> Finish(api::Variables& variables);
 

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "inputs/akv2k8s/import.h"
 #include "inputs/flex_volume/flex_volume.h"
 #include "inputs/provider_class/ignored_fields.h"
 
@@ -36,29 +37,11 @@ void RecordClassMount(const Document& document, const Field& pod, const Field& c
       PodCredential{account ? account.Text() : "default", csi["nodePublishSecretRef"]["name"].Text()});
 }
 
-// Returns whether any variable asks for akv2k8s's injection.
-bool ReportInjection(const Field& pod) {
-  bool found = false;
-  for (const char* list : {"initContainers", "containers"}) {
-    if (!pod.value()[list].IsArray()) continue;
-    for (const Field& container : pod[list].Items()) {
-      if (!container.value()["env"].IsArray()) continue;
-      for (const Field& variable : container["env"].Items()) {
-        if (variable.value()["value"].text().find("@azurekeyvault") == std::string::npos) continue;
-        variable["value"].Problem(
-            "kvsync injects no variables; take this one from a Secret, with secretKeyRef");
-        found = true;
-      }
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
 bool ConvertWorkload(Document& document, Context& context) {
   const Field pod = PodSpec(document);
-  bool relevant = ReportInjection(pod);
+  bool relevant = ConvertInjections(document, pod, context);
   std::vector<Field> volumes;
   if (pod.value()["volumes"].IsArray()) volumes = pod["volumes"].Items();
   for (const Field& volume : volumes) {

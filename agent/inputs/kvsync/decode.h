@@ -16,7 +16,8 @@ struct SecretResource {
 };
 
 // Each takes a whole resource, from a file or from the API server, and gives the API server's verdict on it.
-// Errors are InvalidSpec, with the field's path.
+// Errors are InvalidSpec, with the field's path. They also take the kinds of External Secrets that are
+// served.
 Result<api::VaultSpec> DecodeVault(const api::Field& resource);
 Result<SecretResource> DecodeSecret(const api::Field& resource);
 

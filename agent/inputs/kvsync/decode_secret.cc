@@ -3,8 +3,10 @@
 #include <initializer_list>
 
 #include "api/files.h"
+#include "api/revision.h"
 #include "api/schema.h"
 #include "base/text.h"
+#include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 #include "render/render.h"
 
@@ -14,7 +16,7 @@ namespace {
 using api::Field;
 
 // Each list spells the enumerators of one type in order.
-constexpr std::array kDecodeNames{"", "base64", "hex"};
+constexpr std::array kDecodeNames{"", "base64", "hex", "auto"};
 constexpr std::array kPartNames{"", "leaf", "chain", "privateKey", "bundle"};
 constexpr std::array kFormatNames{"",     "pem",    "der",   "pfx",         "jwk",       "json",
                                   "yaml", "dotenv", "pkcs8", "traditional", "compatible"};
@@ -45,10 +47,13 @@ api::Entry DecodeCommon(api::Entry::Kind kind, size_t index, const Field& item, 
                    .format = Choose<api::Format>(
                        source[kind == api::Entry::Kind::kTls ? "keyFormat" : "format"], kFormatNames),
                    .optional = source["optional"].value().IsTrue(),
+                   .metadata = source["metadata"].value().IsTrue(),
+                   .refuse_nul = source["refuseNul"].value().IsTrue(),
                    .index = static_cast<uint16_t>(index),
+                   .key = source["key"].text(),
                    .object_name = source["objectName"].text(),
                    .object_version = Lower(source["objectVersion"].text()),
-                   .property = source["property"].text()};
+                   .property = source[kind == api::Entry::Kind::kKeystore ? "alias" : "property"].text()};
   entry.track = api::TrackCalled(entry.object_version);
   if (entry.track != api::Track::kLatest) entry.object_version.clear();
   if (item["vaultRef"]) entry.vault_ref = DecodeVaultRef(item["vaultRef"]);
@@ -57,14 +62,21 @@ api::Entry DecodeCommon(api::Entry::Kind kind, size_t index, const Field& item, 
 
 Result<api::Entry> DecodeData(size_t index, const Field& item) {
   api::Entry entry = DecodeCommon(api::Entry::Kind::kValue, index, item, item);
-  entry.key = item["key"].text();
+
   entry.object_type = Choose<api::ObjectType>(item["objectType"], {"secret", "certificate", "key"});
   entry.part = Choose<api::Part>(item["part"], kPartNames);
   if (const auto mode = item["mode"].value().AsInt()) entry.mode = static_cast<uint16_t>(*mode);
 
-  if (entry.object_type != api::ObjectType::kSecret && (item["property"] || item["decode"])) {
-    return item.Invalid("property and decode apply only to objectType secret");
-  }
+  const bool is_text =
+      entry.object_type == api::ObjectType::kSecret || entry.metadata || entry.format == api::Format::kJwk;
+  if (!is_text && (item["property"] || item["decode"]))
+    return item.Invalid("property and decode apply only to objectType secret, format jwk and metadata");
+  if (entry.metadata && (item["part"] || item["format"]))
+    return item.Invalid("metadata has no part or format");
+  if (item["passwordObjectName"] &&
+      (entry.object_type != api::ObjectType::kSecret || entry.format == api::Format::kCompatible ||
+       (!item["part"] && !item["format"])))
+    return item.Invalid("passwordObjectName is for a secret that holds a PFX, so set part or format");
   const bool binary = entry.format == api::Format::kDer || entry.format == api::Format::kPfx;
   const bool for_certificates = binary || entry.format == api::Format::kCompatible || item["part"];
   if (entry.object_type == api::ObjectType::kKey ? for_certificates : entry.format == api::Format::kJwk) {
@@ -79,14 +91,27 @@ Result<api::Entry> DecodeData(size_t index, const Field& item) {
   return entry;
 }
 
+Result<api::KeyRules::Rewrite> DecodeRewrite(const Field& rewrite) {
+  const Field merge = rewrite["merge"];
+  if ((rewrite["regex"] ? 1 : 0) + (rewrite["template"] ? 1 : 0) + (merge ? 1 : 0) != 1 ||
+      !rewrite["regex"] != !rewrite["replacement"])
+    return rewrite.Invalid("set exactly one of regex with replacement, template and merge");
+  KVSYNC_TRY(CheckRegex(rewrite["regex"]));
+  api::KeyRules::Rewrite decoded{rewrite["regex"].text(), rewrite["replacement"].text(),
+                                 rewrite["template"].text()};
+  if (merge)
+    decoded.merge = {merge["into"].text(), merge["last"].value().AsList(), merge["optional"].value().IsTrue(),
+                     merge["overwrite"].value().IsTrue()};
+  return decoded;
+}
+
 Result<api::KeyRules> DecodeKeyRules(const Field& keys) {
   api::KeyRules rules{.strip_prefix = keys["stripPrefix"].text(),
+                      .escape = keys["escape"].value().IsTrue(),
                       .env_case = keys["case"].text() == "env",
                       .prefix = keys["prefix"].text()};
-  for (const Field& rewrite : keys["rewrite"].Children()) {
-    KVSYNC_TRY(CheckRegex(rewrite["regex"]));
-    rules.rewrites.push_back({rewrite["regex"].text(), rewrite["replacement"].text()});
-  }
+  for (const Field& rewrite : keys["rewrite"].Children())
+    rules.rewrites.push_back(KVSYNC_UNWRAP(DecodeRewrite(rewrite)));
   return rules;
 }
 
@@ -94,10 +119,13 @@ Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
   std::vector<api::Entry> entries;
   for (const auto& [name, kind] : {std::pair{"extract", api::Entry::Kind::kExtract},
                                    {"find", api::Entry::Kind::kFind},
-                                   {"tls", api::Entry::Kind::kTls}}) {
+                                   {"tls", api::Entry::Kind::kTls},
+                                   {"keystore", api::Entry::Kind::kKeystore},
+                                   {"truststore", api::Entry::Kind::kTruststore}}) {
     if (item[name]) entries.push_back(DecodeCommon(kind, index, item, item[name]));
   }
-  if (entries.size() != 1) return item.Invalid("set exactly one of extract, find and tls");
+  if (entries.size() != 1)
+    return item.Invalid("set exactly one of extract, find, tls, keystore and truststore");
   api::Entry& entry = entries[0];
 
   if (const Field find = item["find"]) {
@@ -105,10 +133,64 @@ Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
     entry.selector =
         std::make_shared<api::Selector>(api::Selector{find["nameRegex"].text(), DecodeMap(find["tags"])});
   }
+  if (item["keys"] && !entry.key.empty())
+    return item.Invalid("a keystore or a truststore names its key, and takes no keys");
   if (item["keys"]) {
     entry.keys = std::make_shared<api::KeyRules>(KVSYNC_UNWRAP(DecodeKeyRules(item["keys"])));
   }
   return std::move(entry);
+}
+
+// The entry that reads the password of `entry`, if it has one.
+std::optional<api::Entry> PasswordFor(const api::Entry& entry, const Field& item) {
+  std::string name = item["passwordObjectName"].text();
+  for (const char* source : {"tls", "keystore", "truststore"})
+    name += item[source]["passwordObjectName"].text();
+  if (name.empty()) return std::nullopt;
+  return api::Entry{.kind = api::Entry::Kind::kPassword,
+                    .optional = entry.optional,
+                    .in_data = entry.kind == api::Entry::Kind::kValue,
+                    .index = entry.index,
+                    .object_name = name,
+                    .vault_ref = entry.vault_ref};
+}
+
+Result<api::Template::Part> DecodeTemplateSource(size_t index, const Field& item) {
+  const Field map = item["configMap"];
+  const Field source = map ? map : item["secret"];
+  if ((map ? 1 : 0) + (item["secret"] ? 1 : 0) + (item["literal"] ? 1 : 0) != 1)
+    return item.Invalid("set exactly one of configMap, secret and literal");
+  return api::Template::Part{
+      .path = fmt::format("spec.target.template.from[{}]", index),
+      .key = source["key"].text(),
+      .text = item["literal"].text(),
+      .object = std::string(map ? api::kConfigMapPrefix : "") + source["name"].text(),
+      .into = Choose<api::Template::Into>(item["into"], {"data", "labels", "annotations"}),
+      .gives_keys = !source || item["as"].text() == "keys",
+      .decode = Choose<api::Decode>(item["decode"], kDecodeNames)};
+}
+
+Result<api::Template> DecodeTemplate(const Field& field, api::Dialect dialect) {
+  using Into = api::Template::Into;
+  api::Template templates{.merge = field["mode"].text() == "Merge", .dialect = dialect};
+  for (const Field& item : field["from"].Children())
+    templates.parts.push_back(KVSYNC_UNWRAP(DecodeTemplateSource(templates.parts.size(), item)));
+  KVSYNC_TRY(CheckMetadataKeys(field));
+  for (const auto& [section, into] :
+       {std::pair{"data", Into::kData}, {"labels", Into::kLabels}, {"annotations", Into::kAnnotations}}) {
+    for (const auto& [key, text] : DecodeMap(field[section])) {
+      if (into == Into::kData &&
+          (key.size() > 253 || !api::MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$")))
+        return field[section][key].Invalid(R"(keys must be of letters, digits, "-", "_" and ".")");
+      templates.parts.push_back({.path = fmt::format("spec.target.template.{}[{}]", section, key),
+                                 .key = key,
+                                 .text = text,
+                                 .into = into});
+    }
+  }
+  if (!field["data"] && !field["from"] && !field["labels"] && !field["annotations"])
+    return field.Invalid("set at least one of data, from, labels and annotations");
+  return templates;
 }
 
 Result<api::Target> DecodeTarget(const Field& field, const std::string& default_name, api::Dialect dialect) {
@@ -119,22 +201,21 @@ Result<api::Target> DecodeTarget(const Field& field, const std::string& default_
                      .policy = Choose<api::Policy>(field["policy"], {"Own", "Merge", "None"}),
                      .immutable = field["immutable"].value().IsTrue(),
                      .adopt = field["adopt"].value().IsTrue(),
-                     .retain = field["onDelete"].text() == "Retain"};
+                     .retain = field["onDelete"].text() == "Retain",
+                     .config_map = field["kind"].text() == "ConfigMap"};
+  if (target.config_map && field["type"]) return field.Invalid("a ConfigMap has no type");
   KVSYNC_TRY(CheckTargetType(field["type"], target.type));
   if (target.immutable && target.policy == api::Policy::kMerge) {
     return field.Invalid("a Secret shared by policy Merge cannot be immutable");
   }
   KVSYNC_TRY(CheckMetadataKeys(field));
 
-  if (const Field templated = field["template"]) {
-    target.templated = std::make_shared<api::Template>(
-        api::Template{templated["mode"].text() == "Merge", DecodeMap(templated["data"]), dialect});
-    for (const auto& [key, text] : target.templated->data) {
-      if (key.size() > 253 || !api::MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$")) {
-        return templated["data"][key].Invalid(R"(keys must be of letters, digits, "-", "_" and ".")");
-      }
-    }
-  }
+  if (const Field templated = field["template"])
+    target.templated = std::make_shared<api::Template>(KVSYNC_UNWRAP(DecodeTemplate(templated, dialect)));
+  if (target.templated && target.policy != api::Policy::kNone &&
+      std::ranges::count(target.templated->parts, target.Id(), &api::Template::Part::object) > 0)
+    return field["template"]["from"].Invalid(
+        "the target cannot hold its own template; give one of them another name");
   return target;
 }
 
@@ -148,6 +229,8 @@ Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resour
     for (size_t i = 0; i < items.size(); ++i) {
       api::Entry entry = KVSYNC_UNWRAP(decode(i, items[i]));
       entry.dialect = dialect;
+      if (std::optional<api::Entry> password = PasswordFor(entry, items[i]))
+        spec.entries.push_back(std::move(*password));
       spec.entries.push_back(std::move(entry));
     }
   }
@@ -205,6 +288,7 @@ Result<> CheckMetadataKeys(const Field& target) {
 }
 
 Result<SecretResource> DecodeSecret(const Field& resource) {
+  if (IsExternal(resource.value())) return DecodeExternalSecret(resource);
   KVSYNC_TRY(api::CheckDefinition(resource));
   const bool cluster = resource["kind"].text() == "ClusterKeyVaultSecret";
   api::SecretSpec spec = KVSYNC_UNWRAP(DecodeSpec(cluster ? resource["spec"]["secret"] : resource["spec"],
@@ -225,7 +309,9 @@ Result<> CheckResource(const Field& resource) {
 
 Result<api::Recipe> ResourceFiles(const Field& resource, const StringMap& /*attributes*/,
                                   const plan::Policy& /*policy*/) {
-  return DecodeSecret(resource).map([](const SecretResource& decoded) { return api::Recipe{decoded.spec}; });
+  api::Recipe recipe{KVSYNC_UNWRAP(DecodeSecret(resource)).spec};
+  recipe.templates = api::TemplatesFromValue(resource.value()["status"]["templates"]);
+  return recipe;
 }
 
 Result<SecretRecipes> ResourceSecrets(const Field& resource, const plan::Policy& /*policy*/) {

@@ -1,5 +1,8 @@
+#include <re2/re2.h>
+#include "api/schema.h"
 #include "base/text.h"
 #include "identity/credentials.h"
+#include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 
 namespace kvsync::inputs {
@@ -23,12 +26,17 @@ Result<api::Auth> DecodeAuth(const Field& field) {
 }
 
 Result<api::AllowRule> DecodeAllowRule(const Field& field) {
-  if (!field["namespaces"] && !field["namespaceSelector"]) {
+  if (!field["namespaces"] && !field["namespaceSelector"] && !field["namespaceRegexes"]) {
     return field.Invalid(
-        "set namespaces or namespaceSelector; an empty namespaceSelector takes every namespace");
+        "set namespaces, namespaceRegexes or namespaceSelector; an empty namespaceSelector takes every "
+        "namespace");
   }
   api::AllowRule rule{.namespaces = field["namespaces"].value().AsList()};
   for (const Field& glob : field["objectGlobs"].Children()) rule.object_globs.push_back(Lower(glob.text()));
+  for (const Field& regex : field["namespaceRegexes"].Children()) {
+    KVSYNC_TRY(api::CheckRegex(regex));
+    rule.namespace_regexes.push_back(std::make_shared<const RE2>(regex.text(), RE2::Quiet));
+  }
   if (field["namespaceSelector"]) {
     rule.selector = KVSYNC_UNWRAP(api::DecodeLabelSelector(field["namespaceSelector"]));
   }
@@ -56,6 +64,7 @@ std::optional<api::EventQueue> DecodeQueue(const Field& url) {
 }  // namespace
 
 Result<api::VaultSpec> DecodeVault(const Field& resource) {
+  if (IsExternal(resource.value())) return DecodeStore(resource);
   KVSYNC_TRY(api::CheckDefinition(resource));
   const Field spec = resource["spec"];
   api::Auth auth = KVSYNC_UNWRAP(DecodeAuth(spec["auth"]));

@@ -17,12 +17,14 @@ DeclaredTarget DeclaredTarget::Of(const Value& resource) {
   }
   const bool cluster = resource["kind"].text() == kube::kClusterKeyVaultSecret.kind;
   const Value& target = (cluster ? spec["secret"] : spec)["target"];
+  declared.config_map = target["kind"].text() == kube::kConfigMap.kind;
   const std::string& policy = target["policy"].text();
   if (policy == "Merge") declared.policy = api::Policy::kMerge;
   if (policy == "None") {
     declared.policy = api::Policy::kNone;
   } else {
-    declared.names.push_back((target["name"].IsNull() ? resource["metadata"] : target)["name"].text());
+    declared.names.push_back(std::string(declared.config_map ? api::kConfigMapPrefix : "") +
+                             (target["name"].IsNull() ? resource["metadata"] : target)["name"].text());
   }
   declared.retain = target["onDelete"].text() == "Retain";
   if (cluster) {

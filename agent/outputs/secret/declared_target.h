@@ -19,9 +19,11 @@ struct DeclaredTarget {
   // is not known counts as selected.
   bool Includes(const kube::Name& secret, const Namespaces& namespaces) const;
 
-  std::vector<std::string> names;  // none with policy None; only a class has several
+  std::vector<std::string>
+      names;  // as Target::Id gives them; none with policy None, and several only for a class
   api::Policy policy = api::Policy::kOwn;
   bool retain = false;
+  bool config_map = false;
   std::optional<api::LabelSelector> selector;  // of a cluster resource, if valid
 };
 

@@ -1,6 +1,7 @@
 #include "outputs/secret/deletion_policy.h"
 
 #include "base/backoff.h"
+#include "kube/kinds.h"
 #include "kube/list.h"
 #include "outputs/secret/desired.h"
 #include "outputs/secret/marks.h"
@@ -23,7 +24,7 @@ DeletionPolicy::DeletionPolicy(const Services& services, const kube::Subject& ow
 
 bool DeletionPolicy::IsSame(const api::Target& before, const DeclaredTarget& after) {
   // A wider selector may bring back a Secret that was retained.
-  return !after.selector && (after.names.empty() || after.names.front() == before.name) &&
+  return !after.selector && (after.names.empty() || after.names.front() == before.Id()) &&
          before.policy == after.policy && before.retain == after.retain;
 }
 
@@ -31,15 +32,17 @@ void DeletionPolicy::Start() {
   attempt_ = {};
   raced_ = false;
   ++attempts_;
+  lists_config_maps_ = target_.config_map;
   if (target_.names.empty() && !target_.retain) return FinishIfIdle();
   List(!target_.names.empty());
 }
 
 void DeletionPolicy::List(bool by_name) {
-  kube::Request request = kube::FirstPage(kube::kSecret, owner_.name.ns);
+  kube::Request request = kube::FirstPage(type(), owner_.name.ns);
   request.accept = kube::kAcceptMetadataList;
   if (by_name) {
-    request.query.emplace("fieldSelector", "metadata.name=" + target_.names.front());
+    request.query.emplace("fieldSelector",
+                          "metadata.name=" + kube::DataObject({.name = target_.names.front()}).name.name);
   } else {
     request.query.emplace("labelSelector", owner_.name.ns.empty()
                                                ? fmt::format("{}={}", kOwnerUidLabel, owner_.uid)
@@ -69,9 +72,10 @@ void DeletionPolicy::OnPage(bool by_name, const kube::Request& request, const Re
     if (std::optional<Value> patch = PatchFor(secret)) Send(kube::Name::Of(secret), std::move(*patch));
   }
   if (const auto next = kube::NextPage(request, reply->body)) return GetPage(by_name, *next);
-  // Retain also covers the Secrets of earlier target names.
-  if (by_name && target_.retain) return List(false);
-  FinishIfIdle();
+  // Retain also covers earlier targets, of another name or of the other kind.
+  if (!target_.retain || lists_config_maps_ != target_.config_map) return FinishIfIdle();
+  if (!by_name) lists_config_maps_ = !lists_config_maps_;
+  List(false);
 }
 
 std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
@@ -80,7 +84,10 @@ std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
   if (IsOwnedBy(metadata, owner_) == dependent) return std::nullopt;
   const std::string name = OwnerName(owner_);
   if (dependent && (metadata["annotations"][kOwnerAnnotation].text() != name ||
-                    !target_.Includes(kube::Name::Of(secret), namespaces_))) {
+                    !target_.Includes({metadata["namespace"].text(),
+                                       std::string(target_.config_map ? api::kConfigMapPrefix : "") +
+                                           metadata["name"].text()},
+                                      namespaces_))) {
     return std::nullopt;
   }
   Value references = Value::Array();
@@ -96,23 +103,24 @@ std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
 }
 
 void DeletionPolicy::Send(const kube::Name& secret, Value patch) {
-  const auto [entry, added] = patches_.try_emplace(secret);
+  const kube::Name id{secret.ns, std::string(lists_config_maps_ ? api::kConfigMapPrefix : "") + secret.name};
+  const auto [entry, added] = patches_.try_emplace(id);
   if (!added) return;
   kube::Request request =
-      kube::Request::MergePatch(kube::PathOf(kube::kSecret, secret), FieldManager(owner_), std::move(patch));
+      kube::Request::MergePatch(kube::PathOf(type(), secret), FieldManager(owner_), std::move(patch));
   request.accept = kube::kAcceptMetadata;
-  const auto on_reply = [this, secret](const Result<kube::Reply>& reply) {
+  const auto on_reply = [this, id](const Result<kube::Reply>& reply) {
     if (kube::StatusOf(reply) == 409) {
       raced_ = true;
     } else if (!kube::IsOk(reply) && kube::StatusOf(reply) != 404) {
-      attempt_ = Failure(
-          RefusalOf(reply, Next::kRetry)
-              .Within(fmt::format(
-                  "cannot change the owners of Secret {} in namespace {}, so it still follows the earlier "
-                  "target.onDelete",
-                  secret.name, secret.ns)));
+      attempt_ =
+          Failure(RefusalOf(reply, Next::kRetry)
+                      .Within(fmt::format(
+                          "cannot change the owners of {} in namespace {}, so it still follows the earlier "
+                          "target.onDelete",
+                          kube::DataObject(id).Title(), id.ns)));
     }
-    patches_.erase(secret);
+    patches_.erase(id);
     FinishIfIdle();
   };
   Call& call = entry->second;

@@ -29,6 +29,7 @@ class DeletionPolicy {
     Handle request;
   };
 
+  const kube::Type& type() const { return lists_config_maps_ ? kube::kConfigMap : kube::kSecret; }
   void Start();
   // Lists the Secrets of the target's name, or else all that the resource may have written.
   void List(bool by_name);
@@ -47,6 +48,7 @@ class DeletionPolicy {
   Outcome outcome_;
   Result<> attempt_;
   bool raced_ = false;  // a Secret changed between the list and its patch
+  bool lists_config_maps_ = false;
   int attempts_ = 0;
   std::optional<Call> list_;
   std::map<kube::Name, Call> patches_;

@@ -1,8 +1,11 @@
 #include "outputs/secret/desired.h"
 
+#include "api/external_marks.h"
 #include "api/key_changes.h"
+#include "api/revision.h"
 #include "base/digest.h"
 #include "base/encoding.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "outputs/secret/marks.h"
 
@@ -37,6 +40,7 @@ std::string KeysAnnotation(const kube::Subject& owner) {
 
 StringMap Desired::Labels(const kube::Subject& owner) const {
   StringMap labels = target().labels;
+  if (extras) labels.insert(extras->labels.begin(), extras->labels.end());
   labels.emplace(api::kManagedLabel, "true");
   if (dependent() && owner.name.ns.empty()) labels.emplace(kOwnerUidLabel, owner.uid);
   return labels;
@@ -49,6 +53,10 @@ StringMap Desired::Annotations(const kube::Subject& owner) const {
         fmt::format("{}/{}s/{}/{}", object.vault, api::TypeName(object.type), object.name, object.version));
   }
   StringMap annotations = target().annotations;
+  if (extras) annotations.insert(extras->annotations.begin(), extras->annotations.end());
+  if (std::string objects = target().external ? ToJson(api::VersionsToValue(*versions)) : "";
+      !objects.empty() && objects.size() <= kMaxVersionsBytes)
+    annotations.emplace(api::ObjectsAnnotation(owner.name.name), std::move(objects));
   annotations.emplace(owns() ? "kvsync.io/versions" : VersionsAnnotation(owner),
                       Abbreviate(Join(sources, ","), kMaxVersionsBytes));
   if (owns()) annotations.emplace(kOwnerAnnotation, OwnerName(owner));

@@ -45,7 +45,8 @@ struct Desired {
   std::shared_ptr<const api::SecretSpec> spec;
   api::NamedBytes data;
   std::shared_ptr<const api::Versions> versions;
-  std::shared_ptr<const gate::Content> doubtful;  // as in gate::Passed
+  std::shared_ptr<const gate::Content> doubtful;      // as in gate::Passed
+  std::shared_ptr<const api::Bundle::Extras> extras;  // may be null
 };
 
 }  // namespace kvsync::outputs

@@ -4,12 +4,14 @@
 #include <set>
 
 #include "api/decode.h"
+#include "api/external_marks.h"
 #include "api/key_changes.h"
 #include "base/causes.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "inputs/provider_class/provider_class.h"
 #include "kube/kinds.h"
+#include "outputs/secret/external.h"
 #include "outputs/secret/marks.h"
 #include "outputs/secret/replacement.h"
 #include "render/render.h"
@@ -76,7 +78,7 @@ class Judgement {
     if (desired_.owns() && !IsOurs() && !MayAdopt() && !WasLetGo()) {
       const std::string holder =
           recorded_owner_.empty() ? "something else" : Abbreviate(recorded_owner_, 300);
-      if (!kube::IsClass(owner_)) return Fail<causes::kSecretNotAdopted>(target_.name, holder);
+      if (!kube::IsClass(owner_)) return Fail<causes::kSecretNotAdopted>(KindName(), target_.name, holder);
       return Conflict(
           "exists and belongs to {}, so it is left alone. Delete it, or choose another secretName", holder);
     }
@@ -95,7 +97,7 @@ class Judgement {
     const bool apply_removes = std::ranges::all_of(
         surplus, [&](const std::string& key) { return ours.contains(key) && !shared.contains(key); });
     const bool evicts_owners =
-        desired_.owns() && !IsOurs() && !metadata_["ownerReferences"].children().empty();
+        desired_.owns() && !target_.external && !IsOurs() && !metadata_["ownerReferences"].children().empty();
     if (!apply_removes || evicts_owners || !Leftovers().children().empty())
       return Verdict{Action::kMergePatch, Patch(version, surplus, evicts_owners)};
 
@@ -111,10 +113,11 @@ class Judgement {
  private:
   template <typename... Args>
   Failure Conflict(fmt::format_string<Args...> problem, Args&&... args) const {
-    return Fail(Reason::kTargetConflict, Next::kWait, "Secret {} {}", target_.name,
+    return Fail(Reason::kTargetConflict, Next::kWait, "{} {} {}", KindName(), target_.name,
                 fmt::format(problem, std::forward<Args>(args)...));
   }
 
+  std::string_view KindName() const { return target_.config_map ? "ConfigMap" : "Secret"; }
   std::string_view NameField() const { return kube::IsClass(owner_) ? "secretName" : "target.name"; }
 
   // A class succeeds the Secrets Store CSI Driver. Other classes' Secrets have that driver's label too.
@@ -125,7 +128,7 @@ class Judgement {
   }
 
   Failure WrittenBy(const Peer& peer) const {
-    const bool can_merge = !kube::IsClass(owner_) && !kube::IsClass(*peer.owner);
+    const bool can_merge = !target_.external && !kube::IsClass(owner_) && !kube::IsClass(*peer.owner);
     return Conflict("is written by {}. Choose another {}{}", OwnerName(*peer.owner), NameField(),
                     can_merge ? ", or give both policy Merge and separate keys" : "");
   }
@@ -172,10 +175,12 @@ class Judgement {
 
   Result<> CheckChangeable(bool data_differs) const {
     const std::string& type = live_["type"].text();
-    const std::string wanted_type = !target_.type.empty() ? target_.type : desired_.owns() ? "Opaque" : type;
+    const std::string wanted_type = !target_.type.empty()                  ? target_.type
+                                    : desired_.owns() && !target_.external ? "Opaque"
+                                                                           : type;
     const auto fail = [&](const std::string& problem) {
-      return Fail<causes::kSecretUnchangeable>(target_.name, problem, target_.name,
-                                               metadata_["namespace"].text());
+      return Fail<causes::kSecretUnchangeable>(KindName(), target_.name, problem, Lower(KindName()),
+                                               target_.name, metadata_["namespace"].text());
     };
     if (type != wanted_type)
       return fail(fmt::format("has type {}, and a type cannot change to {}", type, wanted_type));
@@ -293,9 +298,16 @@ class Judgement {
     return {};
   }
 
+  // What the operator has set for this ExternalSecret counts as its own.
+  Keys ManagedByUs(Section section) const {
+    Keys ours = KeysOf(live_, section, manager_);
+    if (target_.external) ours.merge(KeysOf(live_, section, api::ExternalManager(owner_.name.name)));
+    return ours;
+  }
+
   // The keys that this resource has set.
   Keys OurKeys() const {
-    Keys ours = KeysOf(live_, Section::kData, manager_);
+    Keys ours = ManagedByUs(Section::kData);
     if (std::optional<Keys> recorded = RecordedKeys(live_, owner_)) {
       ours.merge(*recorded);
     } else if (recorded_owner_ == owner_name_ ||
@@ -384,7 +396,7 @@ class Judgement {
     const Keys superseded = SupersededManagers(live_);
     Value patch = Value::Object();
     for (const Section section : {Section::kLabels, Section::kAnnotations}) {
-      const Keys ours = KeysOf(live_, section, manager_);
+      const Keys ours = ManagedByUs(section);
       const Keys kept = KeptByOthers(section);
       Keys names = ManagedKeys(live_, section, [&](const std::string& name, const std::string& how) {
         return superseded.contains(name) || (name == manager_ && how != "Apply");
@@ -404,6 +416,10 @@ class Judgement {
       if (section == Section::kAnnotations) {
         for (std::string& name : AnnotationsWithValues(live_, desired_)) names.insert(std::move(name));
         if (disowns) names.emplace(kOwnerAnnotation);
+        // While the data stays, its hash spares the operator a refresh if it returns.
+        names.erase(api::kDataHashAnnotation);
+        if (target_.external && (!Holds(Section::kData) || !SurplusKeys().empty()))
+          names.emplace(api::kDataHashAnnotation);
         if (!desired_.KeyList() && !ours.contains(KeysAnnotation(owner_)))
           names.insert(KeysAnnotation(owner_));
       }
@@ -418,7 +434,8 @@ class Judgement {
     Value references = Value::Array();
     for (const Value& reference : metadata_["ownerReferences"].children()) {
       const bool predecessor =
-          ReferenceNames(reference, owner_name_) && reference["uid"].text() != owner_.uid;
+          ReferenceNames(reference, owner_name_) &&
+          (reference["uid"].text() != owner_.uid || (target_.external && !desired_.dependent()));
       if (!predecessor && !(disowns && ReferenceNames(reference, recorded_owner_)))
         references.Push(reference);
     }
@@ -444,8 +461,15 @@ class Judgement {
 }  // namespace
 
 Result<Verdict> Judge(const Case& given) {
-  const Judgement judgement(given);
-  return given.live.IsNull() ? judgement.Create() : judgement.Update();
+  const auto judge = [](const Case& facts) {
+    const Judgement judgement(facts);
+    return facts.live.IsNull() ? judgement.Create() : judgement.Update();
+  };
+  if (!given.desired.target().external) return judge(given);
+  if (Awaited<Verdict> verdict = JudgeByPolicies(given)) return std::move(*verdict);
+  const Desired desired = WithoutNeedlessChanges(given);
+  return judge({given.owner, desired, given.live, given.peers, given.owned_uid, given.held, given.interest,
+                given.spec_delivered, given.changed_at, given.now});
 }
 
 }  // namespace kvsync::outputs

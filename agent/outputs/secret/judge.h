@@ -51,6 +51,7 @@ struct Verdict {
     // Apply cannot remove what another manager owns. This patch does, and sets all the data in the same
     // step. Its result is judged again.
     kMergePatch,
+    kDelete,
   };
 
   Action action = Action::kNone;

@@ -5,6 +5,7 @@
 #include "api/key_changes.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "kube/kinds.h"
 #include "outputs/secret/desired.h"
 
 namespace kvsync::outputs {
@@ -87,6 +88,7 @@ bool HasOtherController(const Value& metadata, const kube::Subject& owner) {
 Value OwnerReference(const Value& metadata, const kube::Subject& owner) {
   Value reference = owner.Reference();
   if (!HasOtherController(metadata, owner)) reference.Add("controller", true);
+  if (kube::IsExternal(owner.type)) reference.Add("blockOwnerDeletion", true);
   return reference;
 }
 

@@ -38,7 +38,7 @@ void OtherShards::Decode(const Value& manifest, Resource& resource) const {
   if (!recipes) return;
   for (const Result<api::Recipe>& recipe : *recipes) {
     if (recipe && recipe->spec->target.policy != api::Policy::kNone)
-      resource.targets.emplace_back(recipe->spec->target.name, recipe->spec->target.policy);
+      resource.targets.emplace_back(recipe->spec->target.Id(), recipe->spec->target.policy);
   }
   if (kube::IsClusterScoped(resource.subject.type))
     resource.namespaces = inputs::DecodeSecret(field).value().namespaces;

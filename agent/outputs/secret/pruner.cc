@@ -15,15 +15,16 @@ Pruner::Pruner(const Services& services, const kube::Subject& owner,
     : services_(services),
       owner_(owner),
       unwanted_(std::move(unwanted)),
-      start_(services.loop, [this] { List(); }) {}
+      start_(services.loop, [this] { List(kube::kSecret); }) {}
 
 // The delay lets a write that was already on its way land first.
 void Pruner::Schedule() { start_.Fire(500ms); }
 
-void Pruner::List() {
+void Pruner::List(const kube::Type& type) {
   candidates_.clear();
-  kube::Request request = kube::FirstPage(
-      kube::kSecret, "", {{"labelSelector", fmt::format("{}={}", kOwnerUidLabel, owner_.uid)}});
+  listed_ = type;
+  kube::Request request =
+      kube::FirstPage(listed_, "", {{"labelSelector", fmt::format("{}={}", kOwnerUidLabel, owner_.uid)}});
   request.accept = kube::kAcceptMetadataList;
   // A copy that somebody made may have the label too; only what would go with the owner is ours to delete.
   const auto on_secret = [this](const Value& secret) {
@@ -38,15 +39,16 @@ void Pruner::List() {
 void Pruner::DeleteNext() {
   while (!candidates_.empty() && !unwanted_(candidates_.front().first.ns)) candidates_.pop_front();
   if (candidates_.empty()) {
+    if (listed_.kind == kube::kSecret.kind) return List(kube::kConfigMap);
     if (!start_.pending()) failures_ = 0;
     return;
   }
   const auto [name, version] = candidates_.front();
   candidates_.pop_front();
-  const kube::Request request = kube::Request::Delete(kube::PathOf(kube::kSecret, name), version);
+  const kube::Request request = kube::Request::Delete(kube::PathOf(listed_, name), version);
   request_ = services_.client.Call(request, [this, name = name](const auto& reply) {
     if (kube::IsOk(reply)) {
-      Log(LogLevel::kInfo, "Secret deleted from a namespace that no longer matches",
+      Log(LogLevel::kInfo, fmt::format("{} deleted from a namespace that no longer matches", listed_.kind),
           {{"namespace", name.ns}, {"name", name.name}, {"owner", OwnerName(owner_)}});
     } else if (kube::StatusOf(reply) != 404) {
       RetryLater(reply);

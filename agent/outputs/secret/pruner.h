@@ -18,7 +18,8 @@ class Pruner {
   void Schedule();
 
  private:
-  void List();
+  // The target may have been of the other kind before, so Secrets are followed by ConfigMaps.
+  void List(const kube::Type& type);
   void DeleteNext();
   void RetryLater(const Result<kube::Reply>& reply);
 
@@ -26,6 +27,8 @@ class Pruner {
   const kube::Subject& owner_;
   const std::function<bool(const std::string&)> unwanted_;
   std::deque<std::pair<kube::Name, std::string>> candidates_;  // with their resourceVersions
+
+  kube::Type listed_ = kube::kSecret;  // that of the candidates
   int failures_ = 0;
   Trigger start_;
   Handle request_;

@@ -2,8 +2,10 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "kube/config_map.h"
 #include "kube/kinds.h"
 #include "outputs/secret/refusal.h"
+#include "render/template/unicode.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -98,9 +100,9 @@ void SecretWriter::Start(Urgency urgency) {
 }
 
 void SecretWriter::Read() {
-  const kube::Request get = kube::Request::Get(kube::PathOf(kube::kSecret, secret()));
+  const kube::Request get = kube::Request::Get(kube::DataObject(secret()).Path());
   request_ = services_.client.Call(get, [this](const Result<kube::Reply>& reply) {
-    if (kube::IsOk(reply)) return Act(reply->body);
+    if (kube::IsOk(reply)) return Act(kube::AsSecret(reply->body));
     kube::StatusOf(reply) == 404 ? Act(Value()) : Reject("read", reply);
   });
 }
@@ -129,6 +131,10 @@ void SecretWriter::Act(const Value& live) {
   };
   Result<Verdict> verdict = Judge(given);
   if (!verdict) return Finish(Failure(verdict.error()));
+  if (const bool absent =
+          verdict->action == Action::kDelete || (verdict->action == Action::kNone && live.IsNull());
+      std::exchange(absent_, absent) != absent)
+    on_change_();
   if (verdict->action == Action::kNone) {
     if (desired_->owns()) owned_uid_ = live["metadata"]["uid"].text();
     return Finish({});
@@ -139,23 +145,31 @@ void SecretWriter::Act(const Value& live) {
     }
   }
   if (++writes_in_round_ > kMaxWritesInRound) {
-    return Finish(
-        Fail(Reason::kTargetConflict, Next::kRetry,
-             "Secret {} changes under each attempt to write it; stop the other writer", secret().name),
-        Backoff(++failures_, 1s, 1min));
+    return Finish(Fail(Reason::kTargetConflict, Next::kRetry,
+                       "{} changes under each attempt to write it; stop the other writer", Title()),
+                  Backoff(++failures_, 1s, 1min));
   }
 
-  const auto make = verdict->action == Action::kApply ? kube::Request::Apply : kube::Request::MergePatch;
-  request_ = services_.client.Call(
-      make(kube::PathOf(kube::kSecret, secret()), FieldManager(owner_), std::move(verdict->body)),
-      [this, action = verdict->action, desired = desired_, live](const Result<kube::Reply>& reply) {
-        if (kube::IsOk(reply)) {
-          if (!replaced_) replaced_ = std::make_unique<gate::Replaced>();
-          NoteWrite(*replaced_, owner_, *desired, live, reply->body);
-          on_change_();
-        }
-        OnWritten(action, reply);
-      });
+  const Action action = verdict->action;
+  request_ = services_.client.Call(RequestFor(std::move(*verdict)), [this, action, desired = desired_,
+                                                                     live](const Result<kube::Reply>& reply) {
+    if (kube::IsOk(reply)) {
+      if (!replaced_) replaced_ = std::make_unique<gate::Replaced>();
+      NoteWrite(*replaced_, owner_, *desired, live,
+                action == Action::kDelete ? Value() : kube::AsSecret(reply->body));
+      on_change_();
+    }
+    OnWritten(action, reply);
+  });
+}
+
+kube::Request SecretWriter::RequestFor(Verdict verdict) const {
+  const kube::DataObject object(secret());
+  if (verdict.action == Action::kDelete) return kube::Request::Delete(object.Path(), judged_version_);
+  const bool patch = verdict.action == Action::kMergePatch;
+  if (object.is_config_map()) verdict.body = kube::AsConfigMap(verdict.body, patch, render::tmpl::IsUtf8);
+  return (patch ? kube::Request::MergePatch : kube::Request::Apply)(object.Path(), FieldManager(owner_),
+                                                                    std::move(verdict.body));
 }
 
 Result<> SecretWriter::CountRepair(const Value& live) {
@@ -168,18 +182,19 @@ Result<> SecretWriter::CountRepair(const Value& live) {
   }
   if (repairs_ <= kMaxRepairs) ++repairs_;
   if (repairs_ <= kMaxRepairs) return {};
-  return Fail(
-      Reason::kTargetConflict, Next::kWait,
-      "Secret {} keeps being changed by {}, so repairs pause for a few minutes. Stop that writer{}",
-      secret().name, LastManager(live, FieldManager(owner_)),
-      kube::IsClass(owner_) ? "" : ", or share the Secret with target.policy Merge and separate keys");
+  return Fail(Reason::kTargetConflict, Next::kWait,
+              "{} keeps being changed by {}, so repairs pause for a few minutes. Stop that writer{}", Title(),
+              LastManager(live, FieldManager(owner_)),
+              kube::IsClass(owner_) || kube::IsExternal(owner_.type)
+                  ? ""
+                  : ", or share the Secret with target.policy Merge and separate keys");
 }
 
 void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
   const int status = kube::StatusOf(reply);
-  if (status == 409 || (status == 404 && action == Action::kMergePatch)) return Read();
+  if (status == 409 || (status == 404 && action != Action::kApply)) return Read();
   if (!kube::IsOk(reply)) return Reject("write", reply);
-  if (action == Action::kMergePatch) return Act(reply->body);
+  if (action != Action::kApply) return Act(action == Action::kDelete ? Value() : kube::AsSecret(reply->body));
 
   Log(LogLevel::kInfo, delivered_ ? "Secret repaired" : "Secret written",
       {{"namespace", secret().ns}, {"name", secret().name}, {"owner", OwnerName(owner_)}});
@@ -192,8 +207,7 @@ void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
 void SecretWriter::Reject(std::string_view doing, const Result<kube::Reply>& reply) {
   const bool refused = kube::IsRefusal(reply);
   Finish(Failure(RefusalOf(reply, refused ? Next::kWait : Next::kRetry)
-                     .Within(fmt::format("cannot {} Secret {} in namespace {}", doing, secret().name,
-                                         secret().ns))),
+                     .Within(fmt::format("cannot {} {} in namespace {}", doing, Title(), secret().ns))),
          Backoff(++failures_, 1s, refused ? 1min : 10s));
 }
 
@@ -203,7 +217,10 @@ void SecretWriter::Finish(Result<> outcome, std::optional<Duration> retry) {
   busy_ = false;
   if (superseded_ || !desired_) return Start(superseded_.value_or(urgency_));
 
-  if (!outcome) outcome = Failure(outcome.error().With("target", secret().name));
+  if (const kube::DataObject object(secret()); !outcome) {
+    const Error error = outcome.error().With("target", object.name.name);
+    outcome = Failure(object.is_config_map() ? error.With("targetKind", object.type.kind) : error);
+  }
   if (!retry) failures_ = 0;
   delivered_ |= outcome.has_value();
   held_ |= outcome.has_value();

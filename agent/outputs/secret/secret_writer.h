@@ -5,13 +5,15 @@
 #include <optional>
 #include <string>
 
+#include "kube/kinds.h"
 #include "outputs/secret/replacement.h"
 #include "outputs/secret/services.h"
 #include "outputs/secret/target_index.h"
 
 namespace kvsync::outputs {
 
-// Keeps one Secret as one resource desires it: writes it, and repairs it when it is edited or deleted.
+// Keeps one Secret as one resource desires it: writes it, and repairs it when it is edited or deleted. Here
+// and in all that it uses, a name with api::kConfigMapPrefix stands for a ConfigMap.
 class SecretWriter {
  public:
   // Who wants which Secret.
@@ -42,6 +44,8 @@ class SecretWriter {
   std::unique_ptr<gate::Replaced> TakeReplaced() { return std::move(replaced_); }
 
   const kube::Name& secret() const { return claim_->first; }
+  // Whether the desire is met by there being no Secret.
+  bool absent() const { return absent_; }
   api::Policy policy() const { return policy_; }
   bool request_in_flight() const { return static_cast<bool>(request_); }
   // For the last Desire. Nothing while the Secret is being written.
@@ -50,6 +54,8 @@ class SecretWriter {
  private:
   void Start(Urgency urgency = Urgency::kRefresh);
   void Read();
+  kube::Request RequestFor(Verdict verdict) const;
+  std::string Title() const { return kube::DataObject(secret()).Title(); }
   void Act(const Value& live);
   void OnWritten(Verdict::Action action, const Result<kube::Reply>& reply);
   Result<> CountRepair(const Value& live);
@@ -69,6 +75,7 @@ class SecretWriter {
   std::unique_ptr<gate::Replaced> replaced_;
   bool expect_existing_;
   bool busy_ = false;
+  bool absent_ = false;
   Urgency urgency_ = Urgency::kRefresh;  // of this round
   std::optional<Urgency> superseded_;    // the desire changed during this round
   bool delivered_ = false;               // this desire has been met once, so further writes are repairs

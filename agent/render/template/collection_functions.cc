@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "render/template/functions.h"
 
@@ -17,6 +18,9 @@ Out Element(const Call& call, const Datum& of, const Datum& key) {
     if (const Datum* member = of.Find(key.text())) return *member;
     return call.Missing(of.text_only() ? Datum::Text(SecretBytes()) : Datum());
   }
+  if (const int64_t at = key.AsInt().value_or(-1);
+      of.kind() == Kind::kString && key.kind() == Kind::kNumber && at >= 0 && at < std::ssize(of.text()))
+    return Datum::Int(static_cast<unsigned char>(of.text()[at]));
   if (of.kind() != Kind::kArray || key.kind() != Kind::kNumber) {
     return InvalidValue("cannot index {} with {}", of.KindName(), key.KindName());
   }
@@ -45,7 +49,9 @@ Out HasKey(const Call& call) { return Datum::Bool(call.arguments[0].Find(call.Te
 
 Out Keys(const Call& call) {
   Datum::List names;
-  for (const auto& [name, member] : call.arguments[0].members()) names.push_back(Datum::Text(name));
+  for (const Datum& map : call.arguments) {
+    for (const auto& [name, member] : map.members()) names.push_back(Datum::Text(name));
+  }
   return Datum::FromList(std::move(names));
 }
 
@@ -60,21 +66,99 @@ Out Dict(const Call& call) {
   return Datum::FromMap(std::move(members)).MissedBy(missed_by);
 }
 
-Out List(const Call& call) { return Datum::FromList({call.arguments.begin(), call.arguments.end()}); }
-
-template <bool Last>
-Out End(const Call& call) {
-  const Datum::List& items = call.arguments[0].items();
-  return items.empty() ? call.Missing(Datum()) : items[Last ? items.size() - 1 : 0];
+Result<> MayInsert(const Call& call, const Datum& into, const Datum& value) {
+  if (into.text_only())
+    return InvalidValue("the fetched keys cannot be changed; copy them first, with `merge (dict) .`");
+  // Even an empty map counts, since the next one can be put into it.
+  if (value.kind() < Kind::kArray || (call.allowance.inserted_depth -= value.Measure().depth + 1) >= 0)
+    return {};
+  return InvalidValue("too many lists and maps are put into maps; simplify the templates");
 }
 
-Out SortAlpha(const Call& call) {
-  Datum::List items;
-  for (const Datum& item : call.arguments[0].items()) {
-    if (!item.IsNil()) items.push_back(Datum::Text(item.Printed()));
+bool Contains(const Datum& value, const Datum& map) {
+  if (&value.members() == &map.members()) return true;
+  return std::ranges::any_of(value.items(), [&map](const Datum& item) { return Contains(item, map); }) ||
+         std::ranges::any_of(value.members(),
+                             [&map](const auto& member) { return Contains(member.second, map); });
+}
+
+// It is a lookup as far as the map goes, so that filling one in a loop costs no more than its content.
+Out Set(const Call& call) {
+  const Datum& map = call.arguments[0];
+  const Datum& value = call.arguments[2];
+  const Datum::Extent extent = value.Measure();
+  call.allowance.matching.left -= static_cast<int64_t>(extent.weight);
+  if (extent.weight > kMaxWeight || extent.depth > kMaxDataDepth || call.allowance.matching.exhausted())
+    return TooLarge();
+  if (Contains(value, map)) return InvalidValue("a map cannot hold itself");
+  KVSYNC_TRY(MayInsert(call, map, value));
+  map.MutableMembers()[std::string(call.Text(1))] = value;
+  return map;
+}
+
+Out Unset(const Call& call) {
+  KVSYNC_TRY(MayInsert(call, call.arguments[0], {}));
+  call.arguments[0].MutableMembers().erase(std::string(call.Text(1)));
+  return call.arguments[0];
+}
+
+// `from` is a copy that nothing else holds.
+void MergeInto(const Datum& into, const Datum& from, bool overwrite) {
+  for (const auto& [name, value] : from.members()) {
+    if (value.IsNil() && !overwrite) continue;
+    Datum& own = into.MutableMembers()[name];
+    if (own.kind() == Kind::kObject && value.kind() == Kind::kObject && !own.text_only()) {
+      MergeInto(own, value, overwrite);
+    } else if (overwrite || !own.IsTrue()) {
+      own = value;
+    }
   }
-  std::ranges::sort(items, {}, &Datum::text);
-  return Datum::FromList(std::move(items));
+}
+
+template <bool Overwrite>
+Out Merge(const Call& call) {
+  // All are copied first, since one may be a part of the target.
+  Datum::List copies;
+  for (const Datum& from : call.arguments.subspan(1)) {
+    KVSYNC_TRY(MayInsert(call, call.arguments[0], from));
+    copies.push_back(from.DeepCopy());
+  }
+  for (const Datum& from : copies) MergeInto(call.arguments[0], from, Overwrite);
+  return call.arguments[0];
+}
+
+template <bool Keeps>
+Out Filtered(const Call& call) {
+  std::set<std::string_view> names;
+  for (const Datum& name : call.arguments.subspan(1)) names.insert(name.text());
+  Datum::Map members = call.arguments[0].members();
+  std::erase_if(members, [&names](const auto& member) { return names.contains(member.first) != Keeps; });
+  return Datum::FromMap(std::move(members));
+}
+
+Out Values(const Call& call) {
+  Datum::List values;
+  for (const auto& [name, member] : call.arguments[0].members()) values.push_back(member);
+  return Datum::FromList(std::move(values));
+}
+
+Out Pluck(const Call& call) {
+  Datum::List values;
+  for (const Datum& map : call.arguments.subspan(1)) {
+    if (const Datum* member = map.Find(call.Text(0))) values.push_back(*member);
+  }
+  return Datum::FromList(std::move(values));
+}
+
+// Its arguments are the names, a default, and the map.
+Out Dig(const Call& call) {
+  const Datum* found = &call.arguments.back();
+  for (const Datum& name : call.arguments.first(call.arguments.size() - 2)) {
+    if (found->kind() != Kind::kObject) return InvalidValue("the path leads into {}", found->KindName());
+    found = found->Find(name.text());
+    if (found == nullptr) return call.arguments[call.arguments.size() - 2];
+  }
+  return *found;
 }
 
 constexpr auto kCollectionFunctions = std::to_array<Function>({
@@ -82,12 +166,19 @@ constexpr auto kCollectionFunctions = std::to_array<Function>({
     {"index", "p", Index, 'a', Function::Cost::kLookup, Function::Use::kPart},
     {"get", "mt", Get, '\0', Function::Cost::kLookup, Function::Use::kPart},
     {"hasKey", "mt", HasKey, '\0', Function::Cost::kLookup, Function::Use::kPart},
-    {"first", "l", End<false>, '\0', Function::Cost::kLookup, Function::Use::kPart},
-    {"last", "l", End<true>, '\0', Function::Cost::kLookup, Function::Use::kPart},
-    {"keys", "m", Keys, '\0', Function::Cost::kSize, Function::Use::kPart},
+    {"keys", "m", Keys, 'm', Function::Cost::kSize, Function::Use::kPart},
     {"dict", "", Dict, 'a', Function::Cost::kSize, Function::Use::kWhole},
-    {"list", "", List, 'a', Function::Cost::kSize, Function::Use::kWhole},
-    {"sortAlpha", "l", SortAlpha},
+    {"set", "mta", Set, '\0', Function::Cost::kLookup, Function::Use::kWhole},
+    {"unset", "mt", Unset, '\0', Function::Cost::kLookup, Function::Use::kWhole},
+    {"merge", "m", Merge<false>, 'm', Function::Cost::kSize, Function::Use::kWhole},
+    {"mergeOverwrite", "m", Merge<true>, 'm', Function::Cost::kSize, Function::Use::kWhole},
+    {"pick", "m", Filtered<true>, 't', Function::Cost::kSize, Function::Use::kPart},
+    {"omit", "m", Filtered<false>, 't', Function::Cost::kSize, Function::Use::kPart},
+    {"values", "m", Values, '\0', Function::Cost::kSize, Function::Use::kPart},
+    {"pluck", "t", Pluck, 'm', Function::Cost::kSize, Function::Use::kPart},
+    {"dig", "taa", Dig, 'a', Function::Cost::kLookup, Function::Use::kWhole},
+    {"deepCopy", "p", [](const Call& call) -> Out { return call.arguments[0].DeepCopy(); }, '\0',
+     Function::Cost::kSize, Function::Use::kWhole},
 });
 
 }  // namespace

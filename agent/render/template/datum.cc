@@ -6,23 +6,26 @@
 #include <utility>
 
 #include "render/go_float.h"
+#include "render/template/caps.h"
 
 namespace kvsync::render::tmpl {
 
+Datum Datum::Float(double number) {
+  Datum made = Number(GoJson(number));
+  made.is_float_ = true;
+  return made;
+}
+
 Datum Datum::FromList(List items) {
   Datum list(Kind::kArray, {});
-  for (const Datum& item : items) list.Count(item);
+
   list.items_ = std::make_shared<const List>(std::move(items));
   return list;
 }
 
 Datum Datum::FromMap(Map members, bool text_only) {
   Datum map(Kind::kObject, {});
-  for (const auto& [name, member] : members) {
-    map.weight_ += name.size();
-    map.Count(member);
-  }
-  map.members_ = std::make_shared<const Map>(std::move(members));
+  map.members_ = std::make_shared<Map>(std::move(members));
   map.text_only_ = text_only;
   return map;
 }
@@ -33,11 +36,7 @@ Datum Datum::FromValue(const Value& value, bool floats) {
     for (const Value& item : value.children()) items.push_back(FromValue(item, floats));
     return FromList(std::move(items));
   }
-  if (floats && value.kind() == Kind::kNumber) {
-    Datum number = Number(GoJson(Number(value.text()).AsDouble()));
-    number.is_float_ = true;
-    return number;
-  }
+  if (floats && value.kind() == Kind::kNumber) return Float(Number(value.text()).AsDouble());
   if (!value.IsObject()) return {value.kind(), SecretBytes(value.text())};
   Map members;
   for (const Value& member : value.children()) members.emplace(member.name(), FromValue(member, floats));
@@ -50,10 +49,45 @@ Datum Datum::MissedBy(const Command* lookup) const {
   return copy;
 }
 
-void Datum::Count(const Datum& child) {
-  if (part_missed_by_ == nullptr) part_missed_by_ = child.any_missed_by();
-  weight_ += child.weight_;
-  depth_ = std::max(depth_, child.depth_ + 1);
+Datum::Extent Datum::Measure() const {
+  Extent extent;
+  AddTo(extent, 0);
+  return extent;
+}
+
+void Datum::AddTo(Extent& extent, int level) const {
+  if (extent.missed_by == nullptr) extent.missed_by = missed_by_;
+  extent.weight += kOverhead + text_.size();
+  extent.depth = std::max(extent.depth, level);
+  const auto is_over = [&extent] { return extent.weight > kMaxWeight || extent.depth > kMaxDataDepth; };
+  for (const Datum& item : items()) {
+    if (is_over()) return;
+    item.AddTo(extent, level + 1);
+  }
+  for (const auto& [name, member] : members()) {
+    if (is_over()) return;
+    extent.weight += name.size();
+    member.AddTo(extent, level + 1);
+  }
+}
+
+Datum Datum::DeepCopy() const {
+  Datum copy = *this;
+  copy.text_only_ = false;
+  if (members_) {
+    copy.members_ = std::make_shared<Map>(*members_);
+    for (auto& [name, member] : *copy.members_) member = member.DeepCopy();
+  } else if (items_) {
+    List items = *items_;
+    for (Datum& item : items) item = item.DeepCopy();
+    copy.items_ = std::make_shared<const List>(std::move(items));
+  }
+  return copy;
+}
+
+bool Datum::operator==(const Datum& other) const {
+  return kind_ == other.kind_ && is_float_ == other.is_float_ && text() == other.text() &&
+         items() == other.items() && members() == other.members();
 }
 
 std::string_view Datum::KindName() const {

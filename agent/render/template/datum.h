@@ -15,7 +15,7 @@ namespace kvsync::render::tmpl {
 
 struct Command;
 
-// A value in a running template. It is immutable, and cheap to copy.
+// A value in a running template. It is cheap to copy. As in Go, the copies of a map share its members.
 class Datum {
  public:
   using Kind = Value::Kind;
@@ -33,6 +33,8 @@ class Datum {
   // Numbers keep their spelling, which must be JSON's.
   static Datum Number(std::string digits) { return {Kind::kNumber, SecretBytes(std::move(digits))}; }
   static Datum Int(int64_t number) { return Number(std::to_string(number)); }
+  // It prints as a float64 does in Go.
+  static Datum Float(double number);
   static Datum FromList(List items);
   // In a map of `text_only`, as in Go's map[string]string, `index` finds "" for a missing key.
   static Datum FromMap(Map members, bool text_only = false);
@@ -44,7 +46,7 @@ class Datum {
   // The failed lookup that this value stands in for, or is made from; null if there is none.
   const Command* missed_by() const { return missed_by_; }
   // Like missed_by, but the values within a list or a map count too.
-  const Command* any_missed_by() const { return missed_by_ != nullptr ? missed_by_ : part_missed_by_; }
+  const Command* any_missed_by() const { return Measure().missed_by; }
 
   Kind kind() const { return kind_; }
   bool IsNil() const { return kind_ == Kind::kNull; }
@@ -64,30 +66,40 @@ class Datum {
   const Map& members() const;
   const Datum* Find(std::string_view name) const;
   bool text_only() const { return text_only_; }
+  bool is_float() const { return is_float_; }
+  // Only for a map. The caller sees to it that none comes to hold itself.
+  Map& MutableMembers() const { return *members_; }
+  Datum DeepCopy() const;
+  bool operator==(const Datum& other) const;
 
-  // Size and depth as if nothing were shared, which bound the cost of any walk over it.
-  size_t weight() const { return weight_; }
-  int depth() const { return depth_; }
+  // Size and depth as if nothing were shared, which bound the cost of any walk over it. Measuring is such a
+  // walk, and stops
+  // just past the limits of caps.h.
+  struct Extent {
+    size_t weight = 0;
+    int depth = 0;
+    const Command* missed_by = nullptr;
+  };
+  Extent Measure() const;
+  size_t weight() const { return Measure().weight; }
 
   // Both give what Go's %v does. Print appends it.
   void Print(std::string& out) const;
   SecretBytes Printed() const;
 
  private:
-  Datum(Kind kind, SecretBytes text)
-      : kind_(kind), weight_(kOverhead + text.size()), text_(std::move(text)) {}
-  void Count(const Datum& child);
+  Datum(Kind kind, SecretBytes text) : kind_(kind), text_(std::move(text)) {}
+  void AddTo(Extent& extent, int level) const;
 
   Kind kind_ = Kind::kNull;
   bool text_only_ = false;
   bool is_float_ = false;
-  int depth_ = 0;
-  size_t weight_ = kOverhead;
+
   const Command* missed_by_ = nullptr;
-  const Command* part_missed_by_ = nullptr;
+
   SecretBytes text_;
   std::shared_ptr<const List> items_;
-  std::shared_ptr<const Map> members_;
+  std::shared_ptr<Map> members_;
 };
 
 }  // namespace kvsync::render::tmpl

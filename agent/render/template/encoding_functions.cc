@@ -1,4 +1,3 @@
-#include <openssl/sha.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -7,11 +6,10 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "pki/containers.h"
-#include "pki/output.h"
 #include "pki/pem.h"
 #include "render/template/caps.h"
 #include "render/template/functions.h"
+#include "render/template/go_formats.h"
 #include "render/template/unicode.h"
 
 namespace kvsync::render::tmpl {
@@ -24,80 +22,6 @@ Out DecodeBase64(const Call& call) {
   return Datum::Text(std::move(*bytes));
 }
 
-Out Sha256Sum(const Call& call) {
-  std::string sum(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(pki::Bytes(call.Text(0)), call.Text(0).size(), reinterpret_cast<unsigned char*>(sum.data()));
-  return Datum::Text(HexEncode(sum));
-}
-
-Out UrlQuery(const Call& call) {
-  return Print(call).map([](const Datum& text) {
-    std::string encoded = PercentEncode(text.text());
-    RE2::GlobalReplace(&encoded, "%20", "+");
-    return Datum::Text(std::move(encoded));
-  });
-}
-
-// Writes as Go's encoding/json does: members sorted, and characters that matter to HTML escaped.
-struct JsonWriter {
-  Result<> WriteText(std::string_view text) {
-    if (!IsUtf8(text)) return InvalidValue("JSON cannot hold binary data; pass it through b64enc first");
-    const SecretBytes json(ToPlainJson(Value(text)));
-    for (std::string_view rest = json.Reveal(); !rest.empty();) {
-      const std::string_view rune = TakeRune(rest);
-      if (escape_html && (rune == "<" || rune == ">" || rune == "&")) {
-        out.append("\\u00").append(HexEncode(rune));
-      } else {
-        out += rune == "\u2028" ? "\\u2028" : rune == "\u2029" ? "\\u2029" : rune;
-      }
-    }
-    return {};
-  }
-
-  void BreakLine(size_t depth) {
-    if (pretty) out.append("\n").append(2 * depth, ' ');
-  }
-
-  Result<> Write(const Datum& value, size_t depth) {
-    if (out.size() > kMaxTextBytes) return TooLarge();
-    if (value.kind() == Kind::kString) return WriteText(value.text());
-    if (value.kind() < Kind::kString) {
-      out += value.IsNil() ? "null" : value.text();
-      return {};
-    }
-    out += value.kind() == Kind::kArray ? '[' : '{';
-    std::string_view separator;
-    for (const Datum& item : value.items()) {
-      out += std::exchange(separator, ",");
-      BreakLine(depth + 1);
-      KVSYNC_TRY(Write(item, depth + 1));
-    }
-    for (const auto& [name, member] : value.members()) {
-      out += std::exchange(separator, ",");
-      BreakLine(depth + 1);
-      KVSYNC_TRY(WriteText(name));
-      out += pretty ? ": " : ":";
-      KVSYNC_TRY(Write(member, depth + 1));
-    }
-    if (!separator.empty()) BreakLine(depth);
-    out += value.kind() == Kind::kArray ? ']' : '}';
-    return {};
-  }
-
-  bool escape_html;
-  bool pretty;
-  std::string out;
-};
-
-template <bool EscapeHtml, bool Pretty>
-Out WriteJson(const Call& call) {
-  JsonWriter writer{EscapeHtml, Pretty};
-  const Result<> written = writer.Write(call.arguments[0], 0);
-  Datum json = Datum::Text(std::move(writer.out));
-  KVSYNC_TRY(written);
-  return json;
-}
-
 Out ReadJson(const Call& call) {
   if (call.Text(0).size() > kMaxJsonBytes)
     return InvalidValue("the JSON is longer than {} KiB", kMaxJsonBytes >> 10);
@@ -105,50 +29,99 @@ Out ReadJson(const Call& call) {
   return Datum::FromValue(value, call.dialect == api::Dialect::kExternalSecrets);
 }
 
-// The file is the last argument, and a password may come before it.
-template <api::Part Wanted>
-Out FromPfx(const Call& call) {
-  const SecretBytes password = call.arguments.size() > 1 ? call.arguments[0].bytes() : SecretBytes();
-  const pki::Material material =
-      KVSYNC_UNWRAP(call.certificates.Read(call.arguments.back().bytes(), password));
-  call.certificates.NoteOmissions(material, Wanted);
-  return pki::WritePart(material, Wanted, api::Format::kPem).map([](const SecretBytes& pem) {
-    return Datum::Text(pem);
-  });
+Out ReadYaml(const Call& call) {
+  if (call.Text(0).size() > kMaxJsonBytes)
+    return InvalidValue("the YAML is longer than {} KiB", kMaxJsonBytes >> 10);
+  return Within("in its argument", FromGoYaml(call.Text(0), call.dialect == api::Dialect::kExternalSecrets));
 }
 
-Out FilterPem(const Call& call) {
-  if (!call.Text(1).empty() && !pki::HasPem(call.Text(1))) {
-    return InvalidValue(
-        "the argument is not PEM; pass a PFX through pkcs12cert or pkcs12key, or base64 through b64dec");
+Out DecodeHex(const Call& call) {
+  std::optional<std::string> bytes = HexDecode(call.Text(0));
+  return bytes ? Out(Datum::Text(std::move(*bytes))) : InvalidValue("the argument is not hex");
+}
+
+constexpr std::string_view kBase32Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+
+// Regroups numbers of `From` bits into numbers of `To` bits. With `pad`, bits that are left over make one
+// more.
+template <int From, int To>
+std::string Regrouped(std::string_view numbers, bool pad) {
+  std::string result;
+  uint32_t bits = 0;
+  int count = 0;
+  for (const unsigned char number : numbers) {
+    bits = bits << From | number;
+    for (count += From; count >= To; count -= To)
+      result += static_cast<char>(bits >> (count - To) & ((1 << To) - 1));
   }
-  std::vector<pki::Block> blocks = KVSYNC_UNWRAP(pki::ReadPem(call.Text(1)));
-  const std::string label = Upper(call.Text(0));
-  // Certificates come under other labels too, and a PFX under this one.
-  if (label == pki::kCertificateLabel)
-    blocks = KVSYNC_UNWRAP(pki::Unwrap(blocks, "", call.certificates.work_limit()));
-  std::erase_if(blocks, [&](const pki::Block& block) { return block.label != label; });
-  if (std::ranges::any_of(blocks, &pki::Block::has_cipher_headers))
-    return InvalidValue("the private key is encrypted; store it without a passphrase");
-  return Datum::Text(pki::WritePem(blocks));
+  if (pad && count > 0) result += static_cast<char>(bits << (To - count) & ((1 << To) - 1));
+  return result;
+}
+
+Out EncodeBase32(const Call& call) {
+  std::string text = Regrouped<8, 5>(call.Text(0), true);
+  for (char& digit : text) digit = kBase32Digits[digit];
+  text.resize((text.size() + 7) / 8 * 8, '=');
+  return Datum::Text(std::move(text));
+}
+
+Out DecodeBase32(const Call& call) {
+  static const RE2 kBase32(
+      "(?:[A-Z2-7]{8})*(?:[A-Z2-7]{2}={6}|[A-Z2-7]{4}={4}|[A-Z2-7]{5}={3}|[A-Z2-7]{7}=)?", RE2::Latin1);
+  std::string text(call.Text(0));
+  std::erase_if(text, [](char c) { return c == '\r' || c == '\n'; });
+  const bool valid = RE2::FullMatch(text, kBase32);
+  std::erase(text, '=');
+  for (char& digit : text) digit = static_cast<char>(kBase32Digits.find(digit));
+  const SecretBytes digits(std::move(text));
+  return valid ? Out(Datum::Text(Regrouped<5, 8>(digits.Reveal(), false)))
+               : InvalidValue("the argument is not base32");
+}
+
+// Gives the printed arguments, with each rune as `Escape` writes it.
+template <std::string (*Escape)(std::string_view)>
+Out Escaped(const Call& call) {
+  const Datum printed = KVSYNC_UNWRAP(Print(call));
+  std::string result;
+  for (std::string_view rest = printed.text(); !rest.empty() && result.size() <= kMaxTextBytes;)
+    result += Escape(TakeRune(rest));
+  return Datum::Text(std::move(result));
+}
+
+std::string ForHtml(std::string_view rune) {
+  static const StringMap kEntities{{"<", "&lt;"},   {">", "&gt;"},  {"&", "&amp;"},
+                                   {"\"", "&#34;"}, {"'", "&#39;"}, {std::string(1, '\0'), "\uFFFD"}};
+  const auto entity = kEntities.find(rune);
+  return entity == kEntities.end() ? std::string(rune) : entity->second;
+}
+
+std::string ForJavaScript(std::string_view rune) {
+  if (rune == "\\" || rune == "'" || rune == "\"") return fmt::format("\\{}", rune);
+  const bool plain = rune.size() == 1
+                         ? static_cast<unsigned char>(rune[0]) >= ' ' && rune.find_first_of("<>&=") != 0
+                         : IsPrintable(rune);
+  return plain ? std::string(rune) : fmt::format("\\u{:04X}", DecodeRune(rune));
+}
+
+template <bool EscapeHtml, bool Pretty>
+Out WriteJson(const Call& call) {
+  return ToGoJson(call.arguments[0], EscapeHtml, Pretty);
 }
 
 constexpr auto kEncodingFunctions = std::to_array<Function>({
     {"b64enc", "t", [](const Call& call) -> Out { return Datum::Text(Base64Encode(call.Text(0))); }},
     {"b64dec", "t", DecodeBase64},
-    {"sha256sum", "t", Sha256Sum},
-    {"urlquery", "", UrlQuery, 'p'},
+    {"b32enc", "t", EncodeBase32},
+    {"b32dec", "t", DecodeBase32},
+    {"hexdec", "t", DecodeHex},
+    {"html", "", Escaped<ForHtml>, 'p'},
+    {"js", "", Escaped<ForJavaScript>, 'p'},
     {"toJson", "a", WriteJson<true, false>},
-    {"mustToJson", "a", WriteJson<true, false>},
     {"toRawJson", "a", WriteJson<false, false>},
     {"toPrettyJson", "a", WriteJson<true, true>},
     {"fromJson", "t", ReadJson},
-    {"mustFromJson", "t", ReadJson},
-    {"pkcs12key", "t", FromPfx<api::Part::kPrivateKey>},
-    {"pkcs12keyPass", "tt", FromPfx<api::Part::kPrivateKey>},
-    {"pkcs12cert", "t", FromPfx<api::Part::kChain>},
-    {"pkcs12certPass", "tt", FromPfx<api::Part::kChain>},
-    {"filterPEM", "tt", FilterPem},
+    {"toYaml", "a", [](const Call& call) { return ToGoYaml(call.arguments[0]); }},
+    {"fromYaml", "t", ReadYaml},
 });
 
 }  // namespace

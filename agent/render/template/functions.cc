@@ -1,14 +1,18 @@
 #include "render/template/functions.h"
 
+#include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "render/template/caps.h"
 
 namespace kvsync::render::tmpl {
 namespace {
 
 auto Tables() {
-  return std::array{LogicFunctions(), TextFunctions(), CollectionFunctions(), EncodingFunctions()};
+  return std::array{LogicFunctions(), TextFunctions(), CollectionFunctions(), EncodingFunctions(),
+                    WordFunctions(),  ListFunctions(), NumberFunctions(),     RegexFunctions(),
+                    HashFunctions(),  UrlFunctions(),  CertificateFunctions()};
 }
 
 // What the parameter wants, if the argument is not that.
@@ -37,7 +41,38 @@ const Function* FindFunction(std::string_view name) {
       if (function.name == name) return &function;
     }
   }
-  return nullptr;
+  // Sprig's `must` forms return the errors that the others hide. Here none is hidden.
+  constexpr std::string_view kMust = "must";
+  if (!name.starts_with(kMust) || name.size() == kMust.size()) return nullptr;
+  name.remove_prefix(kMust.size());
+  const std::string plain = Lower(name.substr(0, 1)).append(name.substr(1));
+  return plain == name || plain.starts_with(kMust) ? nullptr : FindFunction(plain);
+}
+
+std::string_view WhyRefused(std::string_view name) {
+  constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"now ago date dateInZone date_in_zone dateModify date_modify mustDateModify must_date_modify htmlDate "
+       "htmlDateInZone toDate mustToDate unixEpoch duration durationRound",
+       "templates have no clock or calendar, so that the data changes only with the vault; store the text "
+       "there, or read an object's dates with `metadata`"},
+      {"randAlpha randAlphaNum randAscii randNumeric randBytes randInt shuffle uuidv4 encryptAES "
+       "genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert "
+       "genSignedCertWithKey",
+       "its result would differ at each run; make the value once, and store it in the vault"},
+      {"env expandenv", "templates cannot read the environment; write the text, or fetch it from the vault"},
+      {"getHostByName",
+       "templates cannot reach the network; write the address, or let the program look the name up"},
+      {"addf add1f subf mulf divf",
+       "there is no decimal arithmetic; use whole numbers, with add, sub, mul and div"},
+      {"typeOf typeIs typeIsLike call",
+       "it depends on Go's own types; kindIs tells text, lists and maps apart"},
+      {"derivePassword decryptAES buildCustomCert", "store its result in the vault instead"},
+      {"semver semverCompare", "compare the parts, from splitList and atoi"},
+  });
+  for (const auto& [names, why] : kRefused) {
+    if (std::ranges::count(Split(names, ' '), name) > 0) return why;
+  }
+  return "";
 }
 
 std::vector<std::string> FunctionNames() {

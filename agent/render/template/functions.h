@@ -8,12 +8,21 @@
 #include "api/secret_spec.h"
 #include "base/result.h"
 #include "pki/material.h"
+#include "render/rewrite.h"
+#include "render/template/caps.h"
 #include "render/template/datum.h"
 
 namespace kvsync::render::tmpl {
 
 using Kind = Datum::Kind;
 using Out = Result<Datum>;
+
+// What the functions of one resource's templates may still spend, beyond steps and bytes.
+struct Allowance {
+  RewriteLimit matching;
+  int inserted_depth = kMaxInsertedDepth;
+  bool salted = false;  // the running template has called a function that takes a salt
+};
 
 // A function's arguments, already checked against its parameters.
 struct Call {
@@ -28,6 +37,8 @@ struct Call {
   pki::MaterialReader& certificates;
   const Command& command;
   api::Dialect dialect;
+  Allowance& allowance;
+  std::string_view place;  // tells this template from all others, and stays the same; for salts
 };
 
 struct Function {
@@ -65,7 +76,20 @@ Failure TooLarge();
 std::span<const Function> LogicFunctions();
 std::span<const Function> TextFunctions();
 std::span<const Function> CollectionFunctions();
+std::span<const Function> WordFunctions();
+std::span<const Function> ListFunctions();
+std::span<const Function> NumberFunctions();
+std::span<const Function> RegexFunctions();
 std::span<const Function> EncodingFunctions();
+std::span<const Function> HashFunctions();
+std::span<const Function> UrlFunctions();
+std::span<const Function> CertificateFunctions();
+
+// For a function of Go or Sprig that is left out: why, and what to do instead. Empty for any other name.
+std::string_view WhyRefused(std::string_view name);
+
+// A number, a boolean or text as a whole number. Where Sprig would make up a zero, this fails.
+Result<int64_t> WholeNumber(const Call& call, const Datum& value);
 
 // Go's fmt.Sprint and fmt.Sprintf. A mismatch is an error, where Go would print it.
 Out Print(const Call& call);

@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "render/keys.h"
 #include "render/template/caps.h"
 #include "render/template/functions.h"
 #include "render/template/lexer.h"
@@ -15,29 +14,49 @@ enum class Flow : uint8_t { kOnward, kBreak, kContinue };
 // The lookup whose stand-in for a missing key goes into the function's result; null if there is none.
 const Command* MissedInput(const Function& function, std::span<const Datum> arguments) {
   if (function.use == Function::Use::kWhole) return nullptr;
-  for (const Datum& argument : arguments) {
-    const Command* lookup =
-        function.use == Function::Use::kPart ? argument.missed_by() : argument.any_missed_by();
-    if (lookup != nullptr) return lookup;
+  size_t weight = 0;
+  for (size_t i = 0; i < arguments.size() && weight <= kMaxWeight; ++i) {
+    const Datum::Extent extent = function.use == Function::Use::kPart
+                                     ? Datum::Extent{.missed_by = arguments[i].missed_by()}
+                                     : arguments[i].Measure();
+    if (extent.missed_by != nullptr) return extent.missed_by;
+    weight += extent.weight;
   }
   return nullptr;
 }
 
-// Runs the templates of one resource, which share the limits on steps and work.
-class Interpreter {
- public:
-  Interpreter(Datum root, const StringMap& origins, pki::MaterialReader& certificates, api::Dialect dialect)
-      : root_(std::move(root)), origins_(origins), certificates_(certificates), dialect_(dialect) {}
-  ~Interpreter() { Wipe(out_); }
+Error TooDeep() { return InvalidValue("a value is nested more than {} levels deep", kMaxDataDepth).value(); }
 
-  Result<SecretBytes> Run(const Program& program, std::string_view source) {
-    source_ = source;
+class Interpreter final : public Runner {
+ public:
+  Interpreter(pki::MaterialReader& certificates, api::Dialect dialect, const StringMap& origins)
+      : origins_(origins), certificates_(certificates), dialect_(dialect) {}
+  ~Interpreter() override {
     Wipe(out_);
-    variables_.assign(program.slot_count, Datum());
-    variables_[0] = root_;
-    KVSYNC_TRY(RunBody(program.nodes, root_));
+    Wipe(source_);
+  }
+
+  void SetData(const api::NamedBytes& data) override {
+    Datum::Map keys;
+    for (const auto& [key, value] : data) keys.emplace(key, Datum::Text(value));
+    root_ = Datum::FromMap(std::move(keys), true);
+  }
+
+  Result<SecretBytes> Run(std::string_view source, std::string_view place) override {
+    // A key rule runs one template for each name.
+    if (!program_ || source != source_) {
+      program_ = KVSYNC_UNWRAP(Parse(source));
+      source_ = source;
+    }
+    place_ = place;
+    allowance_.salted = false;
+    depth_ = 0;
+    Wipe(out_);
+    KVSYNC_TRY(RunWithOwnVariables(*program_, root_));
     return SecretBytes(std::move(out_));
   }
+
+  bool salted() const override { return allowance_.salted; }
 
  private:
   template <typename... Args>
@@ -53,7 +72,31 @@ class Interpreter {
     return {};
   }
 
+  Result<Flow> RunWithOwnVariables(const Body& body, const Datum& dot) {
+    std::vector<Datum> outer = std::exchange(variables_, std::vector<Datum>(body.slot_count));
+    variables_[0] = dot;
+    Result<Flow> flow = RunBody(body.nodes, dot);
+    variables_ = std::move(outer);
+    return flow;
+  }
+
   Result<Flow> RunBody(const std::vector<Node>& nodes, const Datum& dot) {
+    if (!nodes.empty() && depth_ >= kMaxRunningDepth)
+      return Refuse(nodes[0].offset, "templates and blocks are nested more than {} levels deep",
+                    kMaxRunningDepth);
+    ++depth_;
+    Result<Flow> flow = RunNodes(nodes, dot);
+    --depth_;
+    return flow;
+  }
+
+  Result<Flow> RunCall(const Node& node, const Datum& dot) {
+    const Body& body = program_->definitions.at(node.text);
+    KVSYNC_TRY(Charge(node.offset, node.text.size() + body.slot_count * sizeof(Datum)));
+    return RunWithOwnVariables(body, KVSYNC_UNWRAP(Evaluate(node.clauses[0].pipeline, dot)));
+  }
+
+  Result<Flow> RunNodes(const std::vector<Node>& nodes, const Datum& dot) {
     for (const Node& node : nodes) {
       KVSYNC_TRY(Charge(node.offset));
       Result<Flow> flow = RunNode(node, dot);
@@ -76,6 +119,8 @@ class Interpreter {
         return RunChoice(node, dot);
       case Node::Kind::kRange:
         return RunRange(node, dot);
+      case Node::Kind::kCall:
+        return RunCall(node, dot);
       default:
         return node.kind == Node::Kind::kBreak ? Flow::kBreak : Flow::kContinue;
     }
@@ -90,10 +135,13 @@ class Interpreter {
   Result<Flow> RunAction(const Node& node, const Datum& dot) {
     const Datum value = KVSYNC_UNWRAP(RunHead(node.clauses[0], dot));
     if (!node.clauses[0].slots.empty()) return Flow::kOnward;
-    if (const Command* lookup = value.any_missed_by()) return RefuseMissed(*lookup);
+    const Datum::Extent extent = value.Measure();
+    if (extent.missed_by != nullptr) return RefuseMissed(*extent.missed_by);
+    if (extent.weight > kMaxWeight || extent.depth > kMaxDataDepth)
+      return Refuse(node.offset, "the value is too large or too deep to print");
     // Go would write "<no value>" into the Secret.
     if (value.IsNil()) return Refuse(node.offset, "there is no value to print; `default` can supply one");
-    KVSYNC_TRY(Charge(node.offset, value.weight()));
+    KVSYNC_TRY(Charge(node.offset, extent.weight));
     value.Print(out_);
     return Flow::kOnward;
   }
@@ -112,16 +160,28 @@ class Interpreter {
     const Datum over = KVSYNC_UNWRAP(RunHead(loop, dot));
     const bool has_default = !over.IsTrue() && node.clauses.size() > 1;
     if (over.missed_by() != nullptr && !has_default) return RefuseMissed(*over.missed_by());
-    if (!over.IsNil() && over.kind() < Kind::kArray) {
-      return Refuse(node.offset, "range needs a list or a map, and is given {}", over.KindName());
+    const bool counts = over.kind() == Kind::kNumber && loop.slots.size() < 2 && over.AsInt();
+    const int64_t count = counts ? over.AsInt().value_or(0) : 0;
+    if (!over.IsNil() && over.kind() < Kind::kArray && !counts) {
+      return Refuse(node.offset, "range needs a list, a map or a whole number, and is given {}",
+                    over.KindName());
     }
-    if (!over.IsTrue()) return node.clauses.size() > 1 ? RunBody(node.clauses[1].body, dot) : Flow::kOnward;
-    const bool is_list = over.kind() == Kind::kArray;
-    auto member = over.members().begin();
-    for (int64_t i = 0; is_list ? i < std::ssize(over.items()) : member != over.members().end(); ++i) {
-      const Datum key = is_list ? Datum::Int(i) : Datum::Text(member->first);
-      const Datum& element = is_list ? over.items()[i] : (member++)->second;
-      KVSYNC_TRY(Charge(node.offset, key.text().size()));
+    if (!over.IsTrue() || count < 0)
+      return node.clauses.size() > 1 ? RunBody(node.clauses[1].body, dot) : Flow::kOnward;
+    // The body may change the map.
+    Datum::List names;
+    Datum::List values;
+    size_t copied = 0;
+    for (const auto& [name, member] : over.members()) {
+      copied += sizeof(Datum) + names.emplace_back(Datum::Text(name)).text().size();
+      values.push_back(member);
+    }
+    KVSYNC_TRY(Charge(node.offset, copied));
+    const Datum::List& elements = names.empty() ? over.items() : values;
+    for (int64_t i = 0; i < (counts ? count : std::ssize(elements)); ++i) {
+      const Datum key = names.empty() ? Datum::Int(i) : names[i];
+      const Datum& element = counts ? key : elements[i];
+      KVSYNC_TRY(Charge(node.offset));
       if (!loop.slots.empty()) {
         variables_[loop.slots.front()] = key;
         variables_[loop.slots.back()] = element;
@@ -155,31 +215,34 @@ class Interpreter {
 
   Result<Datum> Invoke(const Command& command, std::span<const Datum> arguments) {
     const Function& function = *command.function;
-    const Command* missed_by = MissedInput(function, arguments);
     const auto refuse = [&](const Error& error) {
-      if (missed_by != nullptr) return RefuseMissed(*missed_by);
+      if (const Command* missed_by = MissedInput(function, arguments)) return RefuseMissed(*missed_by);
       return Refuse(command.offset, "{}", error.Within(function.name).message());
     };
     if (const Result<> fit = CheckArguments(function, arguments); !fit) return refuse(fit.error());
 
     const bool lookup = function.cost == Function::Cost::kLookup;
     size_t read = 0;
-    for (const Datum& argument : arguments) read += lookup ? argument.text().size() : argument.weight();
+    for (size_t i = 0; i < arguments.size() && read <= kMaxWeight; ++i) {
+      const Datum::Extent extent =
+          lookup ? Datum::Extent{arguments[i].text().size()} : arguments[i].Measure();
+      if (extent.depth > kMaxDataDepth) return refuse(TooDeep());
+      read += extent.weight;
+    }
     if (read > kMaxWeight) {
       return refuse(InvalidValue("its arguments are larger than {} MiB", kMaxWeight >> 20).value());
     }
     KVSYNC_TRY(Charge(command.offset, read));
 
-    Result<Datum> result = function.run({arguments, certificates_, command, dialect_});
+    const Command* missed_by = MissedInput(function, arguments);
+    Result<Datum> result = function.run({arguments, certificates_, command, dialect_, allowance_, place_});
     if (!result) return refuse(result.error());
     if (missed_by != nullptr && result->kind() != Kind::kBool) result = result->MissedBy(missed_by);
     if (lookup) return result;
-    if (result->text().size() > kMaxTextBytes || result->weight() > kMaxWeight)
-      return refuse(TooLarge().value());
-    if (result->depth() > kMaxDataDepth) {
-      return refuse(InvalidValue("the result is nested more than {} levels deep", kMaxDataDepth).value());
-    }
-    KVSYNC_TRY(Charge(command.offset, result->weight()));
+    const Datum::Extent made = result->Measure();
+    if (result->text().size() > kMaxTextBytes || made.weight > kMaxWeight) return refuse(TooLarge().value());
+    if (made.depth > kMaxDataDepth) return refuse(TooDeep());
+    KVSYNC_TRY(Charge(command.offset, made.weight));
     return result;
   }
 
@@ -248,56 +311,32 @@ class Interpreter {
                        : fmt::format(R"(did you mean "{}"?)", nearest);
   }
 
-  const Datum root_;
+  Datum root_;
   const StringMap& origins_;
   pki::MaterialReader& certificates_;
   const api::Dialect dialect_;
   size_t steps_ = 0;
   size_t work_bytes_ = 0;
+  Allowance allowance_;
 
   // These belong to the template that is running.
-  std::string_view source_;
+  std::string source_;
+  std::optional<Program> program_;
+  std::string_view place_;
+  int depth_ = 0;
   std::vector<Datum> variables_;
   std::string out_;
 };
 
-std::string Path(std::string_view key) {
-  return fmt::format("spec.target.template.data[{}]", Abbreviate(key, 253));
-}
-
-Result<Program> Compile(std::string_view key, std::string_view source) {
-  if (const std::string_view fault = KeyFault(key); !fault.empty()) {
-    return Failure(InvalidSpec("the key {}", fault).value().At({.field = Path(key)}));
-  }
-  return Parse(source).map_error([key](const Error& error) { return error.At({.field = Path(key)}); });
-}
-
 }  // namespace
 
-Result<> Validate(const api::Template& templates) {
-  for (const auto& [key, source] : templates.data) KVSYNC_TRY(Compile(key, source));
-  return {};
+std::unique_ptr<Runner> Runner::Create(pki::MaterialReader& certificates, api::Dialect dialect,
+                                       const StringMap& origins) {
+  return std::make_unique<Interpreter>(certificates, dialect, origins);
 }
 
-Result<api::NamedBytes> Execute(const api::Template& templates, const api::NamedBytes& data,
-                                const StringMap& origins, pki::MaterialReader& certificates) {
-  // External Secrets runs no template over nothing, so the Secret is judged as one with no keys.
-  if (data.empty() && templates.dialect == api::Dialect::kExternalSecrets) return {};
-  Datum::Map keys;
-  for (const auto& [key, value] : data) keys.emplace(key, Datum::Text(value));
-  Interpreter interpreter(Datum::FromMap(std::move(keys), true), origins, certificates, templates.dialect);
-  api::NamedBytes outputs;
-  size_t size = 0;
-  for (const auto& [key, source] : templates.data) {
-    const Program program = KVSYNC_UNWRAP(Compile(key, source));
-    SecretBytes output = KVSYNC_UNWRAP(Within(Path(key), interpreter.Run(program, source)));
-    if ((size += output.size()) > kMaxRenderedBytes) {
-      return InvalidValue("{}: the templates give more than {} MiB in all", Path(key),
-                          kMaxRenderedBytes >> 20);
-    }
-    outputs.emplace(key, std::move(output));
-  }
-  return outputs;
+Result<> CheckSyntax(std::string_view source) {
+  return Parse(source).map([](const Program&) {});
 }
 
 }  // namespace kvsync::render::tmpl

@@ -14,8 +14,8 @@ constexpr std::string_view kSpace = " \t\r\n";
 
 // The content of a Go string literal; nothing if an escape is wrong.
 std::optional<std::string> Unescape(std::string_view text) {
-  constexpr std::string_view kWritten = "abfnrtv\\\"";
-  constexpr std::string_view kMeant = "\a\b\f\n\r\t\v\\\"";
+  constexpr std::string_view kWritten = "abfnrtv\\\"'";
+  constexpr std::string_view kMeant = "\a\b\f\n\r\t\v\\\"'";
   std::string result;
   for (size_t slash = 0; (slash = text.find('\\')) != std::string_view::npos;) {
     result += text.substr(0, slash);
@@ -115,12 +115,13 @@ class Lexer {
   Result<> ReadToken(Token& token) {
     static const RE2 kDashedKey(R"(\.(\w+(?:-\w+)+|\d+[A-DF-Za-df-z_]\w*))", RE2::Latin1);
     static const RE2 kField(R"(\.([A-Za-z_\x80-\xff][\w\x80-\xff]*))", RE2::Latin1);
-    static const RE2 kVariable(R"((\$\w*))", RE2::Latin1);
+    static const RE2 kVariable(R"((\$[\w\x80-\xff]*))", RE2::Latin1);
     static const RE2 kWord(R"(([A-Za-z_]\w*))", RE2::Latin1);
     static const RE2 kNumber(R"(([-+]?\.?\d(?:[eE][-+]|[\w.])*))", RE2::Latin1);
     static const RE2 kSymbol(R"((:=|[.|(),=]))", RE2::Latin1);
     static const RE2 kRaw("`([^`]*)`", RE2::Latin1);
     static const RE2 kQuoted(R"re("((?:[^"\\\n]|\\.)*)")re", RE2::Latin1);
+    static const RE2 kCharacter(R"('((?:[^'\\\n]|\\.)+)')", RE2::Latin1);
     const auto read = [&](const RE2& pattern, Token::Kind kind) {
       token.kind = kind;
       return RE2::Consume(&rest_, pattern, &token.text);
@@ -143,6 +144,12 @@ class Lexer {
       std::optional<std::string> content = Unescape(token.text);
       if (!content) return Refuse(token.offset, R"(a wrong escape in this string; write \\ for a backslash)");
       token.text = std::move(*content);
+      return {};
+    }
+    if (read(kCharacter, Token::Kind::kNumber)) {
+      const std::string rune = Unescape(token.text).value_or("");
+      if (CountRunes(rune) != 1) return Refuse(token.offset, "strings take double quotes or backquotes");
+      token.text = std::to_string(rune.size() == 1 ? static_cast<unsigned char>(rune[0]) : DecodeRune(rune));
       return {};
     }
     if (rest_[0] == '"' || rest_[0] == '`') return Refuse(token.offset, "this string is never closed");

@@ -37,10 +37,10 @@ Out Differs(const Call& call) {
   return Equal(call.arguments[0], call.arguments[1]).map([](bool equal) { return Datum::Bool(!equal); });
 }
 
-template <bool (*Holds)(std::partial_ordering)>
+template <bool (*Test)(std::partial_ordering)>
 Out Ordered(const Call& call) {
   return Compare(call.arguments[0], call.arguments[1]).map([](auto order) {
-    return Datum::Bool(Holds(order));
+    return Datum::Bool(Test(order));
   });
 }
 
@@ -67,10 +67,26 @@ Out Ternary(const Call& call) {
 // The parser allows only a literal here, so the message holds no data.
 Out FailWith(const Call& call) { return InvalidValue("{}", Abbreviate(call.Text(0), 300)); }
 
+template <bool Every>
+Out Holds(const Call& call) {
+  return Datum::Bool(Every ? std::ranges::all_of(call.arguments, &Datum::IsTrue)
+                           : std::ranges::any_of(call.arguments, &Datum::IsTrue));
+}
+
+// Go has several kinds of whole number, which are one here.
+Out KindOf(const Call& call) {
+  constexpr std::array<std::string_view, 6> kKinds{"invalid", "bool", "float64", "string", "slice", "map"};
+  const Datum& value = call.arguments.back();
+  const bool whole = value.kind() == Kind::kNumber && !value.is_float() && value.AsInt();
+  const std::string_view kind = whole ? "int" : kKinds[static_cast<size_t>(value.kind())];
+  if (call.arguments.size() == 1) return Datum::Text(kind);
+  return Datum::Bool(call.Text(0) == kind || (whole && call.Text(0) == "int64"));
+}
+
 constexpr auto kLogicFunctions = std::to_array<Function>({
     {"and", "a", LastArgument, 'a', Function::Cost::kLookup, Function::Use::kWhole},
     {"or", "a", LastArgument, 'a', Function::Cost::kLookup, Function::Use::kWhole},
-    {"not", "a", IsEmpty, '\0', Function::Cost::kLookup},
+    {"not", "a", IsEmpty, '\0', Function::Cost::kLookup, Function::Use::kPart},
     {"eq", "aa", EqualsAny, 'a'},
     {"ne", "aa", Differs},
     {"lt", "aa", Ordered<std::is_lt>},
@@ -78,9 +94,15 @@ constexpr auto kLogicFunctions = std::to_array<Function>({
     {"gt", "aa", Ordered<std::is_gt>},
     {"ge", "aa", Ordered<std::is_gteq>},
     {"default", "aa", Default, '\0', Function::Cost::kLookup, Function::Use::kWhole},
-    {"empty", "a", IsEmpty, '\0', Function::Cost::kLookup},
+    {"empty", "a", IsEmpty, '\0', Function::Cost::kLookup, Function::Use::kPart},
     {"coalesce", "", Coalesce, 'a', Function::Cost::kLookup, Function::Use::kWhole},
     {"ternary", "aaa", Ternary, '\0', Function::Cost::kLookup, Function::Use::kWhole},
+    {"all", "", Holds<true>, 'a', Function::Cost::kLookup, Function::Use::kPart},
+    {"any", "", Holds<false>, 'a', Function::Cost::kLookup, Function::Use::kPart},
+    {"kindOf", "a", KindOf, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"kindIs", "ta", KindOf, '\0', Function::Cost::kLookup, Function::Use::kPart},
+    {"deepEqual", "aa",
+     [](const Call& call) -> Out { return Datum::Bool(call.arguments[0] == call.arguments[1]); }},
     {"fail", "t", FailWith},
 });
 

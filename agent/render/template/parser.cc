@@ -1,6 +1,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "base/text.h"
 #include "render/template/caps.h"
@@ -11,12 +13,17 @@
 namespace kvsync::render::tmpl {
 namespace {
 
-std::optional<Datum> NumberLiteral(const std::string& text) {
+std::optional<Datum> NumberLiteral(std::string text) {
+  static const RE2 kSeparator(R"(([[:xdigit:]xXoO])_([[:xdigit:]]))");
+  static const RE2 kBinaryOrOctal("([-+]?)0(?:[bB]([01]{1,63})|[oO]([0-7]{1,21}))");
+  while (text.size() < 200 && RE2::Replace(&text, kSeparator, R"(\1\2)")) continue;
+  if (std::string sign, binary, octal; RE2::FullMatch(text, kBinaryOrOctal, &sign, &binary, &octal))
+    return Datum::Int(std::stoll(sign + binary + octal, nullptr, binary.empty() ? 8 : 2));
   static const RE2 kDecimal(R"([-+]?(\d+\.\d*|\.\d+|\d+[eE][-+]?\d+|\d*\.\d+[eE][-+]?\d+))");
   if (const auto whole = Value(Value::Kind::kNumber, text).AsInt()) return Datum::Int(*whole);
   double number = 0;
   if (!RE2::FullMatch(text, kDecimal) || !RE2::FullMatch(text, "(.*)", &number)) return std::nullopt;
-  return Datum::Number(fmt::format("{}", number));
+  return std::isfinite(number) ? std::optional(Datum::Float(number)) : std::nullopt;
 }
 
 class Parser {
@@ -31,6 +38,12 @@ class Parser {
       return Refuse(Peek(1), "this {} belongs to no if, with or range", Peek(1).text);
     }
     program.slot_count = slot_count_;
+    for (const Token* name : called_) {
+      if (!definitions_.contains(name->text))
+        return Refuse(*name, "no template \"{}\" is defined; each key needs its own `define`",
+                      Abbreviate(name->text, 100));
+    }
+    program.definitions = std::move(definitions_);
     return program;
   }
 
@@ -107,9 +120,7 @@ class Parser {
     const Token& first = Peek();
     const std::string word = first.kind == Token::Kind::kWord ? first.text : "";
     if (word == "if" || word == "with" || word == "range") return ParseBlock(node);
-    if (word == "define" || word == "template" || word == "block") {
-      return Refuse(first, "`{}` is not supported; a variable can hold what repeats", word);
-    }
+    if (word == "define" || word == "template" || word == "block") return ParseNamed(node);
     if (word == "break" || word == "continue") {
       if (loops_ == 0) return Refuse(first, "this {} is in no range", word);
       node.kind = Take().text == "break" ? Node::Kind::kBreak : Node::Kind::kContinue;
@@ -117,6 +128,52 @@ class Parser {
     }
     node.kind = Node::Kind::kAction;
     return ParseHead(node.clauses.emplace_back(), 1);
+  }
+
+  // A `block` is a `define` and a `template` in one. A `define` leaves the node as empty text.
+  Result<> ParseNamed(Node& node) {
+    const Token& keyword = Take();
+    const Token& name = Take();
+    if (name.kind != Token::Kind::kString) return Refuse(name, "expected a name in quotes");
+    if (keyword.text == "define" && depth_ > 0)
+      return Refuse(keyword, "a define cannot stand within a block");
+    if (keyword.text != "define") {
+      node.kind = Node::Kind::kCall;
+      node.text = name.text;
+      called_.push_back(&name);
+      Pipeline& dot = node.clauses.emplace_back().pipeline;
+      if (Peek().kind != Token::Kind::kClose) KVSYNC_TRY(ParsePipeline(dot));
+    }
+    KVSYNC_TRY(Expect(Token::Kind::kClose, "}}"));
+    return keyword.text == "template" ? Result<>() : ParseDefinition(keyword, name);
+  }
+
+  // It sees none of the variables around it.
+  Result<> ParseDefinition(const Token& keyword, const Token& name) {
+    KVSYNC_TRY(Deepen(keyword));
+    auto outer = std::tuple(std::exchange(declared_, {}), std::exchange(slots_, {}),
+                            std::exchange(slot_count_, 0), std::exchange(loops_, 0));
+    Declare("$");
+    Body body;
+    KVSYNC_TRY(ParseBody(body.nodes));
+    body.slot_count = slot_count_;
+    std::tie(declared_, slots_, slot_count_, loops_) = std::move(outer);
+    --depth_;
+    if (Take().kind == Token::Kind::kEnd) return Refuse(keyword, "this {} has no end", keyword.text);
+    KVSYNC_TRY(Expect(Token::Kind::kWord, "end"));
+
+    const auto is_blank = [](const Body& each) {
+      return std::ranges::all_of(each.nodes, [](const Node& node) {
+        return node.kind == Node::Kind::kText && Trim(node.text).empty();
+      });
+    };
+    Body& known = definitions_[name.text];
+    if (is_blank(known)) {
+      known = std::move(body);
+    } else if (!is_blank(body)) {
+      return Refuse(name, "this template is defined twice");
+    }
+    return Expect(Token::Kind::kClose, "}}");
   }
 
   Result<> ParseBlock(Node& node) {
@@ -196,7 +253,7 @@ class Parser {
       KVSYNC_TRY(ParseOperand(command.operands.emplace_back()));
     }
     KVSYNC_TRY(CheckCount(first, *command.function, command.operands.size() + (piped ? 1 : 0)));
-    if (first.text == "fail" && (piped || command.operands[0].kind != Operand::Kind::kLiteral)) {
+    if (command.function->name == "fail" && (piped || command.operands[0].kind != Operand::Kind::kLiteral)) {
       return Refuse(first, "fail takes a message in quotes, so that no value can reach a status or a log");
     }
     return {};
@@ -205,8 +262,10 @@ class Parser {
   Result<> ParseFunction(Command& command) {
     const Token& name = Take();
     command.function = FindFunction(name.text);
-    if (command.function == nullptr) return Unknown(name, "function", FunctionNames());
-    return {};
+    if (command.function != nullptr) return {};
+    const std::string_view why = WhyRefused(name.text);
+    return why.empty() ? Unknown(name, "function", FunctionNames())
+                       : Refuse(name, "the function {} is refused: {}", name.text, why);
   }
 
   Result<> CheckCount(const Token& name, const Function& function, size_t count) const {
@@ -273,6 +332,8 @@ class Parser {
   std::vector<std::string> declared_;                 // the variables in scope, oldest first
   std::map<std::string, std::vector<size_t>> slots_;  // for each name, innermost last
   size_t slot_count_ = 0;
+  std::map<std::string, Body> definitions_;
+  std::vector<const Token*> called_;  // the names after `template`
 };
 
 }  // namespace

@@ -71,6 +71,8 @@ std::optional<Field> FormatNumber(const Directive& directive, const Datum& numbe
     const bool negative = printed.starts_with('-');
     return Field{negative ? "-" : "", printed.substr(negative ? 1 : 0), directive.Has('0')};
   }
+  if (whole && directive.verb == 'c' && std::in_range<uint32_t>(*whole) && IsCodePoint(*whole))
+    return Field{"", EncodeRune(*whole)};
   if (!whole || std::string_view("dxXob").find(directive.verb) == std::string_view::npos) return std::nullopt;
   const uint64_t magnitude = *whole < 0 ? -static_cast<uint64_t>(*whole) : *whole;
   std::string digits = fmt::format(fmt::runtime(std::string("{:") + directive.verb + "}"), magnitude);
@@ -108,7 +110,7 @@ size_t ReadCount(const std::string& digits) {
 }
 
 Result<> AppendFormatted(const Call& call, std::string& out) {
-  static const RE2 kDirective(R"(%([-+0 ]*)(\d*)(\.\d*)?(?:\[(\d+)\])?([svqdxXobfet%]))", RE2::Latin1);
+  static const RE2 kDirective(R"(%([-+0 ]*)(\d*)(\.\d*)?(?:\[(\d+)\])?([svqdxXobfetc%]))", RE2::Latin1);
   size_t next = 1;
   bool reordered = false;
   for (re2::StringPiece rest(call.Text(0)); !rest.empty() && out.size() <= kMaxTextBytes;) {

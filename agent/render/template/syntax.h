@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,7 @@ struct Node {
     kRange,   // the loop, and perhaps an `else`
     kBreak,
     kContinue,
+    kCall,  // `template` or `block`: `text` names the definition, and the one clause gives its dot
   };
 
   Kind kind = Kind::kText;
@@ -58,9 +60,13 @@ struct Node {
   std::vector<Clause> clauses;
 };
 
-struct Program {
+struct Body {
   std::vector<Node> nodes;
   size_t slot_count = 0;  // each declaration has a slot, and `$` has the first
+};
+
+struct Program : Body {
+  std::map<std::string, Body> definitions;
 };
 
 // Parse also resolves functions and variables. Errors are InvalidSpec and start with the position.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "api/bundle.h"
 #include "api/secret_spec.h"
 #include "base/result.h"
@@ -7,12 +9,24 @@
 
 namespace kvsync::render::tmpl {
 
-// Parses each template. Errors are InvalidSpec, and give the template's key, line and column.
-Result<> Validate(const api::Template& templates);
+// Runs the templates of one resource, which share the limits of caps.h.
+class Runner {
+ public:
+  virtual ~Runner() = default;
 
-// Runs each template over `data`, within the limits of caps.h. Errors give the position, and never quote
-// data. `origins` says what to call the keys whose names came from a value.
-Result<api::NamedBytes> Execute(const api::Template& templates, const api::NamedBytes& data,
-                                const StringMap& origins, pki::MaterialReader& certificates);
+  // `origins` says what to call the keys whose names came from a value. It must outlive the runner.
+  static std::unique_ptr<Runner> Create(pki::MaterialReader& certificates, api::Dialect dialect,
+                                        const StringMap& origins);
+
+  // Sets what the templates see as their dot.
+  virtual void SetData(const api::NamedBytes& data) = 0;
+  // Errors give the position, and never quote data. `place` tells the template from all others, for salts.
+  virtual Result<SecretBytes> Run(std::string_view source, std::string_view place) = 0;
+  // Whether the last output depends on a salt.
+  virtual bool salted() const = 0;
+};
+
+// Errors are InvalidSpec, and give the line and column.
+Result<> CheckSyntax(std::string_view source);
 
 }  // namespace kvsync::render::tmpl

@@ -64,17 +64,23 @@ Out Indent(const Call& call) {
   return NewlineIndent(call).map([](const Datum& lines) { return Datum::Text(lines.text().substr(1)); });
 }
 
-Out SplitList(const Call& call) {
+// The last of `most` pieces has all the rest. A negative number sets no limit.
+Out Pieces(std::string_view text, std::string_view separator, int64_t most) {
   Datum::List pieces;
-  const bool fits = ForEachPiece(call.Text(1), call.Text(0), [&](std::string_view piece) {
-    pieces.push_back(Datum::Text(piece));
-    return pieces.size() <= kMaxWeight / Datum::kOverhead;
+  if (most == 0) return Datum::FromList({});
+  ForEachPiece(text, separator, [&](std::string_view piece) {
+    const bool last = std::ssize(pieces) + 1 == most;
+    pieces.push_back(Datum::Text(last ? text.substr(piece.data() - text.data()) : piece));
+    return !last && pieces.size() <= kMaxWeight / Datum::kOverhead;
   });
-  return fits ? Out(Datum::FromList(std::move(pieces))) : TooLarge();
+  return pieces.size() <= kMaxWeight / Datum::kOverhead ? Out(Datum::FromList(std::move(pieces)))
+                                                        : TooLarge();
 }
 
+// With three arguments, the second is the most pieces to make.
 Out SplitToMap(const Call& call) {
-  const Datum list = KVSYNC_UNWRAP(SplitList(call));
+  const Datum list = KVSYNC_UNWRAP(
+      Pieces(call.arguments.back().text(), call.Text(0), call.arguments.size() > 2 ? call.Int(1) : -1));
   Datum::Map pieces;
   for (const Datum& piece : list.items()) pieces.emplace(fmt::format("_{}", pieces.size()), piece);
   return Datum::FromMap(std::move(pieces), true);
@@ -143,12 +149,6 @@ Out Substring(const Call& call) {
   return Datum::Text(text.substr(begin, end - begin));
 }
 
-Out ToInt(const Call& call) {
-  const std::optional<int64_t> number = call.arguments[0].AsInt();
-  if (!number) return InvalidValue("the argument does not spell a whole number");
-  return Datum::Int(*number);
-}
-
 template <auto Change>
 Out Changed(const Call& call) {
   return Datum::Text(Change(call.Text(0)));
@@ -159,12 +159,12 @@ constexpr auto kTextFunctions = std::to_array<Function>({
     {"println", "", PrintLine, 'p'},
     {"printf", "t", Printf, 'p'},
     {"toString", "p", Print},
-    {"int", "p", ToInt},
-    {"atoi", "t", ToInt},
+
     {"upper", "t", Changed<ToUpper>},
     {"lower", "t", Changed<ToLower>},
     {"trim", "t", Changed<TrimSpace>},
     {"trimAll", "tt", TrimAll},
+    {"trimall", "tt", TrimAll},
     {"trimPrefix", "tt", TrimPrefix},
     {"trimSuffix", "tt", TrimSuffix},
     {"nospace", "t", NoSpace},
@@ -178,7 +178,10 @@ constexpr auto kTextFunctions = std::to_array<Function>({
     {"squote", "", [](const Call& call) { return Joined(call.arguments, " ", SingleQuote); }, 'a'},
     {"cat", "", [](const Call& call) { return Joined(call.arguments, " ", std::identity()); }, 'a'},
     {"join", "ta", JoinList},
-    {"splitList", "tt", SplitList},
+    {"splitList", "tt", [](const Call& call) { return Pieces(call.Text(1), call.Text(0), -1); }},
+    {"splitn", "tit", SplitToMap},
+    {"hello", "", [](const Call&) -> Out { return Datum::Text(std::string_view("Hello!")); }},
+    {"plural", "tti", [](const Call& call) -> Out { return call.arguments[call.Int(2) == 1 ? 0 : 1]; }},
     {"split", "tt", SplitToMap},
     {"contains", "tt",
      [](const Call& call) -> Out { return Datum::Bool(Search(call.Text(1), call.Text(0)) != kNone); }},

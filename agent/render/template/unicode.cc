@@ -14,21 +14,10 @@ namespace {
 
 using Utf8 = boost::locale::utf::utf_traits<char>;
 
-// Gives no valid code point for a byte that is not UTF-8.
-uint32_t DecodeRune(std::string_view text) {
-  const char* at = text.begin();
-  return Utf8::decode(at, text.end());
-}
-
 bool IsSpace(std::string_view rune) {
   constexpr std::u32string_view kSpaces = U" \t\n\v\f\r\x85\xA0\x1680\x2028\x2029\x202F\x205F\x3000";
   const uint32_t code = DecodeRune(rune);
   return kSpaces.find(code) != std::u32string_view::npos || (code >= 0x2000 && code <= 0x200A);
-}
-
-bool IsPrintable(std::string_view rune) {
-  static const RE2 kGraphic(R"([\pL\pM\pN\pP\pS])");
-  return rune.size() == 1 ? rune[0] >= ' ' && rune[0] <= '~' : RE2::FullMatch(rune, kGraphic);
 }
 
 constexpr auto kSmallToCapital = [] {
@@ -56,6 +45,16 @@ std::string MapCase(std::string_view text, std::span<const CaseRun> pairs, std::
 }
 
 }  // namespace
+
+uint32_t DecodeRune(std::string_view text) {
+  const char* at = text.begin();
+  return Utf8::decode(at, text.end());
+}
+
+bool IsPrintable(std::string_view rune) {
+  static const RE2 kGraphic(R"([\pL\pM\pN\pP\pS])");
+  return rune.size() == 1 ? rune[0] >= ' ' && rune[0] <= '~' : RE2::FullMatch(rune, kGraphic);
+}
 
 bool IsCodePoint(uint32_t code) { return boost::locale::utf::is_valid_codepoint(code); }
 

@@ -9,6 +9,9 @@ namespace kvsync::render::tmpl {
 
 bool IsCodePoint(uint32_t code);
 std::string EncodeRune(uint32_t code);
+// Of the first rune. It gives no valid code point for a byte that is not UTF-8.
+uint32_t DecodeRune(std::string_view text);
+bool IsPrintable(std::string_view rune);
 
 // Removes and returns the first rune's bytes. The text must not be empty.
 std::string_view TakeRune(std::string_view& text);

@@ -125,8 +125,16 @@ items:
                     type: object
                     required: [key, objectName]
                     x-kubernetes-validations:
-                    - rule: "!(has(self.property) || has(self.decode)) || !has(self.objectType) || self.objectType == 'secret'"
-                      message: property and decode apply only to objectType secret
+                    - rule: >-
+                        !(has(self.property) || has(self.decode)) || !has(self.objectType) || self.objectType == 'secret' ||
+                        (has(self.metadata) && self.metadata) || (has(self.format) && self.format == 'jwk')
+                      message: property and decode apply only to objectType secret, format jwk and metadata
+                    - rule: "!(has(self.metadata) && self.metadata && (has(self.part) || has(self.format)))"
+                      message: metadata has no part or format
+                    - rule: >-
+                        !has(self.passwordObjectName) || ((!has(self.objectType) || self.objectType == 'secret') &&
+                        (has(self.format) ? self.format != 'compatible' : has(self.part)))
+                      message: passwordObjectName is for a secret that holds a PFX, so set part or format
                     - rule: >-
                         has(self.objectType) && self.objectType == 'key'
                         ? !has(self.part) && (!has(self.format) || self.format == 'pem' || self.format == 'jwk')
@@ -137,7 +145,7 @@ items:
                         : self.format != 'der' || self.part == 'leaf' || self.part == 'privateKey')
                       message: format der holds only a leaf or a privateKey, and pfx only a bundle
                     properties:
-                      key:
+                      key: &key
                         description: The key in the Secret, of letters, digits, "-", "_" and ".".
                         type: string
                         maxLength: 253
@@ -163,9 +171,20 @@ items:
                         minLength: 1
                         maxLength: 1024
                       decode: &decode
-                        description: Decodes the stored text once. By default the bytes are copied as they are.
+                        description: >-
+                          Decodes the stored text once. auto decodes padded base64, and copies anything else.
+                          By default the bytes are copied as they are.
                         type: string
-                        enum: [base64, hex]
+                        enum: [base64, hex, auto]
+                      metadata: &metadata
+                        description: Takes the object's tags and dates in place of its value.
+                        type: boolean
+                      refuseNul: &refuseNul
+                        description: Fails if a value has a NUL byte.
+                        type: boolean
+                      passwordObjectName: &pfxPassword
+                        <<: *objectName
+                        description: The secret that holds the password of the stored PFX.
                       part:
                         description: >-
                           What to take from a certificate, or from a secret that holds one: leaf (the default),
@@ -196,8 +215,10 @@ items:
                   items:
                     type: object
                     x-kubernetes-validations:
-                    - rule: "[has(self.extract), has(self.find), has(self.tls)].exists_one(set, set)"
-                      message: set exactly one of extract, find and tls
+                    - rule: "[has(self.extract), has(self.find), has(self.tls), has(self.keystore), has(self.truststore)].exists_one(set, set)"
+                      message: set exactly one of extract, find, tls, keystore and truststore
+                    - rule: "!has(self.keys) || !(has(self.keystore) || has(self.truststore))"
+                      message: a keystore or a truststore names its key, and takes no keys
                     properties:
                       extract:
                         description: Makes a key of each member of one secret's value.
@@ -212,6 +233,8 @@ items:
                             type: string
                             enum: [json, yaml, dotenv]
                           decode: *decode
+                          metadata: *metadata
+                          refuseNul: *refuseNul
                           optional: *optional
                       find:
                         description: >-
@@ -232,6 +255,7 @@ items:
                             maxProperties: 15
                             additionalProperties: {type: string}
                           decode: *decode
+                          refuseNul: *refuseNul
                           optional:
                             description: If every entry is optional, the Secret may become empty when nothing matches.
                             type: boolean
@@ -248,9 +272,33 @@ items:
                             description: pkcs8 (the default), or traditional for PKCS#1 and SEC1.
                             type: string
                             enum: [pkcs8, traditional]
+                          passwordObjectName: *pfxPassword
                           optional: *optional
+                      truststore:
+                        description: Makes a PKCS#12 truststore for Java, of all the certificates in one object.
+                        type: object
+                        required: [objectName, key, passwordObjectName]
+                        properties: &storeFields
+                          objectName: *objectName
+                          objectVersion: *objectVersion
+                          key: *key
+                          passwordObjectName:
+                            <<: *objectName
+                            description: The secret that holds the store's password.
+                          optional: *optional
+                      keystore:
+                        description: Makes a PKCS#12 keystore for Java, of a certificate with its key and its chain.
+                        type: object
+                        required: [objectName, key, passwordObjectName]
+                        properties:
+                          <<: *storeFields
+                          alias:
+                            description: The name of the key in the store. By default, the object's in lower case.
+                            type: string
+                            maxLength: 127
+                            pattern: '^[ -~]+$'
                       keys:
-                        description: Renames this entry's keys, in the order stripPrefix, rewrite, case, prefix.
+                        description: Renames this entry's keys, in the order stripPrefix, rewrite, escape, case, prefix.
                         type: object
                         properties:
                           stripPrefix: {description: Text to remove from the start., type: string, maxLength: 253}
@@ -260,8 +308,33 @@ items:
                             maxItems: 16
                             items:
                               type: object
-                              required: [regex, replacement]
+                              x-kubernetes-validations:
+                              - rule: >-
+                                  [has(self.regex), has(self.template), has(self.merge)].exists_one(set, set) &&
+                                  has(self.regex) == has(self.replacement)
+                                message: set exactly one of regex with replacement, template and merge
                               properties:
+                                template:
+                                  description: A Go template that gives the new name. The old one is .value.
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 4096
+                                merge:
+                                  description: Joins values that are JSON objects, in the order of their names.
+                                  type: object
+                                  properties:
+                                    into:
+                                      description: Adds the joined object under this name. By default, its members replace the keys.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    last:
+                                      description: Names to join after all others, in this order.
+                                      type: array
+                                      maxItems: 64
+                                      items: {type: string, maxLength: 253}
+                                    optional: {description: Lets the names in last be absent., type: boolean}
+                                    overwrite: {description: Lets a later member replace an earlier one of its name., type: boolean}
                                 regex:
                                   <<: *regex
                                   description: An RE2 expression. Every match is replaced.
@@ -269,6 +342,7 @@ items:
                                   description: The new text, with ${1} or ${name} for a capture group.
                                   type: string
                                   maxLength: 253
+                          escape: {description: Writes each character that a key cannot have in the manner of _U002f_., type: boolean}
                           case:
                             description: env makes api-key into API_KEY.
                             type: string
@@ -276,12 +350,18 @@ items:
                           prefix: {description: Text to put at the start., type: string, maxLength: 253, pattern: '^[-._A-Za-z0-9]*$'}
                       vaultRef: *entryVaultRef
                 target:
-                  description: The Secret to write.
+                  description: The Secret or the ConfigMap to write.
                   type: object
                   x-kubernetes-validations:
                   - rule: "!(has(self.immutable) && self.immutable && has(self.policy) && self.policy == 'Merge')"
                     message: a Secret shared by policy Merge cannot be immutable
+                  - rule: "!(has(self.kind) && self.kind == 'ConfigMap' && has(self.type))"
+                    message: a ConfigMap has no type
                   properties:
+                    kind:
+                      description: Secret (the default), or ConfigMap for values that all who can read ConfigMaps may see.
+                      type: string
+                      enum: [Secret, ConfigMap]
                     name:
                       <<: *resourceName
                       description: The Secret's name. By default, this resource's.
@@ -331,8 +411,46 @@ items:
                     template:
                       description: Builds keys from the fetched ones.
                       type: object
-                      required: [data]
+                      x-kubernetes-validations:
+                      - rule: has(self.data) || has(self.from) || has(self.labels) || has(self.annotations)
+                        message: set at least one of data, from, labels and annotations
                       properties:
+                        from:
+                          description: Further templates, which are followed as they are edited. Later ones win, and data over all.
+                          type: array
+                          minItems: 1
+                          maxItems: 64
+                          items:
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: "[has(self.configMap), has(self.secret), has(self.literal)].exists_one(set, set)"
+                              message: set exactly one of configMap, secret and literal
+                            properties:
+                              configMap: &templateSource
+                                description: A template in a ConfigMap of the Secret's namespace.
+                                type: object
+                                required: [name, key]
+                                properties:
+                                  name: *resourceName
+                                  key: {<<: *key, description: "The template's key there, and the key that it gives."}
+                              secret: {<<: *templateSource, description: A template in another Secret of that namespace.}
+                              literal: {description: A template whose output is a YAML mapping of keys., type: string, maxLength: 65536}
+                              as:
+                                description: Whether the output is one value (the default), or a YAML mapping of keys.
+                                type: string
+                                enum: [value, keys]
+                              into:
+                                description: Where the output goes, data (the default), labels or annotations.
+                                type: string
+                                enum: [data, labels, annotations]
+                              decode: {<<: *decode, description: Decodes each value of the output.}
+                        labels: &templatedMetadata
+                          description: A Go template for each of these labels. Whoever can list Secrets sees the output.
+                          type: object
+                          maxProperties: 64
+                          additionalProperties: {type: string, maxLength: 65536}
+                          x-kubernetes-validations: *metadataKeys
+                        annotations: {<<: *templatedMetadata, description: The same for annotations.}
                         mode:
                           description: Replace (the default) keeps only the templates' keys. Merge keeps the fetched keys too.
                           type: string
@@ -367,7 +485,12 @@ items:
                   type: object
                   x-kubernetes-map-type: atomic
                   additionalProperties: {type: string}
-                secretName: {description: The Secret that this resource writes., type: string}
+                secretName: {description: "The Secret that this resource writes, or ConfigMap/NAME.", type: string}
+                templates:
+                  description: The templates from ConfigMaps that were last delivered, for nodes and for a suspension.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  additionalProperties: {type: string}
                 revision:
                   description: Opaque. It changes when a new spec or a new version of an object is delivered.
                   type: string

@@ -92,6 +92,22 @@ items:
                           description: >-
                             The id or domain name of the vault's tenant. By default, the account's annotation
                             azure.workload.identity/tenant-id, then the controller's AZURE_TENANT_ID.
+                        clientIdRef: &keyRef
+                          description: A key of a Secret in this namespace that holds the client id.
+                          type: object
+                          required: [name, key]
+                          properties: &keyRefFields
+                            name:
+                              <<: *objectName
+                              description: The name of the Secret.
+                            key:
+                              description: The key in the Secret's data.
+                              type: string
+                              maxLength: 253
+                              pattern: '^[-._A-Za-z0-9]+$'
+                        tenantIdRef: &tenantIdRef
+                          <<: *keyRef
+                          description: A key of a Secret in this namespace that holds the tenant.
                     clientSecret: &application
                       description: Signs in as an application with a client secret, which secretRef holds.
                       type: object
@@ -108,25 +124,9 @@ items:
                         tenantId: &tenantId
                           <<: *clientId
                           description: The id or domain name of the vault's tenant.
-                        secretRef: &keyRef
-                          description: A key of a Secret in this namespace.
-                          type: object
-                          required: [name, key]
-                          properties: &keyRefFields
-                            name:
-                              <<: *objectName
-                              description: The name of the Secret.
-                            key:
-                              description: The key in the Secret's data.
-                              type: string
-                              maxLength: 253
-                              pattern: '^[-._A-Za-z0-9]+$'
-                        clientIdRef:
-                          <<: *keyRef
-                          description: A key of a Secret in this namespace that holds the client id.
-                        tenantIdRef:
-                          <<: *keyRef
-                          description: A key of a Secret in this namespace that holds the tenant.
+                        secretRef: {<<: *keyRef, description: A key of a Secret in this namespace.}
+                        clientIdRef: *keyRef
+                        tenantIdRef: *tenantIdRef
                     clientCertificate: &certificateApplication
                       <<: *application
                       description: >-
@@ -234,26 +234,28 @@ items:
                       properties:
                         <<: *workloadIdentityFields
                         namespace: &namespace
-                          description: The namespace to look in. By default, the controller's own.
+                          description: >-
+                            The namespace to look in, or "*" for that of each resource that uses this vault.
+                            By default, the controller's own.
                           type: string
                           maxLength: 63
-                          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                          pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?|\*)$'
+                        clientIdRef: &clusterKeyRef
+                          <<: *keyRef
+                          description: A key of a Secret that holds the client id.
+                          properties:
+                            <<: *keyRefFields
+                            namespace: *namespace
+                        tenantIdRef: &clusterTenantIdRef
+                          <<: *clusterKeyRef
+                          description: A key of a Secret that holds the tenant.
                     clientSecret:
                       <<: *application
                       properties: &clusterApplicationFields
                         <<: *applicationFields
-                        secretRef: &clusterKeyRef
-                          <<: *keyRef
-                          description: A key of a Secret.
-                          properties:
-                            <<: *keyRefFields
-                            namespace: *namespace
-                        clientIdRef:
-                          <<: *clusterKeyRef
-                          description: A key of a Secret that holds the client id.
-                        tenantIdRef:
-                          <<: *clusterKeyRef
-                          description: A key of a Secret that holds the tenant.
+                        secretRef: {<<: *clusterKeyRef, description: A key of a Secret.}
+                        clientIdRef: *clusterKeyRef
+                        tenantIdRef: *clusterTenantIdRef
                     clientCertificate:
                       <<: *certificateApplication
                       properties: *clusterApplicationFields
@@ -264,8 +266,8 @@ items:
                   items:
                     type: object
                     x-kubernetes-validations:
-                    - rule: has(self.namespaces) || has(self.namespaceSelector)
-                      message: set namespaces or namespaceSelector; an empty namespaceSelector takes every namespace
+                    - rule: has(self.namespaces) || has(self.namespaceRegexes) || has(self.namespaceSelector)
+                      message: set namespaces, namespaceRegexes or namespaceSelector; an empty namespaceSelector takes every namespace
                     properties:
                       namespaces:
                         description: Namespaces that the rule covers, by exact name.
@@ -273,6 +275,12 @@ items:
                         items:
                           <<: *namespace
                           description: A namespace.
+                          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      namespaceRegexes:
+                        description: Further namespaces, by RE2 expressions that must match somewhere in the name, such as ^team-.
+                        type: array
+                        maxItems: 64
+                        items: {type: string, minLength: 1, maxLength: 253}
                       namespaceSelector:
                         description: Further namespaces that the rule covers, by label. Whoever can label a namespace can join.
                         type: object

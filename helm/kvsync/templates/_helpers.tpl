@@ -37,6 +37,13 @@ true
 {{- end -}}
 {{- end -}}
 
+{{/* Non-empty if the controller serves the resources of External Secrets Operator. */}}
+{{- define "kvsync.external" -}}
+{{- if dig "externalSecrets" "enabled" false .Values.config -}}
+true
+{{- end -}}
+{{- end -}}
+
 {{/*
 A role for the controller, and its binding. Takes `root`, `rules` (the name of the template that gives them), a
 `namespace` unless it is for the whole cluster, and perhaps a `suffix` for its name.
@@ -75,6 +82,15 @@ subjects:
 {{- $audiences = append $audiences .tokenAudience | compact | uniq }}
 {{- end }}
 {{- toJson $audiences -}}
+{{- end -}}
+
+{{/* The part of a policy's matchConstraints that keeps it to the controller's namespaces. */}}
+{{- define "kvsync.policy.scope" -}}
+{{- with dig "scope" "namespaces" list .Values.config -}}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: In, values: {{ uniq . | toJson }}}
+{{- end -}}
 {{- end -}}
 
 {{/*

@@ -5,18 +5,15 @@ the right to write that Secret. Admission cannot look the Secret up, and so judg
 {{- define "kvsync.policy.authors" -}}
 {{- /* The API server's cost limits allow two authorizer calls in an expression, and 28 in a policy. */ -}}
 {{- $named := 8 -}}
+{{- $kind := .targetKind -}}
 matchConstraints:
-  {{- with dig "scope" "namespaces" list .Values.config }}
-  namespaceSelector:
-    matchExpressions:
-      - {key: kubernetes.io/metadata.name, operator: In, values: {{ uniq . | toJson }}}
-  {{- end }}
+  {{- include "kvsync.policy.scope" . | nindent 2 }}
   resourceRules:
     - apiGroups: [kvsync.io]
       apiVersions: ["*"]
       operations: [CREATE, UPDATE, DELETE]
       resources: [keyvaultsecrets{{ if not (include "kvsync.limited" .) }}, clusterkeyvaultsecrets{{ end }}]
-    {{- if dig "providerClasses" "syncSecrets" true .Values.config }}
+    {{- if and (eq $kind "Secret") (dig "providerClasses" "syncSecrets" true .Values.config) }}
     - apiGroups: [secrets-store.csi.x-k8s.io]
       apiVersions: ["*"]
       operations: [CREATE, UPDATE, DELETE]
@@ -37,6 +34,7 @@ variables:
       {{ $object }} == null ? [] :
       request.resource.group == 'kvsync.io' ?
         [{{ $object }}.spec.?secret.orValue({{ $object }}.spec).?target.orValue({})]
+        .filter(target, target.?kind.orValue('Secret') == '{{ $kind }}')
         .filter(target, target.?policy.orValue('Own') == 'Merge' ||
                         (target.?policy.orValue('Own') == 'Own' && target.?adopt.orValue(false)))
         .map(target, {
@@ -53,7 +51,7 @@ variables:
     expression: variables.after + variables.before.filter(claim, !(claim in variables.after))
   {{- /* A cluster resource has no namespace, so its author needs the right in all of them. */}}
   - name: secrets
-    expression: authorizer.group('').resource('secrets').namespace(request.?namespace.orValue(''))
+    expression: authorizer.group('').resource('{{ lower $kind }}s').namespace(request.?namespace.orValue(''))
   {{- /*
   Deleting a resource that retains an adopted Secret hands that Secret to the next resource of its name. Whoever may
   delete every Secret, as the namespace controller may, gains nothing by that.
@@ -84,15 +82,19 @@ validations:
       ['patch', 'update'].exists(verb, variables.secrets.name(variables.written[{{ $index }}]).check(verb).allowed())
     reason: Forbidden
     messageExpression: >-
-      'you may not update or patch Secret ' + string(variables.written[{{ $index }}]) +
+      'you may not update or patch {{ $kind }} ' + string(variables.written[{{ $index }}]) +
       ', and kvsync could overwrite it through target.adopt, policy Merge or secretObjects'
   - expression: >-
       size(variables.deleted) <= {{ $index }} || variables.mayDeleteAny ||
       variables.secrets.name(variables.deleted[{{ $index }}]).check('delete').allowed()
     reason: Forbidden
     messageExpression: >-
-      'you may not delete Secret ' + string(variables.deleted[{{ $index }}]) +
+      'you may not delete {{ $kind }} ' + string(variables.deleted[{{ $index }}]) +
       ', and it would go with this resource through secretObjects, or target.adopt without onDelete: Retain'
   {{- end }}
 {{- end -}}
-{{ include "kvsync.policy" (dict "root" . "name" "authors" "spec" "kvsync.policy.authors" "everyone" true) }}
+{{- range $name, $kind := dict "authors" "Secret" "configmap-authors" "ConfigMap" }}
+{{- $root := dict "targetKind" $kind "Values" $.Values "Release" $.Release "Chart" $.Chart "Capabilities" $.Capabilities }}
+---
+{{ include "kvsync.policy" (dict "root" $root "name" $name "spec" "kvsync.policy.authors" "everyone" true) }}
+{{- end }}

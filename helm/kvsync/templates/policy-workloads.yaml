@@ -19,11 +19,15 @@ matchConstraints:
       apiVersions: [v1]
       operations: [UPDATE]
       resources: [deployments, statefulsets, daemonsets]
+    - apiGroups: [argoproj.io]
+      apiVersions: ["*"]
+      operations: [UPDATE]
+      resources: [rollouts]
 validations:
   {{- range $path, $except := dict
     "metadata" "key in ['annotations', 'generation', 'managedFields']"
     "metadata.annotations" (printf "%s || %s" $ours $counter)
-    "spec" "key == 'template'"
+    "spec" "key in ['template', 'restartAt']"
     "spec.template" "key == 'metadata'"
     "spec.template.metadata" "key == 'annotations'"
     "spec.template.metadata.annotations" $ours

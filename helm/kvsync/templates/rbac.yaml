@@ -18,7 +18,7 @@
   verbs: [list, watch]
 {{- end }}
 - apiGroups: [""]
-  resources: [secrets]
+  resources: [secrets, configmaps]
   {{- /* Where OwnerReferencesPermissionEnforcement is on, setting an owner takes `delete` too. */}}
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
@@ -42,6 +42,31 @@
 - apiGroups: [apps]
   resources: [deployments, statefulsets, daemonsets]
   verbs: [get, list, watch, patch]
+- apiGroups: [argoproj.io]
+  resources: [rollouts]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- if include "kvsync.external" . }}
+- apiGroups: [external-secrets.io]
+  resources: [externalsecrets, secretstores{{ if $everywhere }}, clusterexternalsecrets, clustersecretstores{{ end }}]
+  {{- /* The patches remove the operator's finalizers. */}}
+  verbs: [get, list, watch, patch]
+- apiGroups: [external-secrets.io]
+  resources: [externalsecrets/status, secretstores/status
+              {{- if $everywhere }}, clusterexternalsecrets/status, clustersecretstores/status{{ end }}]
+  verbs: [patch]
+- apiGroups: [external-secrets.io]
+  {{- /* For blockOwnerDeletion. */}}
+  resources: [externalsecrets/finalizers{{ if $everywhere }}, clusterexternalsecrets/finalizers{{ end }}]
+  verbs: [update]
+{{- if $everywhere }}
+- apiGroups: [external-secrets.io]
+  resources: [externalsecrets]
+  verbs: [create, update, delete]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [patch]
+{{- end }}
 {{- end }}
 {{- end -}}
 

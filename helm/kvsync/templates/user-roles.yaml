@@ -13,5 +13,10 @@ rules:
   - apiGroups: [kvsync.io]
     resources: [keyvaults, keyvaultsecrets]
     verbs: {{ toJson $verbs }}
+  {{- if include "kvsync.external" $ }}
+  - apiGroups: [external-secrets.io]
+    resources: [externalsecrets, secretstores]
+    verbs: {{ toJson $verbs }}
+  {{- end }}
 {{- end }}
 {{- end }}

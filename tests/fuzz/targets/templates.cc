@@ -15,13 +15,15 @@ bool Templates(std::string_view input) {
       {"bytes", SecretBytes(std::string("\0\xFF\xE2\x80", 4))},
       {"empty", SecretBytes()}};
 
-  const api::Template templates{.data = {{"out", std::string(input)}}};
   pki::MaterialReader certificates;
-  const Result<api::NamedBytes> outputs = render::tmpl::Execute(templates, kData, {}, certificates);
-  FUZZ_CHECK(!Leaks(outputs) || input.find(kCanary) != std::string_view::npos);
-  if (!outputs) return false;
-  FUZZ_CHECK(render::tmpl::Validate(templates));
-  const std::string_view output = outputs->at("out").Reveal();
+  const StringMap origins;
+  const auto runner = render::tmpl::Runner::Create(certificates, api::Dialect::kNative, origins);
+  runner->SetData(kData);
+  const Result<SecretBytes> made = runner->Run(input, "out");
+  FUZZ_CHECK(!Leaks(made) || input.find(kCanary) != std::string_view::npos);
+  if (!made) return false;
+  FUZZ_CHECK(render::tmpl::CheckSyntax(input));
+  const std::string_view output = made->Reveal();
   FUZZ_CHECK(output.size() <= render::tmpl::kMaxTextBytes);
   FUZZ_CHECK(output == input || input.find("{{") != std::string_view::npos);
   return true;

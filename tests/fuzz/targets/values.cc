@@ -43,12 +43,13 @@ void CheckProperty(std::string_view text, std::string_view path) {
 }
 
 bool ExtractKeys(const api::Entry& entry, const SecretBytes& value) {
-  const Result<std::vector<render::Member>> members = render::Extract(entry, value);
+  render::EntryLimits limits;
+  const Result<std::vector<render::Member>> members = render::Extract(entry, value, limits.matching);
   // A property is the user's own text, which messages quote.
   FUZZ_CHECK(!entry.property.empty() || !Leaks(members));
   if (!members) return false;
-  render::RewriteLimit limit;
-  const Result<std::vector<render::Member>> keyed = render::ApplyKeyRules(entry, *members, limit);
+
+  const Result<std::vector<render::Member>> keyed = render::ApplyKeyRules(entry, *members, limits);
   if (!keyed) return false;
   std::set<std::string_view> keys;
   for (const render::Member& member : *keyed) {
@@ -73,12 +74,14 @@ bool Values(std::string_view input) {
   CheckYamlAccounted(value.Reveal());
   CheckJsonAccounted(value.Reveal());
   CheckProperty(value.Reveal(), entry.property);
-  bool taken = !entry.property.empty() && render::SelectValue(entry, value);
+  render::RewriteLimit limit;
+  bool taken = !entry.property.empty() && render::SelectValue(entry, value, limit);
   for (const api::Format format : {api::Format::kJson, api::Format::kYaml, api::Format::kDotenv}) {
     entry.format = format;
     for (const api::Dialect dialect : {api::Dialect::kNative, api::Dialect::kExternalSecrets}) {
       entry.dialect = dialect;
-      taken |= ExtractKeys(entry, value);
+      taken |=
+          ExtractKeys(entry, value) || (!entry.property.empty() && render::SelectValue(entry, value, limit));
     }
   }
   return taken;

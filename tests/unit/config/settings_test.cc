@@ -10,12 +10,12 @@ using test::Has;
 using test::Said;
 
 auto Scalars(const Settings& s) {
-  return std::tuple(s.log_level, s.metrics_address, s.ns, s.ca_file, s.max_stale, s.request_timeout,
-                    s.vault_max_in_flight, s.kubernetes_max_in_flight, s.restart_enabled,
-                    s.restart_max_concurrent, s.reloader_annotations, s.sync_provider_classes,
-                    s.secrets_store_driver, s.flex_plugin_dir, s.pod_identity, s.nmi_port, s.vault_budget,
-                    s.node_poll_budget, s.relist_interval, s.lease_name, s.lease_duration, s.namespaces,
-                    s.shard.requirements.size(), s.vault_max_connections);
+  return std::tuple(
+      s.log_level, s.metrics_address, s.ns, s.ca_file, s.max_stale, s.request_timeout, s.vault_max_in_flight,
+      s.kubernetes_max_in_flight, s.restart_enabled, s.restart_max_concurrent, s.reloader_annotations,
+      s.sync_provider_classes, s.external_secrets, s.external_controller_class, s.secrets_store_driver,
+      s.flex_plugin_dir, s.pod_identity, s.nmi_port, s.vault_budget, s.node_poll_budget, s.relist_interval,
+      s.lease_name, s.lease_duration, s.namespaces, s.shard.requirements.size(), s.vault_max_connections);
 }
 
 TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
@@ -34,6 +34,8 @@ TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
                     0,
                     true,
                     false,
+                    true,
+                    "x",
                     true,
                     "x",
                     true,

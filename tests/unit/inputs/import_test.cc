@@ -69,7 +69,7 @@ TEST(Import, AStoreAndItsSecretBecomeAVaultAndAResourceThatAdopts) {
 }
 
 TEST(Import, AnEntryThatCannotBeCarriedOverIsPlacedAndStopsTheAdoption) {
-  const Imported imported = ImportEntry("{secretKey: DB, remoteRef: {key: db, decodingStrategy: Auto}}");
+  const Imported imported = ImportEntry("{secretKey: DB, remoteRef: {key: db, decodingStrategy: Hex}}");
 
   const std::vector<Finding> problems = ProblemsOf(imported);
   ASSERT_EQ(problems.size(), 1U);

@@ -57,6 +57,24 @@ TEST_F(Gated, ANewMountGetsTheVersionsThatTheControllerKept) {
   EXPECT_EQ(Events(), Words{"a Warning InvalidValue"});
 }
 
+TEST_F(Gated, AMountFollowsTheTemplatesThatTheControllerDelivered) {
+  const auto deliver = [this](std::string_view text) {
+    Put(kube::kKeyVaultSecret, {"shop", "env"},
+        fmt::format(
+            "spec: {{vaultRef: {{name: vault}}, data: [{{key: A, objectName: db}}], target: {{template: "
+            "{{from: [{{configMap: {{name: texts, key: DB}}}}]}}}}}}, "
+            "status: {{templates: {{ConfigMap/texts/DB: '{}'}}}}",
+            text),
+        "uid: u, generation: 1");
+  };
+  deliver("first {{ .A }}");
+  ASSERT_EQ(Mount(Request("a")), "ok");
+  EXPECT_EQ(File("a"), "first db@v1");
+  deliver("second {{ .A }}");
+  loop.Advance(5s);
+  EXPECT_EQ(File("a"), "second db@v1");
+}
+
 TEST_F(Gated, ANewMountWaitsOutAnOutageOfTheKeptVersion) {
   Record();
   AddEarlyVersion();

@@ -21,7 +21,7 @@ Result<api::Bundle> BundleOf(api::Entry entry, const std::string& stored, const 
   entry.key = "out";
   api::SecretSpec spec{.entries = {std::move(entry)}};
   if (!source.empty()) {
-    spec.target.templated = std::make_shared<api::Template>(api::Template{.data = {{"out", source}}});
+    spec.target.templated = std::make_shared<api::Template>(Templates({{"out", source}}));
   }
   return Render(spec, {{Object(stored)}});
 }

@@ -8,7 +8,7 @@ namespace {
 constexpr api::Dialect kOperator = api::Dialect::kExternalSecrets;
 
 Outcome OperatorTemplate(std::string source, const api::Fetched& fetched) {
-  const api::Template templates{.data = {{"out", std::move(source)}}, .dialect = kOperator};
+  const api::Template templates = Templates({{"out", std::move(source)}}, false, kOperator);
   return RenderSpec({.entries = {{.kind = Kind::kFind}},
                      .target = {.templated = std::make_shared<api::Template>(templates)}},
                     fetched);

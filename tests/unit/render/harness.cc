@@ -34,6 +34,13 @@ Outcome RenderFound(api::KeyRules rules, const std::vector<std::string>& names) 
   return RenderSpec({.entries = {entry}}, fetched);
 }
 
+api::Template Templates(const StringMap& data, bool merge, api::Dialect dialect) {
+  api::Template templates{.merge = merge, .dialect = dialect};
+  for (const auto& [key, text] : data)
+    templates.parts.push_back({fmt::format("spec.target.template.data[{}]", key), key, text});
+  return templates;
+}
+
 Result<std::string> RenderTemplate(std::string source, const StringMap& data) {
   api::SecretSpec spec;
   api::Fetched fetched;
@@ -41,8 +48,7 @@ Result<std::string> RenderTemplate(std::string source, const StringMap& data) {
     spec.entries.push_back({.key = key});
     fetched.push_back({Object(value)});
   }
-  spec.target.templated =
-      std::make_shared<api::Template>(api::Template{.data = {{"out", std::move(source)}}});
+  spec.target.templated = std::make_shared<api::Template>(Templates({{"out", std::move(source)}}));
   return RenderSpec(spec, fetched).map([](const StringMap& rendered) { return rendered.at("out"); });
 }
 

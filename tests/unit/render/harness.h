@@ -25,6 +25,8 @@ Outcome RenderEntry(api::Entry entry, std::string value);
 Result<std::string> RenderValue(api::Entry entry, std::string value);
 // A `find` entry over objects of these names, each of which holds its name.
 Outcome RenderFound(api::KeyRules rules, const std::vector<std::string>& names);
+// What a spec with these texts under `template.data` decodes to.
+api::Template Templates(const StringMap& data, bool merge = false, api::Dialect dialect = {});
 // The template with the key "out".
 Result<std::string> RenderTemplate(std::string source, const StringMap& data = {});
 

@@ -16,15 +16,15 @@ api::SecretSpec WithTemplate(api::Template templates, api::Entry entry = {.key =
 
 TEST(Templates, ReplaceTheFetchedKeysUnlessMerging) {
   const api::Fetched fetched{{Object("1")}};
-  EXPECT_EQ(Must(RenderSpec(WithTemplate({.data = {{"b", "{{ .a }}2"}}}), fetched)),
+  EXPECT_EQ(Must(RenderSpec(WithTemplate(Templates({{"b", "{{ .a }}2"}})), fetched)),
             (StringMap{{"b", "12"}}));
-  EXPECT_EQ(Must(RenderSpec(WithTemplate({.merge = true, .data = {{"b", "{{ .a }}2"}}}), fetched)),
+  EXPECT_EQ(Must(RenderSpec(WithTemplate(Templates({{"b", "{{ .a }}2"}}, true)), fetched)),
             (StringMap{{"a", "1"}, {"b", "12"}}));
   EXPECT_EQ(Must(RenderSpec(WithTemplate({}), fetched)), (StringMap{{"a", "1"}}));
 }
 
 TEST(Templates, SeeTheFetchedValuesAndNotEachOther) {
-  const api::SecretSpec spec = WithTemplate({.merge = true, .data = {{"a", "new"}, {"b", "{{ .a }}"}}});
+  const api::SecretSpec spec = WithTemplate(Templates({{"a", "new"}, {"b", "{{ .a }}"}}, true));
   EXPECT_EQ(Must(RenderSpec(spec, {{Object("old")}})), (StringMap{{"a", "new"}, {"b", "old"}}));
 }
 
@@ -49,16 +49,19 @@ TEST(Templates, MapFunctionsAlsoTakeTheFetchedKeys) {
 
 TEST(Templates, AnUnknownFunctionIsCaughtBeforeAnyReadEvenInABranchNotTaken) {
   EXPECT_TRUE(
-      BadSpec(Validate(WithTemplate({.data = {{"DSN", "é\né {{ if 0 }}{{ .a | urlqeury }}{{ end }}"}}})),
+      BadSpec(Validate(WithTemplate(Templates({{"DSN", "é\né {{ if 0 }}{{ .a | urlqeury }}{{ end }}"}}))),
               {"data[DSN]", "line 2, column 21", "\"urlqeury\"", "did you mean \"urlquery\""}));
 }
 
-TEST(Templates, CannotReachTheEnvironmentOrOtherTemplates) {
-  for (const char* source :
-       {R"({{ env "HOME" }})", R"({{ expandenv "$HOME" }})", R"({{ getHostByName "a" }})"}) {
-    EXPECT_TRUE(BadSpec(RenderTemplate(source), {"unknown function"}));
+TEST(Templates, FunctionsOfTheClockChanceTheNetworkOrTheEnvironmentAreRefusedWithTheAlternative) {
+  for (const auto& [name, alternative] : StringMap{{"now", "`metadata`"},
+                                                   {"randAlphaNum", "store it in the vault"},
+                                                   {"uuidv4", "store it in the vault"},
+                                                   {"getHostByName", "write the address"},
+                                                   {"env", "fetch it from the vault"},
+                                                   {"expandenv", "fetch it from the vault"}}) {
+    EXPECT_TRUE(BadSpec(RenderTemplate(fmt::format("{{{{ {} }}}}", name)), {name, alternative}));
   }
-  EXPECT_TRUE(BadSpec(RenderTemplate(R"({{ template "a" }})"), {"not supported"}));
 }
 
 TEST(Templates, AnUnknownKeySuggestsTheNearest) {
@@ -71,12 +74,12 @@ TEST(Templates, AnUnknownKeySuggestsTheNearest) {
 }
 
 TEST(Templates, ANameFromAValueIsSuggestedByItsLine) {
-  const api::SecretSpec spec = WithTemplate({.data = {{"b", "{{ .hunter3 }}"}}}, {.kind = Kind::kExtract});
+  const api::SecretSpec spec = WithTemplate(Templates({{"b", "{{ .hunter3 }}"}}), {.kind = Kind::kExtract});
   EXPECT_TRUE(BadValue(RenderSpec(spec, {{Object("{\n\"hunter2\": 1}")}}), {"(line 2) of secret \"app\""}));
 }
 
 TEST(Templates, KeysMustBeLegal) {
-  EXPECT_TRUE(BadSpec(Validate(WithTemplate({.data = {{"a/b", ""}}})), {"data[a/b]", "character"}));
+  EXPECT_TRUE(BadSpec(Validate(WithTemplate(Templates({{"a/b", ""}}))), {"data[a/b]", "character"}));
 }
 
 // Go would write its complaint, a placeholder or a zero into the Secret.
@@ -130,9 +133,9 @@ TEST(TemplateLimits, LoopsThatPrintNothingStillEnd) {
 }
 
 TEST(TemplateLimits, AreSharedByAResourcesTemplates) {
-  api::Template templates;
-  for (const char* key : {"a", "b", "c", "d", "e"}) templates.data[key] = R"({{ repeat 1000000 "x" }})";
-  EXPECT_TRUE(BadValue(RenderSpec(WithTemplate(templates), {{}}), {"data[e]", "4 MiB"}));
+  StringMap texts;
+  for (const char* key : {"a", "b", "c", "d", "e"}) texts[key] = R"({{ repeat 1000000 "x" }})";
+  EXPECT_TRUE(BadValue(RenderSpec(WithTemplate(Templates(texts)), {{}}), {"data[e]", "4 MiB"}));
 }
 
 TEST(TemplateLimits, NestingAndLengthAreCappedButLongChainsAreNot) {

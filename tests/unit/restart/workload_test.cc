@@ -36,7 +36,7 @@ TEST(Uses, ComeFromEnvEnvFromAndVolumesWithOnlyTheKeysInUse) {
     volumes: [{secret: {secretName: c}}, {secret: {secretName: d, items: [{key: one}, {key: two}]}},
               {projected: {sources: [{configMap: {name: map}}, {secret: {name: e, items: [{key: k}]}}]}}])",
                  false),
-            "a/k b? c d/one d/two e/k");
+            "ConfigMap/map a/k b? c d/one d/two e/k");
 }
 
 TEST(Uses, NeedAnOptIn) {

@@ -1,0 +1,171 @@
+#include "inputs/external_secrets/served.h"
+
+#include <re2/re2.h>
+
+#include "api/external_marks.h"
+#include "api/schema.h"
+#include "base/yaml.h"
+#include "inputs/external_secrets/external_secrets.h"
+
+namespace kvsync::inputs {
+namespace {
+
+// Decodes the resource of ours that `resource` stands for.
+template <typename Decoded>
+Result<Decoded> DecodeConverted(const api::Field& resource, Result<Decoded> (*decode)(const api::Field&)) {
+  const Format* format = FormatOf(resource["kind"].text());
+  if (format == nullptr || format->convert == nullptr)
+    return resource["kind"].Invalid("kvsync does not serve this kind");
+  const auto refuse = [&resource](Place place, const std::string& problem) {
+    if (resource.place().line == 0) place.line = 0;
+    return Failure(InvalidSpec("{}", problem).value().At(std::move(place)));
+  };
+
+  const ImportOptions options;
+  importer::Context context{.options = options, .served = true};
+  importer::Document document(resource.value());
+  for (const char* name : {"apiVersion", "kind", "metadata", "status"}) document.root()[name].Skip();
+  format->convert(document, context);
+  document.root().ReportUnread();
+  for (const auto& [line, finding] : document.findings_by_line()) {
+    if (finding.problem) return refuse({line, finding.field}, finding.message);
+  }
+
+  const Value manifest = context.output.FirstManifest();
+  if (manifest.IsNull()) return resource["spec"].Invalid("gives no key");
+  Result<Decoded> decoded = decode(api::Field(manifest, api::Field::Lines::kShown));
+  return decoded ? decoded : refuse(document.OriginOf(decoded.error()), decoded.error().problem());
+}
+
+// The operator's webhook refuses these, and may be gone.
+Result<api::ExternalTerms> TermsOf(const api::Field& target) {
+  using WhenEmpty = api::ExternalTerms::WhenEmpty;
+  const std::string& creation = target["creationPolicy"].text();
+  const std::string& deletion = target["deletionPolicy"].text();
+  if (deletion == "Delete" ? creation.ends_with("Merge") || creation == "None"
+                           : deletion == "Merge" && creation == "None")
+    return target["deletionPolicy"].Invalid(
+        fmt::format("{} cannot go with creationPolicy {}", deletion, creation));
+  return api::ExternalTerms{creation != "Merge", deletion == "Delete"  ? WhenEmpty::kDelete
+                                                 : deletion == "Merge" ? WhenEmpty::kWrite
+                                                                       : WhenEmpty::kLeave};
+}
+
+void AddOperatorsMarks(const Value& resource, api::Target& target) {
+  const Value& metadata = resource["metadata"];
+  if (ExternalSpecOf(resource)["target"]["template"].IsNull()) {
+    const Value& own = resource["kind"].text().starts_with("Cluster")
+                           ? resource["spec"]["externalSecretMetadata"]
+                           : metadata;
+    target.labels = own["labels"].AsMap();
+    target.annotations = own["annotations"].AsMap();
+    for (StringMap* map : {&target.labels, &target.annotations})
+      std::erase_if(*map, [](const auto& item) { return item.first.starts_with("kvsync.io/"); });
+  }
+  target.labels[api::kExternalManagedLabel] = "true";
+  if (target.policy == api::Policy::kOwn && !target.retain)
+    target.labels[api::kCreatedByLabel] =
+        api::ExternalHash(metadata["namespace"].text() + "/" + metadata["name"].text());
+}
+
+}  // namespace
+
+bool IsExternal(const Value& manifest) {
+  return manifest["apiVersion"].text().starts_with("external-secrets.io/");
+}
+
+bool IsAzureStore(const Value& manifest) {
+  return IsExternal(manifest) && manifest["kind"].text().ends_with("SecretStore") &&
+         !manifest["spec"]["provider"]["azurekv"].IsNull();
+}
+
+bool IsServedStore(const Value& store, const std::string& controller_class) {
+  const std::string& wanted = store["spec"]["controller"].text();
+  return IsAzureStore(store) && (wanted.empty() || wanted == "kvsync" || wanted == controller_class);
+}
+
+Result<api::VaultSpec> DecodeStore(const api::Field& resource) {
+  if (!resource["kind"].text().ends_with("Store")) return resource["kind"].Invalid("is not a store");
+  return DecodeConverted(resource, DecodeVault);
+}
+
+Result<SecretResource> DecodeExternalSecret(const api::Field& resource) {
+  if (!resource["kind"].text().ends_with("ExternalSecret"))
+    return resource["kind"].Invalid("is not an ExternalSecret");
+  if (resource["kind"].text().starts_with("Cluster")) KVSYNC_TRY(CheckClusterFields(resource));
+  const auto spec =
+      std::make_shared<api::SecretSpec>(*KVSYNC_UNWRAP(DecodeConverted(resource, DecodeSecret)).spec);
+  spec->vault_ref.store = true;
+  for (api::Entry& entry : spec->entries) {
+    if (entry.vault_ref) entry.vault_ref->store = true;
+  }
+  const api::Field own = resource["spec"];
+  spec->target.external =
+      KVSYNC_UNWRAP(TermsOf((own["externalSecretSpec"] ? own["externalSecretSpec"] : own)["target"]));
+  spec->target.adopt = true;
+  AddOperatorsMarks(resource.value(), spec->target);
+  return SecretResource{spec};
+}
+
+Result<> CheckClusterFields(const api::Field& resource) {
+  static const Value kSchema = ParseYamlDocument(R"(
+    type: object
+    properties:
+      externalSecretSpec: {type: object}
+      externalSecretName: &text {type: string}
+      externalSecretMetadata:
+        type: object
+        properties: {labels: &map {type: object, additionalProperties: *text}, annotations: *map}
+      refreshTime: *text
+      namespaces: &list {type: array, items: *text}
+      namespaceSelector: &selector
+        type: object
+        properties:
+          matchLabels: *map
+          matchExpressions:
+            type: array
+            items:
+              type: object
+              required: [key, operator]
+              properties: {key: *text, operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}, values: *list}
+      namespaceSelectors: {type: array, items: *selector}
+    required: [externalSecretSpec])")
+                                   .value();
+  return api::CheckSchema(kSchema, resource["spec"]);
+}
+
+const Value& ExternalSpecOf(const Value& resource) {
+  return resource["kind"].text().starts_with("Cluster") ? resource["spec"]["externalSecretSpec"]
+                                                        : resource["spec"];
+}
+
+std::set<api::VaultRef> StoresOf(const Value& resource) {
+  std::set<api::VaultRef> stores;
+  const auto add = [&stores](const Value& ref) {
+    if (!ref["name"].text().empty())
+      stores.insert({ref["kind"].text() == "ClusterSecretStore", ref["name"].text(), true});
+  };
+  const Value& spec = ExternalSpecOf(resource);
+  add(spec["secretStoreRef"]);
+  for (const char* list : {"data", "dataFrom"}) {
+    for (const Value& item : spec[list].children()) add(item["sourceRef"]["storeRef"]);
+  }
+  return stores;
+}
+
+std::optional<double> GoSeconds(const std::string& text) {
+  static const std::map<std::string, double> kUnits{{"h", 3600},  {"m", 60},    {"s", 1},    {"ms", 1e-3},
+                                                    {"us", 1e-6}, {"µs", 1e-6}, {"ns", 1e-9}};
+  static const RE2 kPart(R"((\d{1,12}(?:\.\d*)?|\.\d+)([^\d.]+))");
+  if (text == "0") return 0;
+  double seconds = 0;
+  for (re2::StringPiece rest(text); !rest.empty();) {
+    double number = 0;
+    std::string unit;
+    if (!RE2::Consume(&rest, kPart, &number, &unit) || !kUnits.contains(unit)) return std::nullopt;
+    seconds += number * kUnits.at(unit);
+  }
+  return seconds;
+}
+
+}  // namespace kvsync::inputs
