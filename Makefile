@@ -4,7 +4,7 @@ TOOLS := source scripts/env.sh &&
 # The HTTP library, cpprest or curl. The build tree remembers it, so that a later target ships the same one.
 export KVSYNC_HTTP ?= $(or $(shell sed -n 's/^KVSYNC_HTTP:.*=//p' build/CMakeCache.txt 2>/dev/null),cpprest)
 
-.PHONY: build image deb demo bench faults faults-tsan lint format test fuzz clean
+.PHONY: build image deb demo bench differential faults faults-tsan lint format test fuzz clean
 # The targets share one build tree and one package manager.
 .NOTPARALLEL:
 
@@ -28,6 +28,10 @@ demo: build
 bench: build
 	@scripts/setup bench
 	@$(TOOLS) KVSYNC_BINARY="$$PWD/build/kvsync" exec python -m tests.bench $(ARGS)
+
+differential: build
+	@scripts/setup bench
+	@$(TOOLS) KVSYNC_BINARY="$$PWD/build/kvsync" exec python -m tests.differential $(ARGS)
 
 faults: build
 	@scripts/setup faults

@@ -7,11 +7,12 @@ from typing import Any
 
 import pytest
 
+from tests.support import external
 from tests.support.audit import AuditLog
 from tests.support.azurite import Azurite
 from tests.support.cluster import ISSUER, Cluster
 from tests.support.controller import Controller, ControllerSlot
-from tests.support.install import install_without_pods
+from tests.support.install import CHART, install_without_pods
 from tests.support.kube import Kube
 from tests.support.team import Team
 from tests.support.vault import LocalAzure
@@ -140,3 +141,36 @@ def team(new_team: Callable[..., Team]) -> Team:
     made = new_team()
     made.connect()
     return made
+
+
+@pytest.fixture(scope="session")
+def serving_kubeconfig(cluster: Cluster) -> Path:
+    """Signs in as a second release, which serves External Secrets' kinds and has installed their CRDs."""
+    path = cluster.directory / "serving.kubeconfig"
+    values = {
+        "config": external.SETTINGS | {"lease": {"name": "kvsync"}},
+        "crds": {"enabled": False},
+        "node": {"enabled": False},
+    }
+    cluster.kube.run(
+        "kubectl", "apply", "--server-side", "-f", CHART / "definitions/compat/external-secrets.yaml"
+    )
+    install_without_pods(cluster.kube, path, "serving", values)
+    cluster.kube.run("kubectl", "wait", "--for=condition=Established", "crd", "--all")
+    cluster.start_controllers()
+    return path
+
+
+@pytest.fixture
+def serve(own_controller: Callable[..., Controller], serving_kubeconfig: Path) -> Callable[..., Controller]:
+    """`serve(**settings)` starts that release's controller."""
+    env = {"KUBECONFIG": str(serving_kubeconfig)}
+    return lambda **settings: own_controller(external.SETTINGS | settings, env)
+
+
+@pytest.fixture
+def tenant(serve: Callable[..., Controller], new_team: Callable[..., Team]) -> Iterator[external.Tenant]:
+    """A Team that has the SecretStore "shop". No controller runs yet."""
+    made = external.Tenant(new_team())
+    yield made
+    made.clean_up()

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.bench import bare_writes, lab, mounting, notices, report, sandbox, syncing, targets
-from tests.bench.controllers import ExternalSecrets, Kvsync
+from tests.bench.controllers import Controller, ExternalSecrets, Kvsync, KvsyncServing
 from tests.bench.drivers import KvsyncNode, SecretsStore
 from tests.bench.figures import Results, SyncFigures
 from tests.bench.options import PHASES, Options, parse
@@ -21,7 +21,10 @@ def _measure(options: Options, directory: Path) -> Results:
     phases = set(PHASES) - set(options.skip)
 
     def ours(scenario: str, resources: int, phases: set[str]) -> SyncFigures:
-        controller = Kvsync(options.wrapper(scenario))
+        controller: Controller = Kvsync(options.wrapper(scenario))
+        if options.external_secrets:
+            controller = KvsyncServing(options.wrapper(scenario), options.eso_crds)
+            phases = phases - {"events"}  # A store names no queue.
         return syncing.measure(directory / f"{scenario}-kvsync", controller, sizes, resources, phases)
 
     def peer(scenario: str, resources: int, phases: set[str]) -> SyncFigures:
@@ -52,6 +55,8 @@ def _measure(options: Options, directory: Path) -> Results:
 
 def _notes(options: Options, load: float) -> list[str]:
     notes = [f"Machine: {report.machine()}. Load average before the run: {load:.1f}."]
+    if options.external_secrets:
+        notes.append("kvsync served ExternalSecrets.")
     unusual = options.sizes.unusual()
     if options.skip:
         unusual.append(shlex.join(["--skip", *options.skip]))

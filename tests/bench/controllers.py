@@ -1,5 +1,6 @@
 """How each controller is installed, told about the workload, and started."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import Protocol
 from tests.bench.api import Write, creation, write_all
 from tests.bench.lab import Lab, Program
 from tests.bench.workload import CREDENTIAL, ID_KEY, SECRET_KEY, STORE, Item, Workload, placed
-from tests.support import manifests
+from tests.support import external, manifests, peers
 from tests.support.controller import binary
 from tests.support.install import NAMESPACE, install_without_pods
 from tests.support.kube import Json
 from tests.support.vault import Vault
 
+_OPERATOR_API = "external-secrets.io/v1"
 _ID_REFERENCE = {"name": CREDENTIAL, "key": ID_KEY}
 _SECRET_REFERENCE = {"name": CREDENTIAL, "key": SECRET_KEY}
 
@@ -61,15 +63,9 @@ class Kvsync:
         return lab.start([binary(), "controller"], env, self.wrapper)
 
 
-@dataclass
-class ExternalSecrets:
-    program: Path
-    definitions: Sequence[Path]
-    kind: str = "ExternalSecret"
-    store_kind: str = "SecretStore"
-
-    def install(self, lab: Lab) -> Path:
-        return lab.install_peer(self.definitions)
+class _OperatorResources:
+    kind = "ExternalSecret"
+    store_kind = "SecretStore"
 
     def store(self, vault: Vault) -> Json:
         provider = {
@@ -78,7 +74,7 @@ class ExternalSecrets:
             "tenantId": vault.tenant.id,
             "authSecretRef": {"clientId": _ID_REFERENCE, "clientSecret": _SECRET_REFERENCE},
         }
-        return self._manifest(self.store_kind, STORE, {"provider": {"azurekv": provider}})
+        return peers.manifest(_OPERATOR_API, self.store_kind, STORE, {"provider": {"azurekv": provider}})
 
     def store_status(self) -> Json:
         # It fails a resource whose store it has yet to check, and retries failures at only ten a second.
@@ -91,20 +87,41 @@ class ExternalSecrets:
             "refreshInterval": f"{interval}s",
             "data": [{"secretKey": key, "remoteRef": {"key": name}} for key, name in item.objects.items()],
         }
-        return placed(self._manifest(self.kind, item.name, spec), item.namespace)
+        return placed(peers.manifest(_OPERATOR_API, self.kind, item.name, spec), item.namespace)
+
+
+@dataclass
+class ExternalSecrets(_OperatorResources):
+    program: Path
+    definitions: Sequence[Path]
+
+    def install(self, lab: Lab) -> Path:
+        return lab.install_peer(self.definitions)
 
     def start(self, lab: Lab, kubeconfig: Path) -> Program:
         tuning = ["--concurrent=50", "--client-qps=1000", "--client-burst=2000"]
         return lab.start([self.program, *tuning], {"KUBECONFIG": str(kubeconfig)})
 
-    @staticmethod
-    def _manifest(kind: str, name: str, spec: Json) -> Json:
-        return {
-            "apiVersion": "external-secrets.io/v1",
-            "kind": kind,
-            "metadata": {"name": name},
-            "spec": spec,
-        }
+
+@dataclass
+class KvsyncServing(_OperatorResources):
+    """kvsync on the operator's resources. Without the operator's `definitions`, it has the chart's."""
+
+    wrapper: Sequence[str] = ()
+    definitions: Sequence[Path] = ()
+
+    def install(self, lab: Lab) -> Path:
+        if self.definitions:
+            lab.install_peer(self.definitions)
+        kubeconfig = lab.directory / "controller.kubeconfig"
+        values = {"config": external.SETTINGS, "crds": {"externalSecrets": True}}
+        return install_without_pods(lab.kube, kubeconfig, values=values)
+
+    def start(self, lab: Lab, kubeconfig: Path) -> Program:
+        config = lab.directory / "config.yaml"
+        config.write_text(json.dumps(external.SETTINGS))
+        env = {"KUBECONFIG": str(kubeconfig), "KVSYNC_NAMESPACE": NAMESPACE}
+        return lab.start([binary(), "controller", "--config", config], env, self.wrapper)
 
 
 def declare(lab: Lab, controller: Controller, workload: Workload, interval: int) -> None:

@@ -40,6 +40,7 @@ class Options:
     eso: Path | None
     eso_crds: list[Path]
     eso_at_scale: bool
+    external_secrets: bool
     csi_driver: Path | None
     csi_provider: Path | None
     csi_crds: list[Path]
@@ -61,14 +62,14 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _existing(text: str) -> Path:
+def existing(text: str) -> Path:
     if not Path(text).exists():
         raise argparse.ArgumentTypeError(f"{text!r} does not exist")
     return Path(text).absolute()
 
 
-def _executable(text: str) -> Path:
-    if not _existing(text).is_file() or not os.access(text, os.X_OK):
+def executable(text: str) -> Path:
+    if not existing(text).is_file() or not os.access(text, os.X_OK):
         raise argparse.ArgumentTypeError(f"{text!r} is not a program")
     return Path(text).absolute()
 
@@ -89,16 +90,17 @@ def _parser() -> argparse.ArgumentParser:
         metavar="COMMAND",
         help="run kvsync under this, with {} for the scenario, as in 'perf record -g -o {}.perf'",
     )
+    add("--external-secrets", action="store_true", help="give kvsync the operator's resources, not its own")
     add("--json", type=Path, metavar="FILE", help="also write the table and every sample here")
     add("--keep-logs", action="store_true", help="keep the programs' logs, as after a failure")
 
     add = parser.add_argument_group("peers").add_argument
-    add("--eso", type=_executable, metavar="PROGRAM", help="External Secrets Operator")
-    add("--eso-crds", type=_existing, nargs="+", default=[], metavar="PATH", help="its CRDs")
+    add("--eso", type=executable, metavar="PROGRAM", help="External Secrets Operator")
+    add("--eso-crds", type=existing, nargs="+", default=[], metavar="PATH", help="its CRDs")
     add("--eso-at-scale", action="store_true", help="measure it in `scale` too")
-    add("--csi-driver", type=_executable, metavar="PROGRAM", help="Secrets Store CSI Driver")
-    add("--csi-provider", type=_executable, metavar="PROGRAM", help="its Azure provider")
-    add("--csi-crds", type=_existing, nargs="+", default=[], metavar="PATH", help="the driver's CRDs")
+    add("--csi-driver", type=executable, metavar="PROGRAM", help="Secrets Store CSI Driver")
+    add("--csi-provider", type=executable, metavar="PROGRAM", help="its Azure provider")
+    add("--csi-crds", type=existing, nargs="+", default=[], metavar="PATH", help="the driver's CRDs")
 
     add = parser.add_argument_group("sizes").add_argument
     for size in fields(Sizes):

@@ -175,8 +175,8 @@ def test_the_controller_has_only_the_permissions_that_it_needs(kube, agent, name
     expected = {
         **dict.fromkeys(ours, "get list watch"),
         **dict.fromkeys((f"{each}/status" for each in ours), "patch"),
-        **dict.fromkeys(["deployments", "statefulsets", "daemonsets"], "get list watch patch"),
-        "secrets": "get list watch create patch delete",
+        **dict.fromkeys(["deployments", "statefulsets", "daemonsets", "rollouts"], "get list watch patch"),
+        **dict.fromkeys(["secrets", "configmaps"], "get list watch create patch delete"),
         "serviceaccounts": "get list watch",
         "serviceaccounts/token": "create",
         "namespaces": "list watch",
@@ -188,3 +188,18 @@ def test_the_controller_has_only_the_permissions_that_it_needs(kube, agent, name
     granted = permissions(agent) - permissions(anyone)
     anyone.close()
     assert granted == {(resource, verb) for resource, verbs in expected.items() for verb in verbs.split()}
+
+
+def test_only_a_release_that_serves_the_operators_kinds_may_read_them(agent, serving_kubeconfig, namespace):
+    assert refusal(agent.list_all, "ExternalSecret")
+    assert refusal(agent.patch, "Namespace", namespace, "", {})
+
+    serving = Kube(serving_kubeconfig)
+    relabel = {"metadata": {"labels": {"tier": "trusted"}}}
+    assert not refusal(serving.list_all, "ExternalSecret")
+    dry_run = f"{serving.path('Namespace', namespace)}?dryRun=All"
+    message = wait_for(
+        lambda: refusal(serving.request, "PATCH", dry_run, relabel, "application/merge-patch+json")
+    )
+    assert "only remove the operator's finalizers" in message
+    serving.close()

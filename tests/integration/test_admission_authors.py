@@ -194,3 +194,26 @@ def test_kubernetes_own_controllers_may_delete_such_resources(kube, author, name
         for manifest in (resource(RESOURCE, ADOPT), provider_class("db")):
             name = kube.create(manifest, namespace)["metadata"]["name"]
             assert refusal(client.delete, manifest["kind"], name, namespace) is None
+
+
+@pytest.mark.parametrize("kind", [RESOURCE, CLUSTER_RESOURCE])
+@pytest.mark.parametrize(
+    ("target", "needed"),
+    [
+        ({"template": {"from": [{"secret": {"name": "db", "key": "a"}}]}}, "secrets/db"),
+        ({"template": {"from": [{"configMap": {"name": "db", "key": "a"}}]}}, "configmaps/db"),
+        ({"kind": "ConfigMap", "name": "db"}, "secrets/db"),
+    ],
+)
+def test_an_author_cannot_have_kvsync_show_what_they_may_not_read(
+    user, author, namespace, kind, target, needed
+):
+    stranger = user()
+    assert f"you may not get {needed}" in refusal(stranger.create, resource(kind, target), namespace)
+    reader = user(on_secrets("get delete", "db") | {"resources": ["secrets", "configmaps"]}, everywhere=True)
+    wait_for(lambda: not refusal(reader.create, resource(kind, target), namespace), "the reader's roles")
+
+
+def test_an_author_may_not_reach_for_anothers_config_map(author, namespace):
+    manifest = resource(RESOURCE, ADOPT | {"kind": "ConfigMap"})
+    assert "you may not update or patch ConfigMap db" in refusal(author.create, manifest, namespace)

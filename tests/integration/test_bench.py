@@ -12,17 +12,26 @@ from tests.bench.figures import MountFigures, Results, SyncFigures
 from tests.support.process import ROOT
 
 
-def test_a_tiny_run_counts_what_happened(tmp_path):
+def tiny_run(tmp_path, *flags):
     if not sandbox.available():
         pytest.skip("needs root, or user namespaces")
     sizes = "--resources 6 --namespaces 2 --interval 5 --idle 1 --spread 1 --new 2 --rotations 2 --mounts 3"
-    command = [sys.executable, "-m", "tests.bench", "--scenarios", "secrets", "mounts", *sizes.split()]
+    command = [sys.executable, "-m", "tests.bench", *flags, *sizes.split()]
     command += ["--skip", "bare", "--json", tmp_path / "bench.json"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert done.returncode in (0, 1), done.stderr  # A busy machine may miss a timed target.
     assert "not the run that the targets are stated for" in done.stdout
+    return json.loads((tmp_path / "bench.json").read_text())["figures"]
 
-    figures = json.loads((tmp_path / "bench.json").read_text())["figures"]
+
+def test_a_tiny_run_on_the_operators_resources(tmp_path):
+    secrets = tiny_run(tmp_path, "--scenarios", "secrets", "--external-secrets")["secrets"]
+    assert (secrets["idle_token_requests"], secrets["idle_api_writes"]) == (0, 0)
+    assert len(secrets["rotations"]) == 2 and "never" not in secrets["rotations"]
+
+
+def test_a_tiny_run_counts_what_happened(tmp_path):
+    figures = tiny_run(tmp_path, "--scenarios", "secrets", "mounts")
     secrets, mounts = figures["secrets"], figures["mounts"]
     assert secrets["start_vault_requests"] >= 2 * 6 + 2
     assert (secrets["idle_token_requests"], secrets["idle_api_writes"], secrets["throttled"]) == (0, 0, 0)

@@ -91,7 +91,7 @@ def test_a_cluster_that_has_turned_admission_policies_off_is_refused():
 
 
 def authors_policy(objects):
-    named = [each for each in objects if each["metadata"]["name"].endswith("-authors")]
+    named = [each for each in objects if each["metadata"]["name"].endswith("kvsync-authors")]
     return one(named, "ValidatingAdmissionPolicy")["spec"]
 
 
@@ -127,9 +127,10 @@ def test_policies_follow_the_account_of_any_release():
     objects = render({}, release="secrets")
     user = f"system:serviceaccount:tools:{pod(objects)['spec']['serviceAccountName']}"
     policies = [each["spec"] for each in objects if each["kind"] == "ValidatingAdmissionPolicy"]
-    policies.remove(authors_policy(objects))
-    conditions = [each["matchConditions"][0]["expression"] for each in policies]
-    assert conditions == [f'request.userInfo.username == "{user}"'] * 3
+    conditions = [each["matchConditions"][0]["expression"] for each in policies if "matchConditions" in each]
+    assert [each for each in conditions if "userInfo.username ==" in each] == [
+        f'request.userInfo.username == "{user}"'
+    ] * 3
 
 
 def test_a_clouds_audience_joins_those_that_the_policy_allows():

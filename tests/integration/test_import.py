@@ -69,44 +69,28 @@ def template_from_map(count):
     return templated(templateFrom=[source])
 
 
-def config_map(text):
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "texts"}, "data": {"conf": text}}
-
-
 # The end of the one problem's field, a part of its message, and the input.
 LOSSES = [
     ("refreshIntervall", "did you mean refreshInterval?", external_secret(refreshIntervall="1h")),
     ("refreshInterval", "must be a duration", external_secret(refreshInterval="1d")),
     ("apiVersion", "v1beta1", external_secret() | {"apiVersion": "external-secrets.io/v1alpha1"}),
     ("syncWindows", "all hours", external_secret(syncWindows={"kind": "deny"})),
-    ("target.manifest", "only Secrets", external_secret(target={"manifest": {"kind": "ConfigMap"}})),
+    ("target.manifest", "target.kind", external_secret(target={"manifest": {"kind": "ConfigMap"}})),
     ("creationPolicy", "must be one of", external_secret(target={"creationPolicy": "owner"})),
     ("creationPolicy", "hand-over", external_secret(target={"creationPolicy": "None"})),
     ("spec.data", "must be a list", external_secret(data="db")),
-    ("data[1].remoteRef.decodingStrategy", "does not guess", second_entry(decodingStrategy="Auto")),
-    ("metadataPolicy", "not tags", second_entry(metadataPolicy="Fetch")),
-    ("nullBytePolicy", "NUL", second_entry(nullBytePolicy="Fail")),
-    ("property", "is a query", second_entry(property='users.#(name=="a").key')),
+    ("property", "queries lack", second_entry(property="users|@pretty")),
     ("data[0].remoteRef.key", "would be refused", external_secret(data=[remote("DB", "no_such_name")])),
     (
         "generatorRef",
         "generates no",
         external_secret(dataFrom=[{"sourceRef": {"generatorRef": {"name": "g"}}}]),
     ),
-    (
-        "conversionStrategy",
-        "no equal",
-        external_secret(dataFrom=[{"extract": {"key": "a", "conversionStrategy": "Unicode"}}]),
-    ),
-    ("rewrite[0].merge", "does not merge", rewritten({"merge": {"strategy": "Extract"}})),
-    ("rewrite[0]", "no equal", rewritten({"transform": {"template": "{{ .value | title }}"}})),
-    ("rewrite", "upper has no exact equal", rewritten({"transform": {"template": "{{ .value | upper }}"}})),
-    ("template.data.A", "htpasswd", templated(data={"A": '{{ htpasswd "a" .DB }}'})),
+    ("template.data.A", "uuidv4", templated(data={"A": "{{ uuidv4 }}"})),
+    ("transform.template", "cannot run", rewritten({"transform": {"template": "{{ now }}"}})),
+    ("merge.into", "is required", rewritten({"merge": {"strategy": "JSON"}})),
     ("engineVersion", "only v2", templated(engineVersion="v1", data={"A": "a"})),
-    ("labels.a", "no value into a label", templated(metadata={"labels": {"a": "{{ .DB }}"}})),
     ("finalizers[0]", "no finalizers", templated(metadata={"finalizers": ["a/b"]})),
-    ("templateFrom[0]", "only a ConfigMap", templated(templateFrom=[{"literal": "a: b"}])),
-    ("configMap", "add this ConfigMap", template_from_map(1)),
     ("template.type", "access to the cluster", templated(type="kubernetes.io/service-account-token")),
     ("metadata.name", "an earlier", external_secret(), second_entry()),
     ("kind", "nothing like", manifest("external-secrets.io/v1alpha1", "PushSecret", "push", {})),
@@ -114,27 +98,22 @@ LOSSES = [
     ("environmentType", "setting clouds", store(environmentType="GermanCloud", **ACCOUNT)),
     ("vaultUrl", "would be refused", store(vaultUrl="http://shop", **ACCOUNT)),
     ("authSecretRef", "needs clientId", store(tenantId="tenant")),
-    ("clientId", "not read from a Secret", store(authSecretRef={"clientId": LOGIN}, **ACCOUNT)),
-    ("namespace", "is needed", store("ClusterSecretStore", **ACCOUNT | {"serviceAccountRef": {"name": "a"}})),
-    (
-        "namespaceRegexes[0]",
-        "by name or by label",
-        cluster_store({"namespaces": ["a"], "namespaceRegexes": ["b"]}),
-    ),
     (
         "namespaceSelectors[0]",
         "one selector",
         cluster_external_secret(namespaces=["a"], namespaceSelectors=[{"matchLabels": {"a": "b"}}]),
     ),
-    ("secret.name", "env injection", akv_secret("a", DB)),
-    ("configMap", "only Secrets", akv_secret("a", DB, configMap={"name": "a", "dataKey": "a"})),
     ("dataKey", "is required", akv_secret("a", DB, secret={"name": "a"})),
     (
         "transform[0]",
         "must be one of",
         akv_secret("a", DB, secret={"name": "a", "dataKey": "a"}, transform=["zip"]),
     ),
-    ("env[0].value", "injects no", deployment({}, containers=[{"env": [{"value": "db@azurekeyvault"}]}])),
+    (
+        "env[0].value",
+        "not in the input",
+        deployment({}, containers=[{"name": "a", "env": [{"value": "db@azurekeyvault"}]}]),
+    ),
     ("parameters", "--service-account", provider_class(FILES, clientID="id")),
     ("parameters", "--credential-secret", provider_class(FILES)),
     ("parameters", "pod identity", provider_class(FILES, usePodIdentity="true")),
@@ -189,8 +168,8 @@ def test_what_cannot_be_carried_over_is_listed(case):
 
 
 def test_an_error_gives_its_place_and_leaves_a_resource_that_adopts_nothing(tmp_path):
-    text = yaml.safe_dump_all([external_secret("whole"), second_entry(decodingStrategy="Auto")])
-    line = text[: text.index("Auto")].count("\n") + 1
+    text = yaml.safe_dump_all([external_secret("whole"), second_entry(decodingStrategy="Hex")])
+    line = text[: text.index("Hex")].count("\n") + 1
     (file := tmp_path / "old.yaml").write_text(text)
 
     done = run_import("-f", file)
@@ -355,7 +334,7 @@ EXCESSES = {
     "nesting": ("kind: " + "[" * 20_000, "deep"),
     "open-brackets": ("[" * 4_000_000, "deep"),
     "size": ("# " + "x" * (5 << 20), "larger than 4 MiB"),
-    "copies": (yaml.safe_dump_all([config_map("x" * 200_000), template_from_map(5000)]), "exceeds 32 MiB"),
+    "templates": (yaml.safe_dump(template_from_map(5000)), "at most 64"),
 }
 
 

@@ -4,7 +4,6 @@ Those tools do not run here. What they write is computed from the vault's conten
 """
 
 import base64
-import contextlib
 import json
 import os
 import re
@@ -15,9 +14,9 @@ import pytest
 import yaml
 from cryptography.hazmat.primitives import serialization
 
+from tests.differential import cases, stock
 from tests.support import manifests, peers, pki
 from tests.support.controller import binary
-from tests.support.kube import ApiError
 from tests.support.peers import akv_secret, external_secret, remote
 from tests.support.process import ROOT, clean_environment, program
 from tests.support.vault.jwt import rsa_key
@@ -120,11 +119,10 @@ def test_external_secrets_give_the_same_bytes(shop):
         {"find": {"name": {"regexp": "^APP-"}}},
     ]
     opened = {"tls.crt": "{{ .pfx | b64dec | pkcs12cert }}", "tls.key": "{{ .pfx | b64dec | pkcs12key }}"}
-    texts = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "texts"}}
+    shop.team.apply(manifests.config_map("texts", {"conf": "[db]\n  password = {{ .DB | trim | quote }}\n"}))
     from_map = [{"configMap": {"name": "texts", "items": [{"key": "conf"}]}}]
     documents = [
         shop.store(),
-        texts | {"data": {"conf": "[db]\n  password = {{ .DB | trim | quote }}\n"}},
         external_secret("values", data=values),
         external_secret(
             "extract", dataFrom=[{"extract": {"key": "settings"}}], data=[remote("user", "app-token")]
@@ -290,25 +288,7 @@ def test_a_flex_volume_gives_the_same_files(shop, azure, tmp_path):
     }
 
 
-@pytest.fixture
-def operator_kinds(cluster, kube):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
-    for kind in ("SecretStore", "ExternalSecret"):
-        names = {"kind": kind, "plural": f"{kind.lower()}s"}
-        spec = {"group": "external-secrets.io", "scope": "Namespaced", "names": names, "versions": [version]}
-        name = f"{names['plural']}.external-secrets.io"
-        kube.apply(peers.manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec))
-
-    def served():
-        with contextlib.suppress(KeyError, ApiError):
-            return kube.path("SecretStore") and kube.path("ExternalSecret")
-
-    wait_for(served, "the operator's kinds")
-    cluster.start_controllers()
-
-
-def test_documented_hand_over_keeps_the_secret_in_place(operator_kinds, shop, kube, tmp_path):
+def test_documented_hand_over_keeps_the_secret_in_place(serving_kubeconfig, shop, kube, tmp_path):
     team, data = shop.team, {"DB": b" p@ss\n"}
     team.apply(shop.store())
     old = team.apply(
@@ -363,3 +343,43 @@ def test_a_class_that_kvsync_serves_hands_its_secret_over(shop):
     after = team.get("Secret", "env")
     assert (after["metadata"]["uid"], after["data"]) == (before["metadata"]["uid"], before["data"])
     assert [each["kind"] for each in after["metadata"]["ownerReferences"]] == ["KeyVaultSecret"]
+
+
+def test_what_the_differential_cases_import_as_gives_the_operators_bytes(shop):
+    for name in list(shop.team.vault.names["secrets"]):
+        shop.team.vault.delete(name)
+    stock.fill(shop.team.vault)
+    for each in stock.template_objects():
+        shop.team.apply(each)
+    recorded = {name: content for name, content in json.loads(cases.RECORDED.read_text()).items() if content}
+    documents = [
+        external_secret(name) | {"spec": case.spec}
+        for name, case in cases.load().items()
+        if name in recorded and "ClusterSecretStore" not in str(case.spec)
+    ]
+    for name, data in shop.deliver(peers.convert([shop.store(), *documents])).items():
+        assert {key: value.decode(errors="backslashreplace") for key, value in data.items()} == recorded[
+            name
+        ]["data"], name
+
+
+def test_akv2k8s_config_maps_and_injected_variables(shop):
+    def akv(name, **output):
+        return akv_secret(name, {"name": "db", "type": "secret"}, shop.team.vault.name, **output)
+
+    container = {"name": "app", "env": [{"name": "PASSWORD", "value": "injected@azurekeyvault"}]}
+    documents = [
+        akv("settings", configMap={"name": "settings", "dataKey": "DB"}, transform=["trim"]),
+        akv("injected"),
+        peers.deployment({}, containers=[container]),
+    ]
+    report = peers.report(documents)
+    assert any("/secrets/.exec" in each["message"] for each in report["notes"]) and not report["problems"]
+    vault, *resources = report["manifests"]
+    vault["spec"]["auth"] = shop.team.client_secret_auth()
+    for each in (vault, *resources):
+        shop.team.apply(each)
+        shop.team.wait(each["metadata"]["name"], kind=each["kind"])
+    assert shop.team.get("ConfigMap", "settings")["data"] == {"DB": "p@ss"}
+    launched = shop.team.get("KeyVaultSecret", "web-app")["spec"]
+    assert (launched["data"], launched["target"]) == (manifests.entries(PASSWORD="db"), {"policy": "None"})

@@ -125,3 +125,17 @@ def test_credential_with_no_namespace_is_looked_up_in_the_controllers_own(platfo
     message = platform.fails("env", "CredentialNotFound", vaultRef=reference, data=entries(DB="shop-db"))
 
     assert re.search(rf"(namespace {NAMESPACE}|{NAMESPACE}/credential)\b", message), message
+
+
+def test_a_star_gives_each_namespace_its_own_service_account(platform, new_team):
+    auth = {"workloadIdentity": {"serviceAccountName": "app", "namespace": "*"}}
+    spec = {"vaultRef": platform.share([{"namespaceSelector": {}}], auth), "data": entries(DB="shop-db")}
+    granted, other, bare = (new_team(tenant=platform.tenant) for _ in range(3))
+    for each in (granted, other):
+        each.workload_identity_auth()
+    platform.vault.grant(granted.identity)
+
+    assert granted.sync("env", **spec) == {"DB": b"shop-db"}
+    other.fails("env", "AccessDenied", **spec)
+    assert bare.namespace in bare.fails("env", "CredentialNotFound", **spec)
+    platform.wait(platform.vault.name, kind="ClusterKeyVault")

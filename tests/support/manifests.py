@@ -44,3 +44,7 @@ def resource(kind: str, name: str, **spec: Any) -> Json:
 def entries(**objects: str) -> list[Json]:
     """`data` entries from KEY="object-name" pairs."""
     return [{"key": key, "objectName": name} for key, name in objects.items()]
+
+
+def config_map(name: str, data: Mapping[str, str]) -> Json:
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}

@@ -1,0 +1,1 @@
+"""Runs the same ExternalSecrets through External Secrets Operator and kvsync."""
