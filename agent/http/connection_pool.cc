@@ -6,6 +6,7 @@
 namespace kvsync::http {
 namespace {
 
+// As many as vault.maxInFlight keeps busy by default.
 constexpr size_t kMaxIdlePerOrigin = 20;
 // Below the 30 seconds after which cpprestsdk may close a socket without saying so.
 constexpr Duration kIdleTime = std::chrono::seconds(28);

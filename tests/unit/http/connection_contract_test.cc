@@ -52,7 +52,7 @@ TEST_F(TransportTest, ABurstLeavesABoundedPool) {
   const Server server = Https(ReplyOk);
   Batch batch;
   batch.Start(transport(), server.Url(), 40);
-  EXPECT_TRUE(RunUntil([&] { return batch.good == 40 && server.open() == 16; }));
+  EXPECT_TRUE(RunUntil([&] { return batch.good == 40 && server.open() == 20; }));
 }
 
 TEST_F(TransportTest, RequestsPastTheLimitWaitTheirTurnBeyondTheirOwnTimeout) {
