@@ -26,6 +26,7 @@ Value Reporter::ToValue(const Status& status) const {
 }
 
 void Reporter::Withdraw() {
+  unstored_ |= dirty_ || static_cast<bool>(request_);
   reported_ = dirty_ = false;
   written_version_ = 0;
   request_.Cancel();
@@ -41,6 +42,7 @@ void Reporter::Observe(const Value& resource) {
   Status stored = Parse(resource);
   if (!reported_) {
     status_ = std::move(stored);
+    unstored_ = false;
   } else if (stored.reason.empty()) {
     // Only a status that is gone is restored. Correcting any other could start a fight with a second
     // controller.
@@ -51,6 +53,7 @@ void Reporter::Observe(const Value& resource) {
 
 void Reporter::Report(Status status) {
   reported_ = true;
+  dirty_ |= std::exchange(unstored_, false);
   const bool continues = status.ready == status_.ready && !status_.reason.empty();
   status.transition_time = continues ? status_.transition_time : services_.loop.WallNow();
   if (!status.SaysTheSame(status_) || status.refresh_time != status_.refresh_time) {

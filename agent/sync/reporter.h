@@ -50,6 +50,7 @@ class Reporter {
   Status status_;
   bool reported_ = false;
   bool dirty_ = false;
+  bool unstored_ = false;  // the status was withdrawn before its write had ended
   int failures_ = 0;
   // Watch events trail our writes; those up to this resourceVersion are old news.
   int64_t written_version_ = 0;
