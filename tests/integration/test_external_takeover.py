@@ -75,9 +75,14 @@ def test_a_peers_rotation_is_no_damage_to_what_was_created_once(tenant, serve):
     merge = {"creationPolicy": "Merge", "name": "env"}
     leave(tenant, "env", {"DB": "older"}, refreshPolicy="CreatedOnce", target=merge)
     serve()
+    tenant.team.patch("Secret", "env", {"data": manifests.encode({"THEIRS": "x"})})
     tenant.declare("peer", target=merge, data=[peers.remote("OTHER", "db")])
     tenant.wait("peer")
-    holds(lambda: tenant.team.data("env") == {"DB": b"older", "OTHER": b"one"}, "its key stays", 2)
+    holds(
+        lambda: tenant.team.data("env") == {"DB": b"older", "OTHER": b"one", "THEIRS": b"x"},
+        "its key stays",
+        2,
+    )
 
 
 def test_the_differential_cases_give_what_the_operator_gave(tenant, serve):
