@@ -141,6 +141,10 @@ struct Entry {
 // On the name of a Secret, this makes it the name of a ConfigMap. No real name has a slash.
 inline constexpr std::string_view kConfigMapPrefix = "ConfigMap/";
 
+inline std::string DataId(bool config_map, const std::string& name) {
+  return config_map ? std::string(kConfigMapPrefix) + name : name;
+}
+
 struct Template {
   enum class Into : uint8_t { kData, kLabels, kAnnotations };
 
@@ -178,7 +182,7 @@ enum class Policy : uint8_t { kOwn, kMerge, kNone };
 
 struct Target {
   // Tells a ConfigMap from a Secret of the same name.
-  std::string Id() const { return config_map ? std::string(kConfigMapPrefix) + name : name; }
+  std::string Id() const { return DataId(config_map, name); }
 
   std::string name;
   std::string type;  // empty means Opaque, or with Policy::kMerge the type that the Secret has

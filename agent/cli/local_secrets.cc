@@ -24,14 +24,14 @@ struct Job {
 // As with kubectl, the last of two with the same name wins.
 std::list<Job> JobsFor(const std::vector<Value>& manifests) {
   std::list<Job> jobs;
+  const std::vector<const Value*> stores =
+      OfKinds(manifests, {kube::kSecretStore.kind, kube::kClusterSecretStore.kind});
   for (const Value& manifest : manifests) {
     const std::string& kind = manifest["kind"].text();
     const inputs::Format* format = inputs::FormatOf(kind);
     if (format == nullptr || format->secrets == nullptr) continue;
     if (kind == kube::kProviderClass.kind && !IsAzureProviderClass(manifest)) continue;
-    if (NamesOtherProvider(manifest,
-                           OfKinds(manifests, {kube::kSecretStore.kind, kube::kClusterSecretStore.kind})))
-      continue;
+    if (NamesOtherProvider(manifest, stores)) continue;
     jobs.remove_if([&](const Job& earlier) {
       return earlier.manifest["kind"].text() == kind &&
              kube::Name::Of(earlier.manifest) == kube::Name::Of(manifest);

@@ -21,8 +21,7 @@ constexpr size_t kDigestLength = 20;
 // Bound to their place, so that equal values elsewhere do not show.
 StringMap Digests(const Value& secret, const SecretBytes& key) {
   const std::string place =
-      std::string(secret["kind"].text() == kube::kConfigMap.kind ? api::kConfigMapPrefix : "") +
-      kube::Name::Of(secret).ToString();
+      api::DataId(secret["kind"].text() == kube::kConfigMap.kind, kube::Name::Of(secret).ToString());
   StringMap digests;
   for (const Value& item : secret["data"].children()) {
     digests[item.name()] =

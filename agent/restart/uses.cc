@@ -36,9 +36,7 @@ bool IsConfigMap(const Use& use) { return use.secret.starts_with(api::kConfigMap
 
 void AddReference(const Value& source, std::string_view name_field, std::vector<Use>& uses) {
   if (source[name_field].text().empty()) return;
-  const std::string secret =
-      std::string(source.name().starts_with("configMap") ? api::kConfigMapPrefix : "") +
-      source[name_field].text();
+  const std::string secret = api::DataId(source.name().starts_with("configMap"), source[name_field].text());
   const Need need = source["optional"].IsTrue() ? Need::kOptional : Need::kRequired;
   const std::vector<Value>& items = source["items"].children();
   if (items.empty()) uses.push_back({secret, source["key"].text(), need});

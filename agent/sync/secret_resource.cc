@@ -57,8 +57,6 @@ api::Recipe SecretResource::CurrentRecipe() const {
           .templates = decoded_->spec->suspend ? reporter_.status().templates : nullptr};
 }
 
-void SecretResource::Prune() { pruner_->Schedule(); }
-
 void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
   const auto [it, added] =
       deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); });
@@ -91,7 +89,7 @@ void SecretResource::Reconcile() {
       for (const auto& [ns, labels] : context_.namespaces.all()) {
         if (Selects(ns)) Add(ns, history);
       }
-      Prune();
+      pruner_->Schedule();
     } else if (decoded_) {
       Add(reporter_.subject().name.ns, history);
     }
@@ -118,7 +116,7 @@ void SecretResource::OnNamespaceChange(const std::string& ns) {
     }
     deliveries_.at(ns).Wake();
   } else if (deliveries_.erase(ns) > 0) {
-    Prune();
+    pruner_->Schedule();
     report_.Fire();
   }
 }

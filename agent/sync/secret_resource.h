@@ -40,7 +40,6 @@ class SecretResource {
 
  private:
   api::Recipe CurrentRecipe() const;
-  void Prune();
   bool Selects(const std::string& ns) const;
   // What the status says was delivered.
   pipeline::History Recorded() const;

@@ -164,7 +164,7 @@ Result<api::Template::Part> DecodeTemplateSource(size_t index, const Field& item
       .path = fmt::format("spec.target.template.from[{}]", index),
       .key = source["key"].text(),
       .text = item["literal"].text(),
-      .object = std::string(map ? api::kConfigMapPrefix : "") + source["name"].text(),
+      .object = api::DataId(static_cast<bool>(map), source["name"].text()),
       .into = Choose<api::Template::Into>(item["into"], {"data", "labels", "annotations"}),
       .gives_keys = !source || item["as"].text() == "keys",
       .decode = Choose<api::Decode>(item["decode"], kDecodeNames)};

@@ -23,8 +23,8 @@ DeclaredTarget DeclaredTarget::Of(const Value& resource) {
   if (policy == "None") {
     declared.policy = api::Policy::kNone;
   } else {
-    declared.names.push_back(std::string(declared.config_map ? api::kConfigMapPrefix : "") +
-                             (target["name"].IsNull() ? resource["metadata"] : target)["name"].text());
+    declared.names.push_back(api::DataId(
+        declared.config_map, (target["name"].IsNull() ? resource["metadata"] : target)["name"].text()));
   }
   declared.retain = target["onDelete"].text() == "Retain";
   if (cluster) {

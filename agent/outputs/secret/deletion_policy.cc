@@ -85,8 +85,7 @@ std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
   const std::string name = OwnerName(owner_);
   if (dependent && (metadata["annotations"][kOwnerAnnotation].text() != name ||
                     !target_.Includes({metadata["namespace"].text(),
-                                       std::string(target_.config_map ? api::kConfigMapPrefix : "") +
-                                           metadata["name"].text()},
+                                       api::DataId(target_.config_map, metadata["name"].text())},
                                       namespaces_))) {
     return std::nullopt;
   }
@@ -103,7 +102,7 @@ std::optional<Value> DeletionPolicy::PatchFor(const Value& secret) const {
 }
 
 void DeletionPolicy::Send(const kube::Name& secret, Value patch) {
-  const kube::Name id{secret.ns, std::string(lists_config_maps_ ? api::kConfigMapPrefix : "") + secret.name};
+  const kube::Name id{secret.ns, api::DataId(lists_config_maps_, secret.name)};
   const auto [entry, added] = patches_.try_emplace(id);
   if (!added) return;
   kube::Request request =
