@@ -29,6 +29,14 @@ clouds: []
 #   tokenAudience: api://AzureADTokenExchange    # the default
 #   queueSuffix: queue.stack.example             # for spec.events; default: no queues
 
+# Defaults for manifests that name neither.
+azure:
+  # The cloud of a SecretProviderClass with no cloudName, or a FlexVolume with no cloudname. A vault's URL
+  # selects its own.
+  cloud: AzurePublicCloud
+  # An id or a domain name. Empty means AZURE_TENANT_ID.
+  tenantId: ""
+
 nodeIdentity:
   # Which namespaces' KeyVaults and volumes may use a managed identity or auth.agent. ClusterKeyVaults
   # always may.

@@ -54,9 +54,9 @@ void AddCloud(const Field& field, std::vector<api::Cloud>& clouds) {
   const std::string& typed = field["vaultSuffix"].text();
   const std::string suffix = Lower(typed.substr(typed.find_first_not_of('.')));
   api::Cloud cloud{field["name"].text(), suffix, WithoutFinalSlash(field["authority"].text()),
-                   "https://" + suffix, plan::BuiltInClouds().front().token_audience};
+                   "https://" + suffix, plan::BuiltInClouds().front().token_audiences};
   if (field["vaultResource"]) cloud.vault_resource = WithoutFinalSlash(field["vaultResource"].text());
-  Read(field["tokenAudience"], cloud.token_audience);
+  Read(field["tokenAudience"], cloud.token_audiences.front());
   if (const std::string& queues = field["queueSuffix"].text(); !queues.empty())
     cloud.queue_suffix = Lower(queues.substr(queues.find_first_not_of('.')));
   std::erase_if(clouds, [&](const api::Cloud& other) {
@@ -85,6 +85,11 @@ Result<> Apply(const Field& root, Settings& settings) {
   Read(root["caFile"], settings.ca_file);
   KVSYNC_TRY(Read(root["maxStale"], 0s, settings.max_stale));
   for (const Field& cloud : root["clouds"].Children()) AddCloud(cloud, settings.clouds);
+  if (const Field cloud = root["azure"]["cloud"]) {
+    KVSYNC_TRY(cloud.Blame(plan::CloudNamed(cloud.text(), {.clouds = plan::Share(settings.clouds)})));
+    settings.azure_cloud = cloud.text();
+  }
+  Read(root["azure"]["tenantId"], settings.azure_tenant_id);
   for (const Field& rule : root["nodeIdentity"]["allow"].Children()) {
     settings.node_identities.push_back({rule["namespaces"].value().AsList(),
                                         rule["clientIds"].value().AsList(), rule["write"].value().IsTrue()});
@@ -129,11 +134,18 @@ Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& 
 }
 
 Result<> ApplyAuthorityHost(const std::string& authority, Settings& settings) {
-  auto& clouds = settings.clouds;
-  if (authority.empty() || std::ranges::count(clouds, authority, &api::Cloud::authority) > 0) return {};
+  const auto is_in_china = [](const std::string& url) {
+    return Lower(url) == "https://login.chinacloudapi.cn" ||
+           Lower(url) == "https://login.partner.microsoftonline.cn";
+  };
+  const auto has_it = [&](const api::Cloud& cloud) { return Lower(cloud.authority) == Lower(authority); };
+  if (authority.empty() || std::ranges::any_of(settings.clouds, has_it)) return {};
   if (!authority.starts_with("https://")) return InvalidSpec("AZURE_AUTHORITY_HOST must be an https URL");
-  for (api::Cloud& cloud : clouds) {
-    if (cloud.vault_suffix == plan::BuiltInClouds().front().vault_suffix) cloud.authority = authority;
+  for (api::Cloud& cloud : settings.clouds) {
+    const bool replaced = is_in_china(authority)
+                              ? is_in_china(cloud.authority)
+                              : cloud.vault_suffix == plan::BuiltInClouds().front().vault_suffix;
+    if (replaced) cloud.authority = authority;
   }
   return {};
 }

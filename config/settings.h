@@ -43,6 +43,8 @@ struct Settings {
   api::LabelSelector shard;
   size_t vault_max_connections = 192;
   size_t vault_write_budget = 120;
+  std::string azure_cloud = plan::Policy().default_cloud;
+  std::string azure_tenant_id;
 };
 
 // Lays a YAML document over the settings. Errors give the line and the key.
@@ -51,7 +53,8 @@ Result<> ApplyYaml(std::string_view text, Settings& settings);
 // Lays one top-level setting over them, as a flag or a variable gives it.
 Result<> ApplyOverride(std::string_view key, const std::string& text, Settings& settings);
 
-// Honours AZURE_AUTHORITY_HOST: an authority that no cloud has becomes the public cloud's.
+// Honours AZURE_AUTHORITY_HOST: either of China's hosts becomes that cloud's authority, and one that no cloud
+// has becomes the public cloud's.
 Result<> ApplyAuthorityHost(const std::string& authority, Settings& settings);
 
 // Reads a label selector as kubectl takes it: "a=b,c!=d,e,!f,g in (h,i),j notin (k)". Requirements and their

@@ -28,6 +28,15 @@ properties:
         vaultResource: *https
         queueSuffix: *domain
         tokenAudience: {type: string, minLength: 1}
+  azure:
+    type: object
+    properties:
+      cloud: {type: string, minLength: 1}
+      tenantId:
+        description: Write a tenant's id or domain name, or nothing.
+        type: string
+        maxLength: 253
+        pattern: '^([A-Za-z0-9][-._A-Za-z0-9]*)?$'
   nodeIdentity:
     type: object
     properties:

@@ -12,6 +12,7 @@ from tests.support.audit import AuditLog
 from tests.support.azurite import Azurite
 from tests.support.cluster import ISSUER, Cluster
 from tests.support.controller import Controller, ControllerSlot
+from tests.support.identity_binding import start_token_proxy
 from tests.support.install import CHART, install_without_pods
 from tests.support.kube import Kube
 from tests.support.team import Team
@@ -68,6 +69,16 @@ def cluster(tmp_path_factory: pytest.TempPathFactory, azure: LocalAzure) -> Iter
 def kube(cluster: Cluster) -> Kube:
     """The cluster's administrator."""
     return cluster.kube
+
+
+@pytest.fixture
+def token_proxy(cluster: Cluster, azure: LocalAzure) -> dict[str, str]:
+    """Starts the cluster's token proxy, and gives the variables by which AKS leads a pod to it."""
+    return {
+        "AZURE_KUBERNETES_TOKEN_PROXY": f"https://{azure.address[0]}:{azure.address[1]}",
+        "AZURE_KUBERNETES_SNI_NAME": start_token_proxy(cluster, azure).name,
+        "AZURE_KUBERNETES_CA_FILE": str(cluster.directory / "ca.crt"),
+    }
 
 
 @pytest.fixture(scope="session")

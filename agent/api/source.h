@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <vector>
 #include "api/vault_spec.h"
 #include "base/error.h"
 #include "base/secret_bytes.h"
@@ -15,8 +16,9 @@ struct Cloud {
   std::string vault_suffix;    // "vault.azure.net"
   std::string authority;       // "https://login.microsoftonline.com", with no final slash
   std::string vault_resource;  // what vault tokens are for: "https://vault.azure.net"
-  std::string token_audience;  // what service-account tokens are for: "api://AzureADTokenExchange"
-  std::string queue_suffix;    // "queue.core.windows.net"; empty if the cloud has no event queues
+  // What service-account tokens are for, such as "api://AzureADTokenExchange". The first is the cloud's own.
+  std::vector<std::string> token_audiences;
+  std::string queue_suffix;  // "queue.core.windows.net"; empty if the cloud has no event queues
 };
 
 // Who signs in, with all that it takes.
@@ -31,10 +33,12 @@ struct Identity {
   std::string tenant_id;
   std::string client_id;
   Reference service_account;
-  SecretBytes secret;            // a client secret, a certificate with its key, or the token that NMI gave
-  std::string description;       // for messages
-  std::string public_client_id;  // empty if the id came from a Secret, and so must not be shown
-  StringMap options;             // as in Auth
+  SecretBytes secret;    // a client secret, a certificate with its key, or the token that NMI gave
+  SecretBytes password;  // of the certificate
+  std::vector<std::string> audiences;  // that the account's token may be for; GetToken uses the first
+  std::string description;             // for messages
+  std::string public_client_id;        // empty if the id came from a Secret, and so must not be shown
+  StringMap options;                   // as in Auth
 };
 
 // A vault, and the identity that reads it.

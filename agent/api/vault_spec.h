@@ -33,15 +33,20 @@ struct Auth {
   // The references to keys of Secrets that are set.
   std::vector<Reference> secret_keys() const {
     std::vector<Reference> keys;
-    for (const auto* ref : {&secret_ref, &client_id_ref, &tenant_id_ref}) {
+    for (const auto* ref : {&secret_ref, &password_ref, &client_id_ref, &tenant_id_ref}) {
       if (*ref) keys.push_back(**ref);
     }
     return keys;
   }
 
+  // Every reference, set or not.
+  auto references() {
+    return std::array{&service_account, &secret_ref, &password_ref, &client_id_ref, &tenant_id_ref};
+  }
+
   bool IsPerNamespace() const {
-    return std::ranges::any_of(std::array{&service_account, &secret_ref, &client_id_ref, &tenant_id_ref},
-                               [](const auto* ref) { return *ref && (*ref)->ns == "*"; });
+    return (service_account && service_account->ns == "*") ||
+           std::ranges::count(secret_keys(), "*", &Reference::ns) > 0;
   }
 
   const identity::Credential* credential = nullptr;
@@ -51,6 +56,7 @@ struct Auth {
   std::optional<Reference> secret_ref;
   std::optional<Reference> client_id_ref;
   std::optional<Reference> tenant_id_ref;
+  std::optional<Reference> password_ref;
   bool needs_pod_token = false;  // from NMI
   StringMap options;             // any other fields of the credential
 };

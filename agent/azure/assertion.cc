@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "pki/material.h"
+#include "pki/pfx.h"
 
 namespace kvsync::azure {
 namespace {
@@ -35,18 +36,22 @@ std::optional<std::string> SignPs256(EVP_PKEY& key, std::string_view message) {
 
 }  // namespace
 
-Result<SecretBytes> SignAssertion(const api::Identity& identity, const SecretBytes& bundle, UnixSeconds now) {
+Result<SecretBytes> SignAssertion(const api::Identity& identity, std::string_view password_source,
+                                  UnixSeconds now) {
   // Signing with a huge key would hold a worker that every tenant shares.
   constexpr int kMaxKeyBits = 8192;
-  const auto unusable = [&identity](std::string_view problem) {
+  const auto unusable = [&](std::string_view problem) {
     return Fail(
         Reason::kCredentialNotFound, Next::kWait,
-        "the certificate of {} is unusable: {}. Store the certificate with its RSA private key, as PEM "
-        "or as a PFX with no password",
-        identity.description, problem);
+        "the certificate of {} is unusable: {}. Store the certificate with its RSA private key, as PEM or "
+        "as a PFX, and give a PFX's password in {}",
+        identity.description, problem, password_source);
   };
-  const Result<pki::Material> material = pki::MaterialReader().Read(bundle);
-  if (!material) return unusable(material.error().message());
+  const Result<pki::Material> material = pki::MaterialReader().Read(identity.secret, identity.password);
+  if (!material) {
+    const bool locked = material.error().facts().contains(pki::kLockedFact);
+    return unusable(locked ? "the PFX is protected by a password" : material.error().message());
+  }
   const pki::Chain& chain = material->chain;
   if (chain.certificates.empty()) return unusable("there is only a key");
   if (!chain.key)
@@ -55,8 +60,15 @@ Result<SecretBytes> SignAssertion(const api::Identity& identity, const SecretByt
     return unusable(fmt::format("its key is not RSA of at most {} bits", kMaxKeyBits));
   }
 
-  const Value header = Value::Object(
-      {{"alg", "PS256"}, {"typ", "JWT"}, {"x5t#S256", Base64UrlEncode(Thumbprint(*chain.certificates[0]))}});
+  // The chain is public, and lets an application trust the subject name and issuer in place of one
+  // thumbprint.
+  Value encoded_chain = Value::Array();
+  for (const pki::Certificate& certificate : chain.certificates)
+    encoded_chain.Push(Base64Encode(pki::ToDer(i2d_X509, certificate.get()).Reveal()));
+  const Value header = Value::Object({{"alg", "PS256"},
+                                      {"typ", "JWT"},
+                                      {"x5t#S256", Base64UrlEncode(Thumbprint(*chain.certificates[0]))},
+                                      {"x5c", encoded_chain}});
   const Value claims = Value::Object({{"aud", TokenUrl(identity)},
                                       {"iss", identity.client_id},
                                       {"sub", identity.client_id},

@@ -13,6 +13,16 @@ struct Token {
   Duration lifetime;  // what is left of it
 };
 
+class TokenProxy;
+
+// The AZURE_KUBERNETES_* variables, which AKS gives a pod that asks for its identity binding.
+struct TokenProxyVariables {
+  std::string url;  // with no final slash
+  std::string server_name;
+  std::string ca_file;
+  std::string ca_data;
+};
+
 // The standard AZURE_* variables.
 struct Environment {
   static Environment OfProcess();
@@ -21,9 +31,11 @@ struct Environment {
   std::string client_id;
   SecretBytes client_secret;
   std::string client_certificate_path;
+  SecretBytes client_certificate_password;
   std::string federated_token_file;
   std::string authority_host;  // with no final slash
   std::string metadata_host = "http://169.254.169.254";
+  TokenProxyVariables token_proxy;
 };
 
 // What credentials have to work with. It outlives them.
@@ -36,6 +48,7 @@ struct Context {
   Environment environment;
   AccountTokens account_tokens;
   Duration request_timeout = std::chrono::seconds(10);
+  TokenProxy* token_proxy = nullptr;
 };
 
 }  // namespace kvsync::azure

@@ -6,6 +6,9 @@
 
 namespace kvsync::azure {
 
+// Where a grant is sent: to the cloud's Entra ID, or to the cluster's TokenProxy.
+enum class Endpoint : uint8_t { kAuthority, kTokenProxy };
+
 // Null unless this is a JWT. Its signature is not checked.
 Value ClaimsOf(const SecretBytes& jwt);
 
@@ -19,10 +22,11 @@ Handle RequestTokenWithSecret(const Context& context, const api::Identity& ident
 Handle RequestTokenWithAssertion(const Context& context, const api::Identity& identity,
                                  const std::string& resource,
                                  const std::function<Handle(Callback<SecretBytes>)>& make_assertion,
-                                 Callback<Token> done);
+                                 Callback<Token> done, Endpoint endpoint = Endpoint::kAuthority);
 
-// Makes a client assertion, signed with the certificate and RSA key that `bundle` holds as PEM or PFX. It is
-// slow, so call it on a worker.
-Result<SecretBytes> SignAssertion(const api::Identity& identity, const SecretBytes& bundle, UnixSeconds now);
+// Makes a client assertion, signed with the certificate and RSA key that identity.secret holds as PEM or PFX.
+// `password_source` is where users give identity.password. It is slow, so call it on a worker.
+Result<SecretBytes> SignAssertion(const api::Identity& identity, std::string_view password_source,
+                                  UnixSeconds now);
 
 }  // namespace kvsync::azure

@@ -5,6 +5,11 @@
 #include "base/encoding.h"
 
 namespace kvsync::azure {
+namespace {
+
+constexpr std::string_view kNetworkRefusal = "AuthorizationFailure";
+
+}  // namespace
 
 http::Request QueueClient::RequestFor(const SecretBytes& token, const std::string& target) const {
   // From this version on, a bad token gets 401.
@@ -12,7 +17,10 @@ http::Request QueueClient::RequestFor(const SecretBytes& token, const std::strin
           .headers = {{"x-ms-version", "2020-10-02"},
                       {"x-ms-date", FormatTimestamp(context_.loop.WallNow(), kHttpDate)}},
           .bearer_token = token,
-          .timeout = context_.request_timeout};
+          .timeout = context_.request_timeout,
+          .is_misdirected = [](const http::Response& response) {
+            return response.status == 403 && ParseQueueErrorCode(response.body.Reveal()) == kNetworkRefusal;
+          }};
 }
 
 Handle QueueClient::GetMessages(const SecretBytes& token, bool peek,
@@ -59,7 +67,7 @@ Error QueueClient::Explain(const http::Response& response, std::string_view acti
                     "tenant, and the node's clock",
                     url_, who_, answer)};
   }
-  if (code == "AuthorizationFailure") {
+  if (code == kNetworkRefusal) {
     return {Reason::kFirewallBlocked, Next::kWait,
             fmt::format("the network rules of {} block the cluster ({}). Allow the cluster's network on the "
                         "storage account, or make its name resolve to its private endpoint",

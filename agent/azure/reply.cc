@@ -31,6 +31,11 @@ std::optional<Token> TokenOf(const Value& bearer, std::optional<int64_t> seconds
   return Token{SecretBytes(bearer.text()), std::chrono::seconds(std::min(*seconds_left, kLongest))};
 }
 
+Duration LongestBackoff(const Error& error, Duration usual) {
+  return error.reason == Reason::kFirewallBlocked ? std::min<Duration>(usual, std::chrono::seconds(20))
+                                                  : usual;
+}
+
 std::optional<int64_t> SecondsUntil(std::optional<UnixSeconds> time, UnixSeconds now) {
   if (!time) return std::nullopt;
   return std::max(*time, now) - now;

@@ -22,6 +22,10 @@ std::string DescribeStatus(int status, const std::vector<std::string>& codes = {
 // Nothing unless there is a token with some life left.
 std::optional<Token> TokenOf(const Value& bearer, std::optional<int64_t> seconds_left);
 
+// The longest wait before trying again after this error. One that network rules give is retried sooner than
+// `usual`, so that a corrected DNS record takes effect within 30 seconds.
+Duration LongestBackoff(const Error& error, Duration usual);
+
 std::optional<int64_t> SecondsUntil(std::optional<UnixSeconds> time, UnixSeconds now);
 
 }  // namespace kvsync::azure

@@ -108,10 +108,10 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
       NameAndVersion((id.type == api::ObjectType::kKey ? body["key"]["kid"] : body["id"]).text());
   std::optional<std::string> content = ContentOf(id.type, body);
   const Value& attributes = body["attributes"];
-  if (!IsEnabled(attributes) && Lower(name) == Lower(id.name)) {
-    const bool pending = id.type == api::ObjectType::kCertificate && content.value_or("").empty();
-    return Failure(pending ? NotIssuedYet(source, id)
-                           : Disabled(source, id, "its attribute enabled is false"));
+  if (Lower(name) == Lower(id.name)) {
+    if (id.type == api::ObjectType::kCertificate && body["cer"].text().empty())
+      return Failure(NotIssuedYet(source, id));
+    if (!IsEnabled(attributes)) return Failure(Disabled(source, id, "its attribute enabled is false"));
   }
   if (!content || Lower(name) != Lower(id.name) || version.empty() ||
       (!id.version.empty() && version != id.version)) {
@@ -149,7 +149,8 @@ Handle VaultClient::Send(const api::Source& source, const SecretBytes& token, co
   return transport_.Send({.url = url,
                           .headers = {{"Accept", "application/json"}},
                           .bearer_token = token,
-                          .timeout = request_timeout_},
+                          .timeout = request_timeout_,
+                          .is_misdirected = IsNetworkRefusal},
                          answered);
 }
 

@@ -47,6 +47,15 @@ Error About(const ObjectId& id, const Error& error) {
   return error.With("objectType", api::TypeName(id.type)).With("object", id.name).With("version", id.version);
 }
 
+// Null unless one of the vault's network rules has given these codes.
+const Cause* NetworkCause(int status, const std::string& code, const std::string& inner) {
+  const std::string& finest = inner.empty() ? code : inner;
+  if (status != 403) return nullptr;
+  if (finest == "ForbiddenByFirewall") return &causes::kAddressNotAllowed;
+  if (finest == "ForbiddenByConnection") return &causes::kPublicAccessOff;
+  return finest == "ForbiddenByNsp" ? &causes::kOutsidePerimeter : nullptr;
+}
+
 // A fixed version is not helped by a new one.
 constexpr const char* kOtherVersion = "change objectVersion or, with refreshInterval 0s, force a refresh";
 
@@ -72,12 +81,7 @@ Error Classify(const api::Source& source, const std::optional<ObjectId>& id, con
                         "tenant and cloud",
                         host, who, answer)};
   }
-  if (response.status == 403 && (inner == "ForbiddenByFirewall" || inner == "ForbiddenByConnection")) {
-    return {Reason::kFirewallBlocked, Next::kWait,
-            fmt::format("the network rules of vault {} block the cluster ({}). Allow the cluster's outbound "
-                        "address, or make the vault's name resolve to its private endpoint",
-                        host, answer)};
-  }
+  if (const Cause* cause = NetworkCause(response.status, code, inner)) return {*cause, {host, answer}};
   if (response.status == 403 && id && inner.ends_with("Disabled")) return Disabled(source, *id, answer);
   if (response.status == 403 && !code.empty()) {
     const char* verb = !id ? "list" : id->all_versions ? "list the versions of" : "read";
@@ -108,6 +112,12 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
   return Classify(source, id, response, code, inner)
       .With("vault", source.host)
       .With("code", api::MatchesPattern(finest, "^[A-Za-z_]{1,48}$") ? finest : "");
+}
+
+bool IsNetworkRefusal(const http::Response& response) {
+  if (response.status != 403) return false;
+  const Value error = BodyOf(response)["error"];
+  return NetworkCause(response.status, error["code"].text(), error["innererror"]["code"].text()) != nullptr;
 }
 
 Error ForWriter(const api::Source& source, const ObjectId& id, const Error& error) {
@@ -152,11 +162,7 @@ Error Disabled(const api::Source& source, const ObjectId& id, std::string_view e
 }
 
 Error NotIssuedYet(const api::Source& source, const ObjectId& id) {
-  return About(
-      id, {Reason::kObjectDisabled, Next::kWait,
-           fmt::format("{} is disabled in vault {} (it is still being issued); wait for its issuer, or see "
-                       "why with `az keyvault certificate pending show`",
-                       Describe(id), source.host)});
+  return About(id, ErrorOf<causes::kCertificatePending>(id.name, source.host));
 }
 
 Error EveryReadRefused(const api::Source& source) {

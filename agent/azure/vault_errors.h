@@ -14,6 +14,9 @@ Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
 // The same for a change.
 Error WriteError(const api::Source& source, const ObjectId& id, const http::Response& response);
 
+// Whether the vault's network rules have refused the request.
+bool IsNetworkRefusal(const http::Response& response);
+
 // If a read was refused for want of a role, names the role that its writer needs anyway.
 Error ForWriter(const api::Source& source, const ObjectId& id, const Error& error);
 

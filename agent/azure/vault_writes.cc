@@ -40,7 +40,8 @@ Handle VaultClient::Change(const api::Source& source, const SecretBytes& token, 
                           .content_type = body.IsNull() ? "" : "application/json",
                           .body = body.IsNull() ? SecretBytes() : SecretBytes(ToPlainJson(body)),
                           .timeout = request_timeout_,
-                          .repeatable = false},
+                          .repeatable = false,
+                          .is_misdirected = IsNetworkRefusal},
                          answered);
 }
 

@@ -113,6 +113,24 @@ inline constexpr Cause kServicePrincipalMissing = SignInRefusal("ServicePrincipa
 inline constexpr Cause kFederatedCredentialMissing =
     SignInRefusal("FederatedCredentialMissing", Reason::kIdentityNotReady);
 inline constexpr Cause kIssuerUnreachable = SignInRefusal("IssuerUnreachable", Reason::kIdentityNotReady);
+inline constexpr Cause kIssuerKeyUnknown = SignInRefusal("IssuerKeyUnknown", Reason::kIdentityNotReady);
+inline constexpr Cause kSubjectCaseDiffers = SignInRefusal("SubjectCaseDiffers", Reason::kIdentityNotReady);
+inline constexpr Cause kIdentityBindingRefused{
+    "IdentityBindingRefused", Reason::kIdentityNotReady, Next::kWait,
+    "the cluster's token proxy has no token for {identity} ({code}). Check that the identity is bound to "
+    "this cluster, and that a role gives the service account the verb use-managed-identity on its client id"};
+inline constexpr Cause kTokenProxyUnreachable{"TokenProxyUnreachable", Reason::kIdentityNotReady,
+                                              Next::kRetry,
+                                              "cannot reach the cluster's token proxy for {identity}: {}. "
+                                              "Only an AKS cluster that has an identity binding has one"};
+inline constexpr Cause kMetadataUnreachable{
+    "MetadataUnreachable", Reason::kIdentityNotReady, Next::kRetry,
+    "no answer from the instance metadata service for {identity}: {}. The node is no Azure VM, or the "
+    "cluster keeps pods from that service, as AKS's IMDS restriction does; use workloadIdentity or "
+    "identityBinding"};
+inline constexpr Cause kTenantMissing{"TenantMissing", Reason::kCredentialNotFound, Next::kWait,
+                                      "auth.{credential} names no tenant; set tenantId or tenantIdRef, or "
+                                      "have an administrator give the setting azure.tenantId"};
 inline constexpr Cause kIdentityNotOnNode{
     "IdentityNotOnNode", Reason::kIdentityNotReady, Next::kWait,
     "{identity} is not on this node (Identity not found). A new assignment takes minutes; otherwise assign "
@@ -139,6 +157,22 @@ inline constexpr Cause kOtherTenant{"OtherTenant", Reason::kCredentialRejected, 
 inline constexpr Cause kRoleMissing{"RoleMissing", Reason::kAccessDenied, Next::kWait,
                                     "{identity} may not {} in vault {vault} ({}). Grant it the role {role} "
                                     "or an access policy; a new role takes a few minutes"};
+inline constexpr Cause kAddressNotAllowed{
+    "AddressNotAllowed", Reason::kFirewallBlocked, Next::kWait,
+    "the firewall of vault {vault} blocks the cluster ({}). Allow the cluster's outbound address or its "
+    "subnet, or make the vault's name resolve to its private endpoint"};
+inline constexpr Cause kPublicAccessOff{
+    "PublicAccessOff", Reason::kFirewallBlocked, Next::kWait,
+    "vault {vault} has public access turned off, and the request did not come through an approved private "
+    "endpoint ({}). Make the vault's name resolve to one, by linking its private DNS zone to the cluster's "
+    "network"};
+inline constexpr Cause kOutsidePerimeter{
+    "OutsidePerimeter", Reason::kFirewallBlocked, Next::kWait,
+    "the network security perimeter of vault {vault} blocks the cluster ({}). Add an inbound rule to the "
+    "perimeter's profile, or use a private endpoint; the vault's own firewall has no say"};
+inline constexpr Cause kCertificatePending{"CertificatePending", Reason::kObjectDisabled, Next::kWait,
+                                           "certificate {object} in vault {vault} is still being issued, and "
+                                           "is delivered when its issuer has signed it"};
 inline constexpr Cause kUnknownAuthority{"UnknownAuthority", Reason::kVaultUnreachable, Next::kRetry, "{}"};
 
 // Choosing versions.
@@ -146,34 +180,32 @@ inline constexpr Cause kUnknownAuthority{"UnknownAuthority", Reason::kVaultUnrea
 inline constexpr Cause kNoActiveVersion{
     "NoActiveVersion", Reason::kObjectDisabled, Next::kWait,
     "{objectType} {object} in vault {vault} has no version that is enabled and within its dates; add one"};
-inline constexpr Cause kNoPreviousVersion{"NoPreviousVersion", Reason::kObjectNotFound, Next::kWait,
-                                          "{objectType} {object} in vault {vault} has no version before the "
-                                          "active one that is enabled and within its "
-                                          "dates; mark the entry optional"};
-inline constexpr Cause kVersionTooNew{"VersionTooNew", Reason::kObjectDisabled, Next::kWait,
-                                      "the delivered version of {objectType} {object} in vault {vault} is "
-                                      "disabled or gone, and the next waits for "
-                                      "rotation.minAge until {}; remove minAge to deliver it now"};
+inline constexpr Cause kNoPreviousVersion{
+    "NoPreviousVersion", Reason::kObjectNotFound, Next::kWait,
+    "{objectType} {object} in vault {vault} has no version before the active one that is enabled and within "
+    "its dates; mark the entry optional"};
+inline constexpr Cause kVersionTooNew{
+    "VersionTooNew", Reason::kObjectDisabled, Next::kWait,
+    "the delivered version of {objectType} {object} in vault {vault} is disabled or gone, and the next waits "
+    "for rotation.minAge until {}; remove minAge to deliver it now"};
 inline constexpr Cause kHeldVersionGone{"HeldVersionGone", Reason::kObjectDisabled, Next::kWait,
                                         "version {version} of {objectType} {object} in vault {vault} is "
                                         "disabled or gone, so it is not delivered again"};
 inline constexpr Cause kSuspendedSpecUnknown{
     "SuspendedSpecUnknown", Reason::kInvalidSpec, Next::kStop,
     "what was delivered is not known, as the spec was edited and suspended while no controller ran, or has "
-    "over 2,000 "
-    "objects. The Secret is left as it is, and is not repaired; undo the edit, or resume"};
+    "over 2,000 objects. The Secret is left as it is, and is not repaired; undo the edit, or resume"};
 
 // Writing to the vault.
-inline constexpr Cause kWriteNotGranted{"WriteNotGranted", Reason::kNotAllowed, Next::kWait,
-                                        "ClusterKeyVault {vaultName} does not let namespace {namespace} "
-                                        "write {object}; have an administrator add a "
-                                        "rule with write: true to spec.allow"};
+inline constexpr Cause kWriteNotGranted{
+    "WriteNotGranted", Reason::kNotAllowed, Next::kWait,
+    "ClusterKeyVault {vaultName} does not let namespace {namespace} write {object}; have an administrator "
+    "add a rule with write: true to spec.allow"};
 inline constexpr Cause kNodeIdentityReadOnly{
     "NodeIdentityReadOnly", Reason::kNotAllowed, Next::kWait,
     "{vaultKind} {vaultName} uses an identity that does not belong to namespace {namespace}, so it cannot "
-    "write "
-    "{object}. Use workloadIdentity, or have an administrator add write: true to the rule in the setting "
-    "nodeIdentity.allow"};
+    "write {object}. Use workloadIdentity, or have an administrator add write: true to the rule in the "
+    "setting nodeIdentity.allow"};
 inline constexpr Cause kVaultMoved{"VaultMoved", Reason::kNotAllowed, Next::kWait,
                                    "{vaultKind} {vaultName} now leads to {vault}, and led to {} before. If "
                                    "the Secret may go there, confirm that with `kvsync refresh`"};
@@ -181,42 +213,38 @@ inline constexpr Cause kNotGeneratedYet{
     "NotGeneratedYet", Reason::kObjectNotFound, Next::kWait,
     "{objectType} {object} does not exist in vault {vault}, and only the controller generates it. Apply the "
     "resource to a cluster, or see its status there"};
-inline constexpr Cause kGeneratedObjectGone{"GeneratedObjectGone", Reason::kObjectNotFound, Next::kWait,
-                                            "{objectType} {object} has been delivered, and does not exist in "
-                                            "vault {vault}, so it is not generated again. "
-                                            "Recover it with `az keyvault secret recover --vault-name {} "
-                                            "--name {object}`, or store the delivered value. "
-                                            "For a new value, choose another objectName"};
+inline constexpr Cause kGeneratedObjectGone{
+    "GeneratedObjectGone", Reason::kObjectNotFound, Next::kWait,
+    "{objectType} {object} has been delivered, and does not exist in vault {vault}, so it is not generated "
+    "again. Recover it with `az keyvault secret recover --vault-name {} --name {object}`, or store the "
+    "delivered value. For a new value, choose another objectName"};
 inline constexpr Cause kGeneratedAnew{
     "GeneratedAnew", Reason::kObjectNotFound, Next::kWait,
     "the delivered version of {objectType} {object} has been purged from vault {vault}, and another resource "
-    "has "
-    "generated a new value, which is not delivered. Add a version with the value that all should have"};
+    "has generated a new value, which is not delivered. Add a version with the value that all should have"};
 inline constexpr Cause kNameSoftDeleted{
     "NameSoftDeleted", Reason::kObjectNotFound, Next::kWait,
     "{objectType} {object} is deleted in vault {vault}, which keeps its name until it is purged. Recover it "
-    "with "
-    "`az keyvault {objectType} recover --vault-name {} --name {object}`, or choose another name"};
-inline constexpr Cause kNameTaken{"NameTaken", Reason::kTargetConflict, Next::kWait,
-                                  "the name {object} belongs to another kind of object in vault {vault}, as "
-                                  "a certificate shares its name with a "
-                                  "secret and a key; choose another name"};
-inline constexpr Cause kObjectNotAdopted{"ObjectNotAdopted", Reason::kTargetConflict, Next::kWait,
-                                         "{objectType} {object} exists in vault {vault} and belongs to {}, "
-                                         "so it is left alone. Set adopt to write to "
-                                         "it, or choose another objectName"};
+    "with `az keyvault {objectType} recover --vault-name {} --name {object}`, or choose another name"};
+inline constexpr Cause kNameTaken{
+    "NameTaken", Reason::kTargetConflict, Next::kWait,
+    "the name {object} belongs to another kind of object in vault {vault}, as a certificate shares its name "
+    "with a secret and a key; choose another name"};
+inline constexpr Cause kObjectNotAdopted{
+    "ObjectNotAdopted", Reason::kTargetConflict, Next::kWait,
+    "{objectType} {object} exists in vault {vault} and belongs to {}, so it is left alone. Set adopt to "
+    "write to it, or choose another objectName"};
 inline constexpr Cause kObjectTakenOver{"ObjectTakenOver", Reason::kTargetConflict, Next::kWait,
                                         "{objectType} {object} in vault {vault} has been taken over by {}. "
-                                        "Remove one of the two, or take it back with "
-                                        "`kvsync refresh`"};
-inline constexpr Cause kObjectUnmarked{"ObjectUnmarked", Reason::kTargetConflict, Next::kWait,
-                                       "{objectType} {object} exists in vault {vault} without the tag "
-                                       "managed-by=external-secrets, so it is left "
-                                       "alone. Add that tag, or choose another remoteKey"};
-inline constexpr Cause kPushLoop{"PushLoop", Reason::kTargetConflict, Next::kWait,
-                                 "the value for {objectType} {object} is itself delivered from that object "
-                                 "in vault {vault}, so a write would "
-                                 "come back round. Remove the push or the read, or choose another name"};
+                                        "Remove one of the two, or take it back with `kvsync refresh`"};
+inline constexpr Cause kObjectUnmarked{
+    "ObjectUnmarked", Reason::kTargetConflict, Next::kWait,
+    "{objectType} {object} exists in vault {vault} without the tag managed-by=external-secrets, so it is "
+    "left alone. Add that tag, or choose another remoteKey"};
+inline constexpr Cause kPushLoop{
+    "PushLoop", Reason::kTargetConflict, Next::kWait,
+    "the value for {objectType} {object} is itself delivered from that object in vault {vault}, so a write "
+    "would come back round. Remove the push or the read, or choose another name"};
 inline constexpr Cause kSourceMissing{"SourceMissing", Reason::kInvalidValue, Next::kWait,
                                       "{sourceKind} {source} does not exist; create it, or correct its name"};
 inline constexpr Cause kValueUnfit{"ValueUnfit", Reason::kInvalidValue, Next::kWait, "{}"};
@@ -235,11 +263,11 @@ inline constexpr Cause kSecretGrantsAccess{
 inline constexpr Cause kSecretNotAdopted{
     "SecretNotAdopted", Reason::kTargetConflict, Next::kWait,
     "{targetKind} {target} exists and belongs to {}, so it is left alone. Set target.adopt to replace its "
-    "content, "
-    "set target.policy to Merge to add to it, or choose another target.name"};
+    "content, set target.policy to Merge to add to it, or choose another target.name"};
 inline constexpr Cause kSecretUnchangeable{
     "SecretUnchangeable", Reason::kTargetConflict, Next::kWait,
-    "{targetKind} {target} {}. To have it made again, run: kubectl delete {} {target} -n {namespace}"};
+    "{targetKind} {target} {}. To have it made again, without the keys that others wrote, run: kubectl "
+    "delete {} {target} -n {namespace}"};
 
 }  // namespace causes
 }  // namespace kvsync

@@ -5,6 +5,7 @@
 #include "api/manifests.h"
 #include "api/metadata.h"
 #include "api/schema.h"
+#include "base/causes.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
 #include "gate/checks.h"
@@ -21,6 +22,10 @@ namespace {
 
 using Filled = api::Variables::Filled;
 using Warnings = std::vector<Error>;
+
+std::string_view ConfigHint(const KnownSettings& settings) {
+  return settings.given ? "" : ", and pass those settings with --config";
+}
 
 // Finds a URL that no vault can have, which the controller would report as unreachable. Only the names in
 // Azure's own clouds have rules.
@@ -42,8 +47,7 @@ Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, con
   if (resource.Touches("spec.url") || resource.Touches(".vaultUrl")) return {};
   const api::Field url = spec["provider"] ? spec["provider"]["azurekv"]["vaultUrl"] : spec["url"];
   const auto cloud = url.Blame(plan::CloudOf(vault.host, settings.policy));
-  if (!cloud)
-    return Failure(cloud.error().Adding(settings.given ? "" : ", and pass those settings with --config"));
+  if (!cloud) return Failure(cloud.error().Adding(ConfigHint(settings)));
   KVSYNC_TRY(url.Blame(CheckAddress(vault)));
   if (!vault.queue || resource.Touches("queueUrl")) return {};
   return spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud));
@@ -52,11 +56,17 @@ Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, con
 Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
   const api::VaultSpec vault = KVSYNC_UNWRAP(inputs::DecodeVault(root));
   KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], vault, settings));
+  const api::Auth& auth = vault.auth;
+  const api::Field credential = root["spec"][root["spec"]["auth"] ? "auth" : "provider"];
+  if (auth.secret_ref && auth.tenant_id.empty() && !auth.tenant_id_ref &&
+      settings.policy.default_tenant_id.empty()) {
+    return credential.Blame(Result<>(
+        Failure(ErrorOf<causes::kTenantMissing>(auth.credential->name()).Adding(ConfigHint(settings)))));
+  }
   const std::string& ns = root["metadata"]["namespace"].text();
   if (!settings.given || root["kind"].text().starts_with("Cluster") || ns.empty() || !resource.uses.empty())
     return {};
-  KVSYNC_TRY(root["spec"][root["spec"]["auth"] ? "auth" : "provider"].Blame(
-      identity::Admit(vault, ns, settings.policy)));
+  KVSYNC_TRY(credential.Blame(identity::Admit(vault, ns, settings.policy)));
   return {};
 }
 

@@ -108,7 +108,8 @@ Result<> Serve(const ServerFlags& flags) {
   const config::Settings& settings = runtime.settings;
   Engine& engine = *runtime.engine;
 
-  const kube::Connection cluster = KVSYNC_UNWRAP(kube::Connect(engine, settings.kubernetes_max_in_flight));
+  const kube::Connection cluster =
+      KVSYNC_UNWRAP(kube::Connect(engine, settings.kubernetes_max_in_flight, runtime.cluster_sources));
   kube::ApiClient& client = *cluster.client;
   const plan::Policy policy = runtime.PolicyIn(cluster.ns);
 

@@ -28,4 +28,14 @@ Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Env
   return settings;
 }
 
+plan::Policy PolicyOf(const config::Settings& settings, const azure::Environment& azure) {
+  return {.clouds = plan::Share(settings.clouds),
+          .node_identities = settings.node_identities,
+          .own_namespace = settings.ns,
+          .agent_client_id = azure.client_id,
+          .default_tenant_id = settings.azure_tenant_id.empty() ? azure.tenant_id : settings.azure_tenant_id,
+          .default_cloud = settings.azure_cloud,
+          .nmi_port = static_cast<uint16_t>(settings.nmi_port)};
+}
+
 }  // namespace kvsync::cli

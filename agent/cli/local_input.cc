@@ -143,7 +143,7 @@ Result<api::SourcePtr> LocalInputs::SourceFor(api::VaultSpec vault, const std::s
     referents.service_account = account != nullptr ? *account : Value::Object();
     if (account == nullptr && auth.client_id.empty()) auth.client_id = policy.agent_client_id;
     if (account == nullptr &&
-        (auth.client_id.empty() || (auth.tenant_id.empty() && policy.agent_tenant_id.empty()))) {
+        (auth.client_id.empty() || (auth.tenant_id.empty() && policy.default_tenant_id.empty()))) {
       return Fail(Reason::kCredentialNotFound, Next::kWait,
                   "workload identity needs its ids; set AZURE_CLIENT_ID and AZURE_TENANT_ID, or clientId and "
                   "tenantId in auth.{}",

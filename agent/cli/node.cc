@@ -28,7 +28,8 @@ Result<> Serve(const NodeFlags& flags) {
   Runtime& runtime = *created;
   const config::Settings& settings = runtime.settings;
   Loop& loop = *runtime.engine;
-  const kube::Connection cluster = KVSYNC_UNWRAP(kube::Connect(loop, settings.kubernetes_max_in_flight));
+  const kube::Connection cluster =
+      KVSYNC_UNWRAP(kube::Connect(loop, settings.kubernetes_max_in_flight, runtime.cluster_sources));
   kube::Client& client = *cluster.client;
   const plan::Policy policy = runtime.PolicyIn(cluster.ns);
 

@@ -1,6 +1,7 @@
 #include "cli/runtime.h"
 
 #include "base/file.h"
+#include "kube/connect.h"
 #include "metrics/endpoint.h"
 
 namespace kvsync::cli {
@@ -10,12 +11,28 @@ namespace {
 // time.
 constexpr size_t kMaxHandshakes = 16;
 
-Result<std::unique_ptr<http::Transport>> MakeAzureTransport(Loop& loop, const config::Settings& settings) {
-  http::TlsOptions tls;
+// Its credentials are left behind, and so is any leave to skip verification.
+Result<azure::TokenProxy::Cluster> FindCluster(const kube::ConfigSources& sources) {
+  const kube::ClusterConfig config = KVSYNC_UNWRAP(kube::LoadClusterConfig(sources));
+  const http::TlsOptions tls{.system_roots = config.tls.system_roots,
+                             .roots_pem = config.tls.roots_pem,
+                             .server_name = config.tls.server_name};
+  return azure::TokenProxy::Cluster{{config.server, tls, kube::ProxyFor(config, sources)}, config.in_pod};
+}
+
+Result<> MakeTransports(Runtime& runtime) {
+  const config::Settings& settings = runtime.settings;
+  http::ProxyOptions proxy = http::ProxyOptions::FromEnvironment();
   if (!settings.ca_file.empty())
-    tls.roots_pem = KVSYNC_UNWRAP(Within("caFile", ReadFile(settings.ca_file))).Reveal();
-  return http::MakeTransport(loop, tls, http::ProxyOptions::FromEnvironment(),
-                             {settings.vault_max_connections, kMaxHandshakes});
+    proxy.roots_pem = KVSYNC_UNWRAP(Within("caFile", ReadFile(settings.ca_file))).Reveal();
+  runtime.cluster_sources.proxy_roots_pem = proxy.roots_pem;
+  runtime.token_proxy =
+      std::make_unique<azure::TokenProxy>(*runtime.engine, runtime.environment.token_proxy, proxy,
+                                          std::bind_front(FindCluster, runtime.cluster_sources));
+  runtime.transport =
+      KVSYNC_UNWRAP(http::MakeTransport(*runtime.engine, {.roots_pem = proxy.roots_pem}, proxy,
+                                        {settings.vault_max_connections, kMaxHandshakes}));
+  return {};
 }
 
 }  // namespace
@@ -26,20 +43,19 @@ Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags) {
   runtime->environment = azure::Environment::OfProcess();
   runtime->settings = KVSYNC_UNWRAP(LoadSettings(flags, runtime->environment));
   SetLogLevel(runtime->settings.log_level);
+  if (runtime->environment.tenant_id.empty())
+    runtime->environment.tenant_id = runtime->settings.azure_tenant_id;
 
   runtime->engine = Engine::Create();
   runtime->engine->StopOnTermination();
-  runtime->transport = KVSYNC_UNWRAP(MakeAzureTransport(*runtime->engine, runtime->settings));
+  KVSYNC_TRY(MakeTransports(*runtime));
   return runtime;
 }
 
 plan::Policy Runtime::PolicyIn(const std::string& ns) const {
-  return {.clouds = plan::Share(settings.clouds),
-          .node_identities = settings.node_identities,
-          .own_namespace = settings.ns.empty() ? ns : settings.ns,
-          .agent_client_id = environment.client_id,
-          .agent_tenant_id = environment.tenant_id,
-          .nmi_port = static_cast<uint16_t>(settings.nmi_port)};
+  plan::Policy policy = PolicyOf(settings, environment);
+  if (policy.own_namespace.empty()) policy.own_namespace = ns;
+  return policy;
 }
 
 Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Task done)>& wind_down) {
@@ -59,8 +75,12 @@ Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Ta
 }
 
 Vaults::Vaults(Runtime& runtime, azure::Context::AccountTokens account_tokens, size_t poll_budget)
-    : context{*runtime.engine, *runtime.transport, runtime.environment, std::move(account_tokens),
-              runtime.settings.request_timeout},
+    : context{*runtime.engine,
+              *runtime.transport,
+              runtime.environment,
+              std::move(account_tokens),
+              runtime.settings.request_timeout,
+              runtime.token_proxy.get()},
       sessions(context, runtime.metrics),
       client(*runtime.engine, *runtime.transport, runtime.metrics, runtime.settings.request_timeout),
       cache(*runtime.engine, sessions, client, runtime.metrics,

@@ -5,10 +5,12 @@
 #include <string>
 
 #include "azure/context.h"
+#include "azure/token_proxy.h"
 #include "cli/commands.h"
 #include "config/settings.h"
 #include "fetch/cache.h"
 #include "identity/session.h"
+#include "kube/cluster_config.h"
 #include "outputs/backends.h"
 
 namespace kvsync::cli {
@@ -27,9 +29,11 @@ struct Runtime {
 
   azure::Environment environment;
   config::Settings settings;
+  kube::ConfigSources cluster_sources = kube::ConfigSources::FromEnvironment();
   std::unique_ptr<Engine> engine;
   metrics::Metrics metrics{outputs::kBackendNames};
   std::unique_ptr<http::Transport> transport;  // to Azure
+  std::unique_ptr<azure::TokenProxy> token_proxy;
 };
 
 // Signing in, reading and caching.
@@ -50,5 +54,7 @@ inline constexpr std::string_view kSettingsFileFact = "file";
 
 // The defaults, then the file, then the environment, then the flags.
 Result<config::Settings> LoadSettings(const ServerFlags& flags, const azure::Environment& azure);
+
+plan::Policy PolicyOf(const config::Settings& settings, const azure::Environment& azure);
 
 }  // namespace kvsync::cli

@@ -169,11 +169,9 @@ int RunValidate(const ValidateFlags& flags) {
   const Result<config::Settings> settings = LoadSettings({.config = flags.config}, {});
   const std::vector<ManifestFile> files =
       settings ? ReadManifestFiles(flags.files) : std::vector<ManifestFile>();
-  const Report report =
-      settings
-          ? Check(files, {{plan::Share(settings->clouds), settings->node_identities}, !flags.config.empty()},
-                  settings->external_controller_class)
-          : Report{.errors = {SettingsFault(settings.error(), flags.config)}};
+  const Report report = settings ? Check(files, {PolicyOf(*settings, {}), !flags.config.empty()},
+                                         settings->external_controller_class)
+                                 : Report{.errors = {SettingsFault(settings.error(), flags.config)}};
   const bool printed = flags.output == "json" ? Print(AsJson(report)) : PrintText(report);
   return printed && report.errors.empty() ? kSuccess : kFailure;
 }

@@ -19,4 +19,7 @@ struct AdviceValues {
 
 AdviceValues ValuesFor(Cluster& cluster, const Report& report);
 
+// A part of ValuesFor, which has set the word `client`.
+void AddIdentityValues(const Report& report, AdviceValues& values);
+
 }  // namespace kvsync::explain

@@ -64,17 +64,22 @@ NotAllowed:
     - Or point the $vaultKind back: $EditVault
     NodeIdentityReadOnly:
     - *otherIdentity
-    - "Or, as an administrator, add write: true to the rule in config.nodeIdentity.allow": $Upgrade -f VALUES
+    - &saveValues {"Or, as an administrator, save the chart's present values": $SaveValues}
+    - "Add write: true there to the rule in config.nodeIdentity.allow, and apply them": $Upgrade -f VALUES_FILE
     UnknownCloud:
     - Use the vault's own URL: $EditVault
-    - Or, as an administrator, add to config.clouds in the chart's values: $Upgrade -f VALUES_FILE
+    - *saveValues
+    - Add to config.clouds there, and apply them: $Upgrade -f VALUES_FILE
     NodeIdentityNotAllowed:
     - *otherIdentity
-    - Or, as an administrator, add to config.nodeIdentity.allow in the chart's values: $Upgrade -f VALUES_FILE
+    - *saveValues
+    - Add to config.nodeIdentity.allow there, and apply them: $Upgrade -f VALUES_FILE
     PodIdentityOff:
     - *otherIdentity
     - Or, as an administrator, turn pod identity on: $Upgrade --set node.podIdentity=true
-    OtherServiceAccount: [Run the pod as that account: kubectl set serviceaccount WORKLOAD $account -n $namespace]
+    OtherServiceAccount:
+    - Run the pod as that account, which restarts it with that account's rights:
+        kubectl set serviceaccount WORKLOAD $account -n $namespace
     PublishSecretNeeded: ["Give the volume nodePublishSecretRef: {name: $secret}": $EditPod]
     SecretGrantsAccess: [Choose another name for the Secret: $Edit]
 
@@ -93,6 +98,9 @@ CredentialNotFound:
     AnnotationMissing:
     - Say which identity the account stands for:
         kubectl annotate serviceaccount $account -n $accountNamespace --overwrite $annotation=$idPlaceholder
+    TenantMissing:
+    - Set tenantId: $EditVault
+    - Or, as an administrator, give all a default: $Upgrade --set config.azure.tenantId=TENANT_ID
     VolumeCredentialMissing: [Give the volume its credential: $EditPod]
 
 CredentialRejected:
@@ -112,12 +120,15 @@ CredentialRejected:
     - Make a new client secret: az ad app credential reset --id $client --append --query password -o tsv > FILE
     - Store it, and delete the file: $StoreClientSecret
     - Store it in the volume's Secret, and delete the file: $StoreVolumeSecret
-    CertificateRejected: [Register the certificate: az ad app credential reset --id $client --append --cert @PEM_FILE]
-    ApplicationDisabled: [Enable the application: az ad sp update --id $client --set accountEnabled=true]
+    CertificateRejected:
+    - Register the certificate, from a file without its key: az ad app credential reset --id $client --append --cert @PEM_FILE
+    ApplicationDisabled:
+    - If it was disabled by mistake, enable the application: az ad sp update --id $client --set accountEnabled=true
     ServicePrincipalMissing: [Create the service principal: az ad sp create --id $client]
 
 IdentityNotReady:
-  means: No federated credential matches, or the identity is not on the node
+  means: No federated credential or identity binding matches, the issuer's keys are out of reach, or the node has no
+    such identity for pods
   do: Wait a few minutes after creating one. The message has the issuer, subject and audience to register, and
     `explain` the command.
   link: token
@@ -128,8 +139,33 @@ IdentityNotReady:
         az identity federated-credential create --identity-name IDENTITY --resource-group GROUP
         --name $federationName --issuer $issuer --subject $subject --audiences $audience
     - Or, for an app registration: az ad app federated-credential create --id $client --parameters $federationJson
+    SubjectCaseDiffers:
+    - *findIdentity
+    - See which credential it is: az identity federated-credential list --identity-name IDENTITY --resource-group GROUP
+        -o table
+    - Give that one the exact subject: az identity federated-credential update --identity-name IDENTITY
+        --resource-group GROUP --name NAME --issuer $issuer --subject $subject --audiences $audience
     IssuerUnreachable:
-    - On AKS, turn the public issuer on: az aks update --resource-group GROUP --name CLUSTER --enable-oidc-issuer
+    - "From outside the cluster's network, check that this answers, and so does its jwks_uri": curl -fsS $discoveryUrl
+    - On AKS, turn the public issuer on, which restarts the API server and cannot be undone:
+        az aks update --resource-group GROUP --name CLUSTER --enable-oidc-issuer
+    IssuerKeyUnknown:
+    - Print the cluster's present keys: kubectl get --raw /openid/v1/jwks
+    - Add them to the file at the jwks_uri that this shows, and keep the keys that are there: curl -fsS $discoveryUrl
+    IdentityBindingRefused:
+    - &listBindings
+      See which identities are bound to the cluster: az aks identity-binding list --resource-group GROUP
+        --cluster-name CLUSTER -o table
+    - &bind
+      If this one is not, bind it: az aks identity-binding create --resource-group GROUP --cluster-name CLUSTER
+        --name $bindingName --managed-identity-resource-id "$(az identity list --query $clientIdQuery -o tsv)"
+    - As an administrator, let the service account use it: echo $bindingRoles | kubectl create -f -
+    TokenProxyUnreachable: [*listBindings, *bind]
+    MetadataUnreachable:
+    - With the extension aks-preview, this prints None if AKS keeps pods from the service:
+        az aks show --resource-group GROUP --name CLUSTER --query networkProfile.podLinkLocalAccess -o tsv
+    - Look for a policy that does: kubectl get networkpolicies -A
+    - Use workloadIdentity or identityBinding, which do not need it: $EditVault
     IdentityNotOnNode:
     - *findIdentity
     - Assign it to the node pool: az vmss identity assign --resource-group NODE_GROUP --name SCALE_SET
@@ -150,22 +186,37 @@ AccessDenied:
   - Grant the other role too: az role assignment create --assignee $client --role $secondRole
       --scope "$(az keyvault show --name $azureName --query id -o tsv)"
     unless: [code=AccessDenied, code=ForbiddenByPolicy]
-  - If the vault uses access policies, set one; this replaces the identity's permissions of that kind:
-      az keyvault set-policy --name $azureName --spn $client $permissionsFlag $Permissions
+  - If the vault uses access policies, add to the identity's:
+      az keyvault set-policy --name $azureName --spn $client $permissionsFlag $Permissions $PresentPermissions
     unless: [code=ForbiddenByRbac]
   causes:
     RoleMissing: *grantRole
 
 FirewallBlocked:
-  means: The vault's network rules
-  do: Allow the cluster's outbound address, or fix the private endpoint's DNS.
+  means: The vault's firewall or its network security perimeter, or public access is off
+  do: Allow the cluster's outbound address, or [fix the private endpoint's DNS](network.md#private-endpoints).
   link: network
-  fixes:
+  fixes: &firewall
   - Allow the cluster's outbound address: az keyvault network-rule add --name $azureName --ip-address OUTBOUND_ADDRESS
-    unless: [code=ForbiddenByConnection]  # Public access is off, so no address would help.
-  - If the vault has a private endpoint, link its DNS zone to the cluster's network:
-      az network private-dns link vnet create --resource-group GROUP --zone-name $privateZone --name kvsync
-      --virtual-network NETWORK --registration-enabled false
+  # Without the policy, the link would hide other vaults that have a private endpoint elsewhere.
+  - &linkZone
+    If the vault has a private endpoint, link its DNS zone to the cluster's network:
+      az network private-dns link vnet create --resource-group GROUP --zone-name $privateZone --name LINK
+      --virtual-network NETWORK --registration-enabled false --resolution-policy NxDomainRedirect
+  causes:
+    AddressNotAllowed: *firewall
+    PublicAccessOff:
+    - &resolve
+      See what the name resolves to in the cluster:
+        kubectl run kvsync-dns --rm -i --restart=Never --image=busybox -- nslookup $server
+    - Check that a private endpoint is approved: az keyvault private-endpoint-connection list --vault-name $azureName
+        -o table
+    - *linkZone
+    OutsidePerimeter:
+    - Find the vault's perimeter and profile: az network perimeter list -o table
+    - Admit the cluster's outbound address to all that has this profile:
+        az network perimeter profile access-rule create --resource-group GROUP --perimeter-name PERIMETER
+        --profile-name PROFILE --name NEW_RULE --direction Inbound --address-prefixes '[OUTBOUND_ADDRESS/32]'
 
 Throttled:
   means: The vault has had more than 4,000 requests in 10 s, from all its clients
@@ -185,14 +236,14 @@ VaultUnreachable:
   link: network
   except: {authority: token}
   fixes: &checkRoute
-  - See what the name resolves to in the cluster:
-      kubectl run kvsync-dns --rm -i --restart=Never --image=busybox -- nslookup $server
+  - *resolve
   - Look for a policy that stops kvsync's pods from reaching it: kubectl get networkpolicies -A
   - Check that the vault exists at that URL: az keyvault show --name $azureName --query properties.vaultUri -o tsv
     unless: [authority]
   causes:
     SignInSilent: *checkRoute
-    UnknownAuthority: [Trust the CA of the proxy on the way: $Upgrade --set-file caBundle=PEM_FILE]
+    UnknownAuthority:
+    - Trust the CA of the proxy on the way, in one file with any that caBundle has now: $Upgrade --set-file caBundle=PEM_FILE
 
 ObjectNotFound:
   means: No such object or version
@@ -223,11 +274,13 @@ ObjectDisabled:
   fixes:
   - If the disabled version is the delivered one, $deliveredVersion, return to the one before: kvsync rollback $Resource
   - Or always take the newest version that is enabled, with objectVersion active: $UseActive
-  - Enable it: az keyvault $objectType set-attributes $ObjectFlags --version $version --enabled true
+  - If it was disabled by mistake, enable it: az keyvault $objectType set-attributes $ObjectFlags --version $version --enabled true
   - {"If it was disabled by mistake, enable it": az keyvault $objectType set-attributes $ObjectFlags --enabled true,
     unless: [version]}
   - *list
   causes:
+    CertificatePending:
+    - Wait, or see what its issuer is waiting for: az keyvault certificate pending show $ObjectFlags
     NoActiveVersion:
     - Add a version: $StoreObject
     - &versions
@@ -307,7 +360,7 @@ TargetConflict:
     NameTaken: [*otherName]
     PushLoop: [*otherName]
     SecretUnchangeable:
-    - Have the Secret made again; pods cannot start for the moment that it is gone:
+    - Have the Secret made again, without the keys that others wrote; pods cannot start while it is gone:
         kubectl delete $targetType $target -n $namespace
 
 TargetRejected:

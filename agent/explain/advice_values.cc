@@ -78,6 +78,7 @@ void AddClusterValues(const Report& report, AdviceValues& values) {
   words["logAdvice"] = ReadLog(report.node).advice;
   commands["ReadLog"] = ReadLog(report.node).command;
   commands["Upgrade"] = "helm upgrade RELEASE CHART -n KVSYNC_NAMESPACE --reuse-values";
+  commands["SaveValues"] = "helm get values RELEASE -n KVSYNC_NAMESPACE -o yaml > VALUES_FILE";
   commands["EditPod"] = Shell("kubectl edit WORKLOAD -n {}", report.ns);
   // A FlexVolume's options are part of its pod.
   commands["Edit"] =
@@ -160,14 +161,18 @@ void AddAzureValues(const Report& report, AdviceValues& values) {
   const std::string login = report.cause == causes::kSignInSilent.id ? "" : PartOf(authority, "//([^:/]+)");
   words["server"] = OrElse(authority.empty() ? host : login, "HOST");
   words["client"] = OrElse(report.ClientId(), "CLIENT_ID");
-  words["clientQuery"] = fmt::format("[?clientId=='{}'].[name,resourceGroup]", words["client"]);
+
   const std::string& role = words["role"] =
       OrElse(report.Fact("writerRole"), OrElse(report.Fact("role"), "Key Vault Secrets User").c_str());
   const bool of_keys = role.ends_with("Reader") || role.ends_with("Crypto Officer");
   const bool of_certificates = role.starts_with("Key Vault Certificate");
-  words["permissionsFlag"] = of_keys           ? "--key-permissions"
-                             : of_certificates ? "--certificate-permissions"
-                                               : "--secret-permissions";
+  const std::string kind = of_keys ? "key" : of_certificates ? "certificate" : "secret";
+  words["permissionsFlag"] = fmt::format("--{}-permissions", kind);
+  // The command replaces the list, so it is given what is there too.
+  commands["PresentPermissions"] = Shell(
+      R"sh($(az keyvault show --name {} -o tsv --query "properties.accessPolicies[?objectId=='$(az ad sp show --id {})sh"
+      R"sh( --query id -o tsv)'].permissions.{}s[]"))sh",
+      words["azureName"], words["client"], kind);
   commands["Permissions"] = !role.ends_with("Officer")   ? "get list"
                             : of_keys || of_certificates ? "get list import update"
                                                          : "get list set";
@@ -181,16 +186,6 @@ void AddAzureValues(const Report& report, AdviceValues& values) {
     commands["StoreObject"] =
         Shell("az keyvault {} {} ", type, verb) + flags + (type == "key" ? "" : " --file FILE");
   }
-  if (const std::string subject = report.Fact("subject"); !subject.empty()) {
-    // Azure takes 3 to 120 letters, digits, "-" and "_".
-    std::string account = PartOf(subject, "^system:serviceaccount(:[-a-z0-9]+:[-a-z0-9]+)");
-    std::ranges::replace(account, ':', '-');
-    words["federationName"] = fmt::format("kvsync{:.114}", account);
-    words["federationJson"] = ToJson(Value::Object({{"name", words["federationName"]},
-                                                    {"issuer", report.Fact("issuer")},
-                                                    {"subject", subject},
-                                                    {"audiences", Value::Array({report.Fact("audience")})}}));
-  }
 }
 
 }  // namespace
@@ -199,6 +194,7 @@ AdviceValues ValuesFor(Cluster& cluster, const Report& report) {
   AdviceValues values{report.facts.AsMap()};
   AddClusterValues(report, values);
   AddAzureValues(report, values);
+  AddIdentityValues(report, values);
   AddRotationValues(report, values);
   if (report.cause == causes::kResourceMissing.id) {
     values.words["nearest"] = cluster.NearestTo(report.type, report.name);

@@ -21,7 +21,7 @@ std::shared_ptr<Vault> Cache::VaultFor(const api::Source& source) {
   if (!vault) {
     vault = std::make_shared<Vault>(
         loop_, client_, source.host,
-        Budget::Limits{options_.budget, options_.poll_budget, options_.max_in_flight});
+        Budget::Limits{options_.budget, options_.poll_budget, options_.max_in_flight}, surprises_);
     forget_.Fire(Budget::kWindow);
   }
   return vault;

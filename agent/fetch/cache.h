@@ -36,6 +36,9 @@ class Cache {
   // again, at most once a second. A tenant's hint counts only if its own identity has read from the vault.
   void Notice(const api::Source& from, bool from_admin, const std::string& name, const std::string& version);
 
+  // A listener must only schedule work.
+  Surprises& surprises() { return surprises_; }
+
   identity::Sessions& sessions() const { return sessions_; }
   Loop& loop() const { return loop_; }
   const Options& options() const { return options_; }
@@ -51,6 +54,7 @@ class Cache {
   azure::VaultClient& client_;
   const Options options_;
   const double jitter_;
+  Surprises surprises_;
   std::map<std::pair<std::string, std::string>, std::weak_ptr<Health>> healths_;  // by origin and proof
   // A vault outlasts its readers, or those that read once would each get a new budget.
   std::map<std::string, std::shared_ptr<Vault>> vaults_;

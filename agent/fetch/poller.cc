@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "azure/reply.h"
 #include "base/backoff.h"
 #include "base/log.h"
 
@@ -248,6 +249,8 @@ void Poller::OnRead(Slot& slot, azure::Read read) {
   if (slot.arrived == now) slot.created_by = std::min(now, now - age(slot.object->created) + 1s);
   // With no time of its last change, a list cannot show the next.
   slot.settles = std::max(slot.settles, now + kSettlingTime - (updated == 0 ? 0s : age(updated)));
+  if (slot.MayRotate() && slot.discovery == Slot::Discovery::kPoll && slot.arrived == now)
+    vault_->surprises.Notify(*source_, *slot.object);
   OnSuccess(slot, slot.object != before);
 }
 
@@ -336,7 +339,7 @@ void Poller::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
   slot.blamed_on_token = false;
   const Duration wait = error->reason == Reason::kThrottled
                             ? std::max<Duration>(vault_->budget.paused_until() - now, 1s)
-                            : Backoff(slot.failures, 2s, limit);
+                            : Backoff(slot.failures, 2s, azure::LongestBackoff(*error, limit));
   Schedule(slot, now + std::max(wait, error->retry_after));
 
   // One lost poll is not worth a status change, as long as the next attempt comes soon and works.

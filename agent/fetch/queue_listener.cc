@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "azure/reply.h"
 #include "base/backoff.h"
 
 namespace kvsync::fetch {
@@ -127,7 +128,8 @@ void QueueListener::EndRound(Result<> result) {
   if (!result) {
     if (result.error().reason == Reason::kCredentialRejected) session_->Refused(token_);
     quiet_until_ = loop_.Now() + std::min<Duration>(result.error().retry_after, 10min);
-    next = std::max(quiet_until_, loop_.Now() + Backoff(failures_, 1s, 30s));
+    next = std::max(quiet_until_,
+                    loop_.Now() + Backoff(failures_, 1s, azure::LongestBackoff(result.error(), 30s)));
   }
   next_round_.FireAt(std::max(next, paid_until_));
   for (Handle& request : requests_) request.Cancel();

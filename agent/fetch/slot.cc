@@ -1,4 +1,5 @@
 #include "fetch/slot.h"
+#include "base/causes.h"
 
 namespace kvsync::fetch {
 
@@ -11,6 +12,8 @@ Slot::Extras& Slot::MutableExtras() {
   if (!rare) rare = std::make_unique<Extras>();
   return *rare;
 }
+
+bool Slot::IsBeingIssued() const { return error && error->cause() == causes::kCertificatePending.id; }
 
 bool Slot::Accept(azure::Read fresh, TimePoint sent, TimePoint now) {
   const api::VaultObject& read = *fresh.object;

@@ -79,6 +79,7 @@ struct Slot {
   bool MayRotate() const { return !IsList() && id().version.empty(); }
   bool FailedWith(Reason reason) const { return error && error->reason == reason; }
   bool IsMissing() const { return FailedWith(Reason::kObjectNotFound); }
+  bool IsBeingIssued() const;
   bool IsGone() const { return IsMissing() || FailedWith(Reason::kObjectDisabled); }
   TimePoint gone_since() const { return extras().gone_since; }
   bool HasValue() const { return object || listing(); }

@@ -75,6 +75,7 @@ bool IsRefusal(const Error& error) {
                                  Reason::kCredentialNotFound, Reason::kCredentialRejected,
                                  Reason::kIdentityNotReady,   Reason::kAccessDenied,
                                  Reason::kFirewallBlocked,    Reason::kObjectDisabled};
+  if (error.cause() == causes::kCertificatePending.id) return false;
   return error.next != Next::kRetry && std::ranges::count(kRefusals, error.reason) > 0;
 }
 
@@ -279,7 +280,13 @@ bool Subscription::Usable(const Slot& slot, size_t index, Draft& draft) const {
 void Subscription::GatherNamed(size_t index, Draft& draft) {
   Slot* slot = joined_[index].slot;
   if (slot == nullptr || !Answered(*joined_[index].poller, *slot, draft)) return;
-  if (plan_.spec->entries[index].optional && slot->IsMissing() && !IsHeld(index, *slot)) return;
+  const api::Entry& entry = plan_.spec->entries[index];
+  // While a certificate is renewed, the key that was delivered stays.
+  const bool unborn =
+      slot->IsBeingIssued() && entry.track == api::Track::kLatest && slot->newest_created == 0 &&
+      (draft.delivered == nullptr || api::FindDelivered(*draft.delivered, plan_.access[index].source->host,
+                                                        slot->id().type, slot->id().name) == nullptr);
+  if (entry.optional && (slot->IsMissing() || unborn) && !IsHeld(index, *slot)) return;
   Take(index, *slot, draft);
 }
 

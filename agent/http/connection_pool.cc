@@ -15,6 +15,9 @@ constexpr Duration kPromptReply = std::chrono::milliseconds(250);
 // A handshake that takes longer is waiting for the network, and costs no CPU meanwhile.
 constexpr Duration kPromptHandshake = std::chrono::milliseconds(50);
 
+// A connection that leads to the wrong place serves this much longer, or each refusal would cost a handshake.
+constexpr Duration kMisdirectedTime = std::chrono::seconds(2);
+
 std::string KeyOf(const Route& route) {
   return fmt::format("{} {} {}", route.url.server.ToString(), route.url.tls, route.proxy.has_value());
 }
@@ -98,6 +101,7 @@ void ConnectionPool::Grant(Origin& origin, bool reuse) {
   if (reuse) {
     // The most recently used, so that a surplus expires.
     connection = std::move(origin.idle.back().connection);
+    reservation.retires_ = origin.idle.back().retires;
     origin.idle.pop_back();
   } else {
     ++open_;
@@ -118,6 +122,11 @@ bool ConnectionPool::Evict(const Origin* wanting) {
   if (victim == nullptr) return false;
   Close(*victim, victim->idle.begin());
   return true;
+}
+
+void ConnectionPool::SetExpiry(Origin& origin, std::list<Idle>::iterator idle) {
+  idle->expiry = loop_.After(std::min(idle->since + kIdleTime, idle->retires) - loop_.Now(),
+                             [this, &origin, idle] { Close(origin, idle); });
 }
 
 void ConnectionPool::Close(Origin& origin, std::list<Idle>::iterator idle) {
@@ -172,11 +181,19 @@ void ConnectionPool::Reservation::OnReply(std::unique_ptr<Connection> reusable) 
   const TimePoint now = pool_.loop_.Now();
   origin_.quiet_since = now;
   origin_.slow = now - since_ >= kPromptReply;
-  if (!reusable || origin_.idle.size() >= kMaxIdlePerOrigin + origin_.waiting.size()) return;
+  if (!reusable || now >= retires_ || origin_.idle.size() >= kMaxIdlePerOrigin + origin_.waiting.size())
+    return;
   ++pool_.open_;
-  const auto idle = origin_.idle.insert(origin_.idle.end(), {std::move(reusable), now});
-  idle->expiry =
-      pool_.loop_.After(kIdleTime, [&pool = pool_, &origin = origin_, idle] { pool.Close(origin, idle); });
+  pool_.SetExpiry(origin_, origin_.idle.insert(origin_.idle.end(), {std::move(reusable), now, retires_}));
+}
+
+void ConnectionPool::Reservation::OnMisdirected() {
+  const TimePoint end = pool_.loop_.Now() + kMisdirectedTime;
+  for (Reservation* busy : origin_.busy) busy->retires_ = std::min(busy->retires_, end);
+  for (auto idle = origin_.idle.begin(); idle != origin_.idle.end(); ++idle) {
+    idle->retires = std::min(idle->retires, end);
+    pool_.SetExpiry(origin_, idle);
+  }
 }
 
 void ConnectionPool::Reservation::OnTimeout() {

@@ -30,6 +30,7 @@ class ConnectionPool {
   struct Idle {
     std::unique_ptr<Connection> connection;
     TimePoint since;
+    TimePoint retires;
     Handle expiry;
   };
 
@@ -59,6 +60,7 @@ class ConnectionPool {
   void Grant(Origin& origin, bool reuse);
   // Closes the longest idle connection that `wanting` may take, or with null any. False if there is none.
   bool Evict(const Origin* wanting);
+  void SetExpiry(Origin& origin, std::list<Idle>::iterator idle);
   void Close(Origin& origin, std::list<Idle>::iterator idle);
   void ForgetIfUnused(const Origin& origin);
   void AdvanceClock();
@@ -99,6 +101,8 @@ class ConnectionPool::Reservation {
   void OnReply(std::unique_ptr<Connection> reusable);
   // Closes the origin's idle connections, which whatever silenced this one has probably cut too.
   void OnTimeout();
+  // Has all of the origin's connections closed in a moment, however busy. Call it before OnReply.
+  void OnMisdirected();
 
  private:
   friend class ConnectionPool;
@@ -110,6 +114,7 @@ class ConnectionPool::Reservation {
   const OnTurn on_turn_;
   std::list<Reservation*>::iterator position_;
   TimePoint since_;
+  TimePoint retires_ = TimePoint::max();  // from when its connection takes no new request
   bool waiting_ = true;
   bool dialed_ = false;
 };

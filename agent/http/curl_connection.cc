@@ -9,7 +9,6 @@
 
 #include <array>
 #include <cerrno>
-#include <system_error>
 
 #include "http/connection.h"
 #include "http/curl_headers.h"
@@ -180,11 +179,6 @@ class CurlConnection final : public Connection {
   static size_t OnBody(const char* data, size_t, size_t size, CurlConnection* self) {
     const Transfer& transfer = self->transfer_;
     return transfer.has_head && transfer.exchange->Append(data, size) ? size : CURL_WRITEFUNC_ERROR;
-  }
-
-  static Fault ConnectFault(int error) {
-    if (error == ECONNREFUSED || error == EHOSTUNREACH) return {Cause::kRefused};
-    return {Cause::kNoConnection, std::generic_category().message(error)};
   }
 
   // The library's own text can quote the reply, so none of it is passed on but OpenSSL's fixed reasons.

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <cerrno>
+#include <system_error>
 #include "base/causes.h"
 #include "base/text.h"
 
@@ -37,6 +39,11 @@ static_assert(kWordings.size() == static_cast<size_t>(Cause::kInternal) + 1);
 
 }  // namespace
 
+Fault ConnectFault(int error) {
+  if (error == ECONNREFUSED || error == EHOSTUNREACH) return {Cause::kRefused};
+  return {Cause::kNoConnection, std::generic_category().message(error)};
+}
+
 Error Explain(const Fault& fault, const Route& route) {
   const std::string addresses = route.addresses.empty() ? "no address" : Join(route.addresses, ", ");
   const std::string way =
@@ -44,8 +51,10 @@ Error Explain(const Fault& fault, const Route& route) {
                   : fmt::format("{}; no proxy", addresses);
   const auto [what, advice] = kWordings[static_cast<size_t>(fault.cause)];
   const std::string detail = fault.detail.empty() ? "" : fmt::format(" ({})", fault.detail);
-  const std::string problem =
-      fmt::format("{} ({}): {}{}; {}", route.url.Authority(), way, what, detail, advice);
+  const bool may_be_plain = fault.at_proxy && fault.cause == Cause::kHandshake;
+  const std::string problem = fmt::format(
+      "{} ({}): {}{}{}; {}", route.url.Authority(), way, fault.at_proxy ? "at the proxy itself, " : "", what,
+      detail, may_be_plain ? "if the proxy speaks plain HTTP, start its address with http://" : advice);
   if (fault.cause == Cause::kUnknownAuthority) return ErrorOf<causes::kUnknownAuthority>(problem);
   return {Reason::kVaultUnreachable, Next::kRetry, problem};
 }

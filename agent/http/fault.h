@@ -34,8 +34,12 @@ enum class Cause : uint8_t {
 // Why a request got no reply.
 struct Fault {
   Cause cause;
-  std::string detail;  // must be the same for each retry
+  std::string detail;     // must be the same for each retry
+  bool at_proxy = false;  // it lies in the TLS of an https:// proxy, and not in the server's
 };
+
+// For a connect that failed with this errno.
+Fault ConnectFault(int error);
 
 // The way to a server.
 struct Route {

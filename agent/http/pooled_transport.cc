@@ -1,6 +1,8 @@
+#include "base/text.h"
 #include "http/connection.h"
 #include "http/connection_pool.h"
 #include "http/proxy.h"
+#include "http/proxy_relay.h"
 #include "http/transport.h"
 
 namespace kvsync::http {
@@ -10,6 +12,7 @@ namespace {
 struct Network {
   Loop& loop;
   TlsSettings tls;
+  Result<std::unique_ptr<ProxyRelay>> relay;  // null unless a proxy has TLS
   std::unique_ptr<Dialer> dialer;
   Resolver resolver;
   ConnectionPool pool;
@@ -19,13 +22,20 @@ struct Network {
 // state.
 class PostedConnection final : public Connection {
  public:
-  PostedConnection(Network& network, const Route& route, const std::string& address)
-      : dialer_(*network.dialer), real_(dialer_.Dial(network.tls, route, address)) {}
+  PostedConnection(Network& network, Route route, std::string address) : dialer_(*network.dialer) {
+    if (route.proxy && route.proxy->tls) {
+      tunnel_ = (*network.relay)->Open(route.proxy->server, address);
+      route.proxy->server = tunnel_->entrance();
+      address = route.proxy->server.host;
+    }
+    real_ = dialer_.Dial(network.tls, route, address);
+  }
   ~PostedConnection() override {
     dialer_.Post([real = std::move(real_)]() mutable { std::exchange(real, nullptr)->Close(); });
   }
 
   void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
+    if (tunnel_ && !std::exchange(used_, true) && !tunnel_->Start(exchange)) return;
     // Without on_data, whose captures belong to the engine thread.
     Request message{.method = request.method,
                     .headers = request.headers,
@@ -39,6 +49,8 @@ class PostedConnection final : public Connection {
 
  private:
   Dialer& dialer_;
+  std::unique_ptr<ProxyRelay::Tunnel> tunnel_;  // to an https:// proxy
+  bool used_ = false;
   std::shared_ptr<Connection> real_;
 };
 
@@ -135,6 +147,8 @@ class Call : public std::enable_shared_from_this<Call> {
     if (!update.streamed.empty()) request_.on_data(update.streamed.Reveal());
     if (!exchange_ || !update.ended) return;
     if (update.fault) return Recover(*update.fault);
+    if (request_.is_misdirected != nullptr && request_.is_misdirected(update.response))
+      reservation_->OnMisdirected();
     reservation_->OnReply(update.reusable ? std::move(connection_) : nullptr);
     Finish(std::move(update.response));
   }
@@ -169,25 +183,46 @@ class Call : public std::enable_shared_from_this<Call> {
   Handle deadline_;
 };
 
+// A proxy is shown no client certificate, and has to prove its own name.
+Result<std::unique_ptr<ProxyRelay>> MakeRelay(const ProxyRules& rules, const std::string& roots_pem) {
+  if (!rules.uses_tls()) return nullptr;
+  const Result<TlsSettings> tls = TlsSettings::Load({.roots_pem = std::string(Trim(roots_pem))});
+  if (tls) return std::make_unique<ProxyRelay>(*tls);
+  return Fail(Reason::kVaultUnreachable, Next::kRetry, "cannot check the proxy's certificate: {}",
+              tls.error().message());
+}
+
 class PooledTransport final : public Transport {
  public:
-  PooledTransport(Loop& loop, TlsSettings tls, ProxyRules proxies, Lookup lookup, ConnectionLimits limits)
-      : proxies_(std::move(proxies)),
-        network_{loop, std::move(tls), Dialer::Create(), Resolver(loop, std::move(lookup)),
+  PooledTransport(Loop& loop, TlsSettings tls, const ProxyOptions& proxy, const std::string& proxy_roots,
+                  Lookup lookup, ConnectionLimits limits)
+      : proxies_(proxy),
+        network_{loop,
+                 std::move(tls),
+                 MakeRelay(proxies_, proxy_roots),
+                 Dialer::Create(),
+                 Resolver(loop, std::move(lookup)),
                  ConnectionPool(loop, limits, [this](Task done) {
                    return AfterNetworkTurn(network_.loop, *network_.dialer, std::move(done));
                  })} {}
 
   Handle Send(Request request, Callback<Response> done) override {
-    const Result<Url> url = CheckRequest(request);
-    if (!url) return network_.loop.Finish(std::move(done), Failure(url.error()));
-    Route route{*url, request.bypass_proxy ? std::nullopt : proxies_.For(*url)};
-    auto call = std::make_shared<Call>(network_, std::move(request), std::move(route), std::move(done));
+    Result<Route> route = RouteFor(request);
+    if (!route) return network_.loop.Finish(std::move(done), Failure(route.error()));
+    auto call = std::make_shared<Call>(network_, std::move(request), std::move(*route), std::move(done));
     call->Start();
     return Handle([call] { call->Stop(); });
   }
 
  private:
+  Result<Route> RouteFor(const Request& request) const {
+    const Url url = KVSYNC_UNWRAP(CheckRequest(request));
+    if (request.bypass_proxy) return Route{url};
+    const std::optional<Proxy> proxy = KVSYNC_UNWRAP(Within(url.Authority(), proxies_.For(url)));
+    if (proxy && proxy->tls && !network_.relay) return Failure(network_.relay.error());
+    return Route{url, proxy};
+  }
+
   ProxyRules proxies_;
   Network network_;
 };
@@ -197,9 +232,8 @@ class PooledTransport final : public Transport {
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
                                                  ConnectionLimits limits, Lookup lookup) {
   TlsSettings settings = KVSYNC_UNWRAP(TlsSettings::Load(tls));
-  ProxyRules proxies = KVSYNC_UNWRAP(ProxyRules::Parse(proxy));
-  return std::make_unique<PooledTransport>(loop, std::move(settings), std::move(proxies), std::move(lookup),
-                                           limits);
+  return std::make_unique<PooledTransport>(loop, std::move(settings), proxy,
+                                           tls.roots_pem + "\n" + proxy.roots_pem, std::move(lookup), limits);
 }
 
 }  // namespace kvsync::http

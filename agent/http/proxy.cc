@@ -27,14 +27,18 @@ SecretBytes PercentDecode(std::string_view text) {
 Result<std::optional<Proxy>> ParseProxy(std::string_view variable, std::string_view text) {
   text = Trim(text);
   if (text.empty()) return std::nullopt;
+  const auto unusable = [variable](std::string_view problem) {
+    return Fail(Reason::kVaultUnreachable, Next::kRetry,
+                "{} {}; write it as http://HOST:PORT or https://HOST:PORT, or add the host to NO_PROXY",
+                variable, problem);
+  };
+  Proxy proxy;
   if (const size_t end = text.find("://"); end != kNone) {
-    if (Lower(text.substr(0, end)) != "http") {
-      return InvalidSpec("{} must start with http://, since TLS and SOCKS proxies are not supported",
-                         variable);
-    }
+    const std::string scheme = Lower(text.substr(0, end));
+    proxy.tls = scheme == "https";
+    if (!proxy.tls && scheme != "http") return unusable("has an unknown scheme, and SOCKS is not supported");
     text.remove_prefix(end + 3);
   }
-  Proxy proxy;
   if (const size_t at = text.rfind('@'); at != kNone) {
     const std::string_view credentials = text.substr(0, at);
     const size_t colon = credentials.find(':');
@@ -43,8 +47,9 @@ Result<std::optional<Proxy>> ParseProxy(std::string_view variable, std::string_v
     text.remove_prefix(at + 1);
   }
   const std::optional<HostPort> server = HostPort::Parse(text.substr(0, text.find('/')));
-  if (!server) return InvalidSpec("{} is not a proxy address: write it as http://HOST:PORT", variable);
-  proxy.server = {server->host, server->port == 0 ? uint16_t{80} : server->port};
+  if (!server) return unusable("is not a proxy address");
+  const uint16_t usual_port = proxy.tls ? 443 : 80;
+  proxy.server = {server->host, server->port == 0 ? usual_port : server->port};
   return proxy;
 }
 
@@ -88,21 +93,26 @@ ProxyOptions ProxyOptions::FromEnvironment() {
   return {EnvInEitherCase("HTTPS_PROXY"), EnvInEitherCase("HTTP_PROXY"), EnvInEitherCase("NO_PROXY")};
 }
 
-Result<ProxyRules> ProxyRules::Parse(const ProxyOptions& options) {
-  ProxyRules rules;
-  rules.https_ = KVSYNC_UNWRAP(ParseProxy("HTTPS_PROXY", options.https_proxy));
-  rules.http_ = KVSYNC_UNWRAP(ParseProxy("HTTP_PROXY", options.http_proxy));
-  rules.exemptions_ = Lower(options.no_proxy);
+ProxyRules::ProxyRules(const ProxyOptions& options)
+    : https_(ParseProxy("HTTPS_PROXY", options.https_proxy)),
+      http_(ParseProxy("HTTP_PROXY", options.http_proxy)),
+      exemptions_(Lower(options.no_proxy)) {
   std::ranges::replace_if(
-      rules.exemptions_, [](unsigned char c) { return std::isspace(c) != 0; }, ',');
-  return rules;
+      exemptions_, [](unsigned char c) { return std::isspace(c) != 0; }, ',');
 }
 
-std::optional<Proxy> ProxyRules::For(const Url& url) const {
-  const std::optional<Proxy>& proxy = url.tls ? https_ : http_;
+Result<std::optional<Proxy>> ProxyRules::For(const Url& url) const {
+  const Result<std::optional<Proxy>>& proxy = url.tls ? https_ : http_;
   const auto exempts = [&url](std::string_view entry) { return Exempts(entry, url.server); };
-  if (!proxy || std::ranges::any_of(Split(exemptions_, ','), exempts)) return std::nullopt;
+  if ((proxy && !*proxy) || std::ranges::any_of(Split(exemptions_, ','), exempts)) return std::nullopt;
   return proxy;
+}
+
+bool ProxyRules::uses_tls() const {
+  const auto tls = [](const Result<std::optional<Proxy>>& proxy) {
+    return proxy && proxy->value_or(Proxy()).tls;
+  };
+  return tls(https_) || tls(http_);
 }
 
 }  // namespace kvsync::http

@@ -14,19 +14,23 @@ struct Proxy {
   HostPort server;  // the only part that a message may show
   SecretBytes user;
   SecretBytes password;
+  bool tls = false;
 };
 
 // Chooses the proxy for each URL.
 class ProxyRules {
  public:
-  // An address is [http://][user:password@]host[:port]. Errors name the variable and never quote it.
-  static Result<ProxyRules> Parse(const ProxyOptions& options);
+  // An address is [http[s]://][user:password@]host[:port].
+  explicit ProxyRules(const ProxyOptions& options);
 
-  std::optional<Proxy> For(const Url& url) const;
+  // Fails only if this URL needs a proxy whose address is unusable. Errors name the variable and never quote
+  // it.
+  Result<std::optional<Proxy>> For(const Url& url) const;
+  bool uses_tls() const;
 
  private:
-  std::optional<Proxy> https_;
-  std::optional<Proxy> http_;
+  Result<std::optional<Proxy>> https_;
+  Result<std::optional<Proxy>> http_;
   std::string exemptions_;  // NO_PROXY in lower case, separated by commas
 };
 

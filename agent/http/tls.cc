@@ -61,6 +61,20 @@ Fault AlertFault(int alert) {
   }
 }
 
+std::vector<std::string> DnsNames(const X509& certificate) {
+  const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> listed(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),
+      GENERAL_NAMES_free);
+  std::vector<std::string> names;
+  for (int i = 0; i < sk_GENERAL_NAME_num(listed.get()); ++i) {
+    const GENERAL_NAME& name = *sk_GENERAL_NAME_value(listed.get(), i);
+    if (name.type != GEN_DNS) continue;
+    names.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(name.d.dNSName)),
+                       ASN1_STRING_length(name.d.dNSName));
+  }
+  return names;
+}
+
 // Asio keeps its own data in a context's first slot.
 int SessionSlot() {
   static const int kSlot = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
@@ -70,7 +84,7 @@ int SessionSlot() {
 }  // namespace
 
 Result<TlsSettings> TlsSettings::Load(const TlsOptions& options) {
-  TlsSettings settings{.server_name = options.server_name};
+  TlsSettings settings{.server_name = options.server_name, .on_server_names = options.on_server_names};
   if (!options.skip_verification) {
     settings.trust = KVSYNC_UNWRAP(TrustStore::Load(options));
   }
@@ -92,9 +106,13 @@ struct TlsSession::Callbacks {
     const int named = AddressBytes(name) ? X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str())
                                          : X509_VERIFY_PARAM_set1_host(rules, name.data(), name.size());
     // To OpenSSL, an empty name means that any will do.
-    if (!name.empty() && named == 1 && session.settings_.trust->Verify(check)) return 1;
-    session.fault_ = VerificationFault(check, name);
-    return 0;
+    const TlsSettings& settings = session.settings_;
+    if (name.empty() || named != 1 || !settings.trust->Verify(check)) {
+      session.fault_ = VerificationFault(check, name);
+      return 0;
+    }
+    if (settings.on_server_names) settings.on_server_names(DnsNames(*X509_STORE_CTX_get0_cert(check)));
+    return 1;
   }
 
   static void OnEvent(const SSL* ssl, int event, int value) {

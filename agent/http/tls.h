@@ -20,6 +20,7 @@ struct TlsSettings {
   Certificates client_chain;
   std::shared_ptr<EVP_PKEY> client_key;
   std::string server_name;
+  std::function<void(std::vector<std::string>)> on_server_names;
 };
 
 // Takes one connection's TLS decisions away from the HTTP library, and learns why a handshake failed.

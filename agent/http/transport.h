@@ -13,6 +13,8 @@
 
 namespace kvsync::http {
 
+struct Response;
+
 struct Request {
   std::string method = "GET";
   std::string url;  // absolute, with its path and query already percent-encoded
@@ -34,6 +36,9 @@ struct Request {
   Duration max_idle = Duration::max();
   // Whether it does no harm if the server carries it out twice.
   bool repeatable = true;
+  // Says whether a reply is one that the host's right address would not give. The host's connections are then
+  // soon replaced, so that its name is looked up again, by us or by the proxy.
+  bool (*is_misdirected)(const Response&) = nullptr;
 };
 
 struct Response {
@@ -63,6 +68,8 @@ struct TlsOptions {
   SecretBytes client_key_pem;
   std::string server_name;  // expected in the certificate instead of the URL's host
   bool skip_verification = false;
+  // Hears the DNS names of each certificate that passes, on a thread other than the engine's.
+  std::function<void(std::vector<std::string>)> on_server_names;
 };
 
 struct ProxyOptions {
@@ -72,6 +79,8 @@ struct ProxyOptions {
   std::string https_proxy;
   std::string http_proxy;
   std::string no_proxy;
+  std::string
+      roots_pem;  // trusted for an https:// proxy, as well as the system's roots and the transport's own
 };
 
 // For all of a transport's servers together. ConnectionPool says how they are shared.
@@ -88,8 +97,8 @@ Addresses SystemLookup(const std::string& host);
 // Call once at the top of main, before any thread starts.
 void InitializeTransports();
 
-// Fails if a certificate, key or proxy address cannot be read. Drop every Handle before the transport, and
-// the transport before the loop.
+// Fails if a certificate or key cannot be read. A fault in the proxy settings fails only the requests that
+// need that proxy. Drop every Handle before the transport, and the transport before the loop.
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
                                                  ConnectionLimits limits = {}, Lookup lookup = SystemLookup);
 

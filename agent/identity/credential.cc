@@ -42,7 +42,7 @@ Result<> ReadAccount(const api::Reference& ref, const Value& account, const plan
   identity.service_account = ref;
   KVSYNC_TRY(complete(identity.client_id, "clientId", "azure.workload.identity/client-id", ""));
   return complete(identity.tenant_id, "tenantId", "azure.workload.identity/tenant-id",
-                  policy.agent_tenant_id);
+                  policy.default_tenant_id);
 }
 
 }  // namespace
@@ -53,8 +53,13 @@ Result<> Credential::Load(const api::Auth& auth, const Referents& referents, con
       KVSYNC_UNWRAP(auth.secret_ref ? ReadKey(*auth.secret_ref, referents) : referents.pod_token);
   KVSYNC_TRY(ReadId(auth.client_id_ref, referents, identity.client_id));
   KVSYNC_TRY(ReadId(auth.tenant_id_ref, referents, identity.tenant_id));
-  if (!auth.service_account) return {};
-  return ReadAccount(*auth.service_account, referents.service_account, policy, identity);
+  if (auth.password_ref)
+    identity.password = AsPassword(KVSYNC_UNWRAP(ReadKey(*auth.password_ref, referents)));
+  if (auth.service_account)
+    return ReadAccount(*auth.service_account, referents.service_account, policy, identity);
+  if (!auth.secret_ref || !identity.tenant_id.empty()) return {};
+  identity.tenant_id = policy.default_tenant_id;
+  return identity.tenant_id.empty() ? Fail<causes::kTenantMissing>(name()) : Result<>();
 }
 
 std::optional<api::Reference> DecodeKeyRef(const api::Field& ref) {
@@ -70,8 +75,8 @@ Result<api::Auth> DecodeApplication(const api::Field& fields) {
                  .tenant_id_ref = DecodeKeyRef(fields["tenantIdRef"])};
   if (auth.client_id.empty() != auth.client_id_ref.has_value())
     return fields.Invalid("set exactly one of clientId and clientIdRef");
-  if (auth.tenant_id.empty() != auth.tenant_id_ref.has_value())
-    return fields.Invalid("set exactly one of tenantId and tenantIdRef");
+  if (!auth.tenant_id.empty() && auth.tenant_id_ref)
+    return fields.Invalid("set only one of tenantId and tenantIdRef");
   return auth;
 }
 
@@ -96,6 +101,11 @@ Result<> AdmitNodeIdentity(const api::Auth& auth, const std::string& ns, const p
 }
 
 std::string AsTyped(const SecretBytes& bytes) { return std::string(Trim(WithoutBom(bytes.Reveal()))); }
+
+SecretBytes AsPassword(const SecretBytes& bytes) {
+  const std::string_view text = WithoutBom(bytes.Reveal());
+  return SecretBytes(std::string(text.substr(0, text.find_last_not_of("\r\n") + 1)));
+}
 
 bool IsId(std::string_view text) {
   return text.size() <= 253 && api::MatchesPattern(text, "^[A-Za-z0-9][-._A-Za-z0-9]*$");

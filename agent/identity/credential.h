@@ -63,7 +63,7 @@ class Credential {
 
 std::optional<api::Reference> DecodeKeyRef(const api::Field& ref);
 
-// Decodes an application: secretRef, and each id or the reference to it.
+// Decodes an application: secretRef, and each id or the reference to it. The tenant may be left out.
 Result<api::Auth> DecodeApplication(const api::Field& fields);
 std::string DescribeApplication(const api::Auth& auth);
 
@@ -74,6 +74,8 @@ Result<> AdmitNodeIdentity(const api::Auth& auth, const std::string& ns, const p
 
 // Ids and client secrets hold no white space, but the files that Secrets are made from end in some.
 std::string AsTyped(const SecretBytes& bytes);
+// A password may end in a space, but not in the line break of its file.
+SecretBytes AsPassword(const SecretBytes& bytes);
 bool IsId(std::string_view text);
 
 }  // namespace kvsync::identity

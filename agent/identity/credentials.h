@@ -12,10 +12,11 @@ const Credential& ClientSecret();
 const Credential& ClientCertificate();
 const Credential& ManagedIdentity();
 const Credential& Agent();
+const Credential& IdentityBinding();
 
 // The credentials that spec.auth can name.
-inline constexpr std::array kCredentials{WorkloadIdentity, ClientSecret, ClientCertificate, ManagedIdentity,
-                                         Agent};
+inline constexpr std::array kCredentials{WorkloadIdentity, ClientSecret, ClientCertificate,
+                                         ManagedIdentity,  Agent,        IdentityBinding};
 
 // Only other tools' volumes can ask for these two, so each gives a whole Auth.
 api::Auth VolumeSecretAuth();

@@ -6,8 +6,7 @@
 namespace kvsync::identity {
 
 api::VaultSpec ForNamespace(api::VaultSpec spec, const std::string& ns) {
-  api::Auth& auth = spec.auth;
-  for (auto* ref : {&auth.service_account, &auth.secret_ref, &auth.client_id_ref, &auth.tenant_id_ref}) {
+  for (auto* ref : spec.auth.references()) {
     if (*ref && (*ref)->ns == "*") (*ref)->ns = ns;
   }
   return spec;
@@ -19,7 +18,7 @@ Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const p
   if (!ns.empty()) KVSYNC_TRY(auth.credential->Admit(auth, ns, policy));
   if (spec.queue && auth.IsPerNamespace())
     return InvalidSpec(R"(an event queue is read as one identity, so it cannot go with namespace: "*")");
-  for (auto* ref : {&auth.service_account, &auth.secret_ref, &auth.client_id_ref, &auth.tenant_id_ref}) {
+  for (auto* ref : auth.references()) {
     if (!*ref) continue;
     std::string& home = (*ref)->ns;
     home = !ns.empty() ? ns : !home.empty() ? home : policy.own_namespace;
@@ -60,7 +59,7 @@ std::string ProofOf(const api::Identity& identity) {
   // Errors are shared with the tokens, and must not show one holder an id that another keeps in a Secret.
   digest.Add(Lower(identity.description)).Add(Lower(identity.public_client_id));
   for (const auto& [name, value] : identity.options) digest.Add(name).Add(value);
-  return digest.Add(identity.credential->Proof(identity).Reveal()).Sha256();
+  return digest.Add(identity.credential->Proof(identity).Reveal()).Add(identity.password.Reveal()).Sha256();
 }
 
 }  // namespace kvsync::identity

@@ -1,6 +1,8 @@
 #include "identity/session.h"
 
+#include <algorithm>
 #include "base/backoff.h"
+#include "base/causes.h"
 #include "base/log.h"
 #include "base/shared.h"
 
@@ -50,9 +52,22 @@ void Session::SignIn() {
   });
 }
 
-void Session::Settle(const Result<azure::Token>& token, TimePoint asked) {
+bool Session::TakeNextAudience(Result<azure::Token>& token) {
+  std::vector<std::string>& audiences = identity_.audiences;
+  if (audiences.size() > 1 && !token && token.error().cause() == causes::kFederatedCredentialMissing.id) {
+    unmatched_.push_back(token.error());
+    std::ranges::rotate(audiences, audiences.begin() + 1);
+    if (unmatched_.size() < audiences.size()) return true;
+    token = Failure(unmatched_.front());
+  }
+  unmatched_.clear();
+  return false;
+}
+
+void Session::Settle(Result<azure::Token> token, TimePoint asked) {
   request_.Cancel();
   slot_.Cancel();
+  if (TakeNextAudience(token)) return SignIn();
   metrics_.CountTokenRequest(identity_.credential->name(),
                              token ? "success" : ReasonName(token.error().reason));
   Duration wait{};

@@ -33,12 +33,15 @@ class Session {
 
  private:
   void SignIn();
-  void Settle(const Result<azure::Token>& token, TimePoint asked);
+  void Settle(Result<azure::Token> token, TimePoint asked);
+  // If no federated credential matches, moves on to the next audience, and returns whether that has yet to be
+  // tried. When all have been, `token` becomes the first refusal.
+  bool TakeNextAudience(Result<azure::Token>& token);
 
   const azure::Context& context_;
   Loop& loop_;
   metrics::Metrics& metrics_;
-  const api::Identity identity_;
+  api::Identity identity_;  // its first audience is the one that last worked
   const std::string resource_;
   const std::shared_ptr<Window> window_;
 
@@ -48,6 +51,7 @@ class Session {
   TimePoint next_replacement_;
   Outcome outcome_;
   int failures_ = 0;
+  std::vector<Error> unmatched_;  // one for each audience that this attempt has tried
 
   Listeners<> listeners_;
   Handle timer_;

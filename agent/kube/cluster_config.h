@@ -45,6 +45,7 @@ struct ConfigSources {
   std::string kubeconfig;  // paths, separated by colons
   std::string home;
   Console console;
+  std::string proxy_roots_pem;  // as in http::ProxyOptions
 };
 
 // As kubectl chooses: the current context of KUBECONFIG, or of ~/.kube/config if that is not set; with no

@@ -13,17 +13,21 @@ bool IsLoopbackServer(const std::string& server) {
   return address->size() == 4 ? address->front() == 127 : address == http::AddressBytes("::1");
 }
 
-// A proxy's loopback is not ours, so kubectl sends such a server to none but the kubeconfig's own.
-http::ProxyOptions ProxyFor(const ClusterConfig& config) {
-  if (!config.proxy_url.empty()) return {config.proxy_url, config.proxy_url};
-  return IsLoopbackServer(config.server) ? http::ProxyOptions() : http::ProxyOptions::FromEnvironment();
-}
-
 }  // namespace
+
+// A proxy's loopback is not ours, so kubectl sends such a server to none but the kubeconfig's own.
+http::ProxyOptions ProxyFor(const ClusterConfig& config, const ConfigSources& sources) {
+  if (config.proxy_url.empty() && IsLoopbackServer(config.server)) return {};
+  http::ProxyOptions proxy = config.proxy_url.empty()
+                                 ? http::ProxyOptions::FromEnvironment()
+                                 : http::ProxyOptions{config.proxy_url, config.proxy_url};
+  proxy.roots_pem = sources.proxy_roots_pem;
+  return proxy;
+}
 
 Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources& sources) {
   const ClusterConfig config = KVSYNC_UNWRAP(LoadClusterConfig(sources));
-  const auto make_transport = [&loop, proxy = ProxyFor(config)](const http::TlsOptions& tls) {
+  const auto make_transport = [&loop, proxy = ProxyFor(config, sources)](const http::TlsOptions& tls) {
     return http::MakeTransport(loop, tls, proxy);
   };
   std::unique_ptr<http::Transport> transport =

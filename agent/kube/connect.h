@@ -11,6 +11,9 @@ struct Connection {
   bool in_pod = false;
 };
 
+// The way to the cluster's API server.
+http::ProxyOptions ProxyFor(const ClusterConfig& config, const ConfigSources& sources);
+
 // Makes a client for the cluster that LoadClusterConfig finds. Reads files, so call it before the loop runs.
 Result<Connection> Connect(Loop& loop, size_t max_in_flight,
                            const ConfigSources& sources = ConfigSources::FromEnvironment());

@@ -21,8 +21,7 @@ Awaited<api::SourcePtr> PodSigner::SourceFor(const api::VaultSpec& vault, bool s
   Result<api::SourcePtr> source = identity::ResolveSource(admitted, referents, signing_.policy);
   if (!source && auth.secret_ref && auth.secret_ref->name.empty())
     return Failure(source.error().Within("the volume's Secret in namespace " + request_.pod.ns));
-  if (source && auth.service_account) KVSYNC_TRY(PresentAccountToken((*source)->identity));
-  return source;
+  return source && auth.service_account ? PresentAccountTokens(**source) : source;
 }
 
 // The kubelet does not say what the volume's Secret is called, so it stands for whichever the spec names.
@@ -74,18 +73,22 @@ Outcome PodSigner::SupplyPodToken(const api::Cloud& cloud, identity::Referents& 
   return pod_token_->Current()->map([&referents](const SecretBytes& token) { referents.pod_token = token; });
 }
 
-Result<> PodSigner::PresentAccountToken(const api::Identity& identity) {
-  const std::string& audience = identity.cloud->token_audience;
-  const auto token = request_.account_tokens.find(audience);
-  if (token == request_.account_tokens.end()) {
+Result<api::SourcePtr> PodSigner::PresentAccountTokens(api::Source source) {
+  api::Identity& identity = source.identity;
+  const std::string first = identity.audiences.front();
+  std::erase_if(identity.audiences,
+                [this](const std::string& each) { return !request_.account_tokens.contains(each); });
+  if (identity.audiences.empty()) {
     return Fail(Reason::kNotAllowed, Next::kWait,
-                "workload identity needs the pod's own token for {}, and the kubelet sent none. Add that "
+                "signing in needs the pod's own token for {}, and the kubelet sent none. Add that "
                 "audience to the CSIDriver's tokenRequests",
-                audience);
+                first);
   }
-  presented_[audience] =
-      KVSYNC_UNWRAP(signing_.tokens.Present(identity.service_account, audience, token->second));
-  return {};
+  for (const std::string& audience : identity.audiences) {
+    presented_[audience] = KVSYNC_UNWRAP(
+        signing_.tokens.Present(identity.service_account, audience, request_.account_tokens.at(audience)));
+  }
+  return std::make_shared<const api::Source>(std::move(source));
 }
 
 }  // namespace kvsync::mount

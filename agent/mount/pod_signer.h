@@ -40,7 +40,8 @@ class PodSigner {
   Result<> SupplySecrets(const api::Auth& auth, identity::Referents& referents) const;
   Outcome SupplyAccount(api::Auth& auth, identity::Referents& referents);
   Outcome SupplyPodToken(const api::Cloud& cloud, identity::Referents& referents);
-  Result<> PresentAccountToken(const api::Identity& identity);
+  // Gives the source with only those audiences that the kubelet has sent a token for.
+  Result<api::SourcePtr> PresentAccountTokens(api::Source source);
 
   const PodSigning& signing_;
   const outputs::VolumeRequest& request_;

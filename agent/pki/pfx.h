@@ -10,6 +10,9 @@ namespace kvsync::pki {
 
 bool IsPfx(std::string_view der);
 
+// The fact that an error has if the file needs a password, and none was given.
+inline constexpr std::string_view kLockedFact = "locked";
+
 // Gives a block for every bag of a PKCS#12 file, however they are laid out. An empty password stands
 // for both the empty and the null one.
 Result<Blocks> ReadPfx(std::string_view der, std::string_view password, WorkLimit& work_limit);

@@ -75,10 +75,12 @@ class Reader {
     password_ = password_ == nullptr ? "" : nullptr;
     KVSYNC_TRY(Pay(iterations));
     if (attempt()) return {};
-    return InvalidValue(
-        "the PFX is protected by a password; store that as a secret and name it in passwordObjectName, or "
-        "import "
-        "the file as a vault certificate, which removes the password");
+    return Failure(
+        InvalidValue(
+            "the PFX is protected by a password; store that as a secret and name it in "
+            "passwordObjectName, or import the file as a vault certificate, which removes the password")
+            .value()
+            .With(kLockedFact, "true"));
   }
 
   Result<> CheckMac(PKCS12& pfx) {

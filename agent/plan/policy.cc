@@ -14,13 +14,27 @@ bool IsOneLabelBefore(std::string_view host, std::string_view suffix) {
 }  // namespace
 
 std::vector<api::Cloud> BuiltInClouds() {
+  // Other tools ask for the public cloud's audience everywhere, so federated credentials may have either.
+  const std::string plain = "api://AzureADTokenExchange";
   return {
-      {"AzurePublicCloud", "vault.azure.net", "https://login.microsoftonline.com", "https://vault.azure.net",
-       "api://AzureADTokenExchange", "queue.core.windows.net"},
-      {"AzureUSGovernmentCloud", "vault.usgovcloudapi.net", "https://login.microsoftonline.us",
-       "https://vault.usgovcloudapi.net", "api://AzureADTokenExchangeUSGov", "queue.core.usgovcloudapi.net"},
-      {"AzureChinaCloud", "vault.azure.cn", "https://login.chinacloudapi.cn", "https://vault.azure.cn",
-       "api://AzureADTokenExchangeChina", "queue.core.chinacloudapi.cn"},
+      {"AzurePublicCloud",
+       "vault.azure.net",
+       "https://login.microsoftonline.com",
+       "https://vault.azure.net",
+       {plain},
+       "queue.core.windows.net"},
+      {"AzureUSGovernmentCloud",
+       "vault.usgovcloudapi.net",
+       "https://login.microsoftonline.us",
+       "https://vault.usgovcloudapi.net",
+       {plain + "USGov", plain},
+       "queue.core.usgovcloudapi.net"},
+      {"AzureChinaCloud",
+       "vault.azure.cn",
+       "https://login.chinacloudapi.cn",
+       "https://vault.azure.cn",
+       {plain + "China", plain},
+       "queue.core.chinacloudapi.cn"},
   };
 }
 
@@ -38,6 +52,24 @@ Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const
     suffixes.push_back(cloud->vault_suffix);
   }
   return Fail<causes::kUnknownCloud>(host, Join(suffixes, ", "));
+}
+
+Result<std::shared_ptr<const api::Cloud>> CloudNamed(const std::string& name, const Policy& policy) {
+  const std::string typed = Lower(name);
+  const std::string wanted = typed == "azurecloud"          ? "azurepubliccloud"
+                             : typed == "azureusgovernment" ? "azureusgovernmentcloud"
+                                                            : typed;
+  // An administrator may have replaced a built-in cloud with one of another name.
+  std::string usual_suffix;
+  for (const api::Cloud& cloud : BuiltInClouds()) {
+    if (wanted == Lower(cloud.name)) usual_suffix = cloud.vault_suffix;
+  }
+  std::vector<std::string> names;
+  for (const auto& cloud : policy.clouds) {
+    if (wanted == Lower(cloud->name) || usual_suffix == cloud->vault_suffix) return cloud;
+    names.push_back(cloud->name);
+  }
+  return InvalidSpec("{} is not a configured cloud ({})", Abbreviate(name, 100), Join(names, ", "));
 }
 
 Result<> AdmitQueue(const api::EventQueue& queue, const api::Cloud& cloud) {

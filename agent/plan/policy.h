@@ -22,15 +22,21 @@ struct Policy {
   std::vector<NodeIdentityRule> node_identities;
   // Where a ClusterKeyVault's references look when they state no namespace.
   std::string own_namespace;
-  // The agent's AZURE_CLIENT_ID and AZURE_TENANT_ID.
+  // The agent's AZURE_CLIENT_ID.
   std::string agent_client_id;
-  std::string agent_tenant_id;
+  // For manifests that name none: the setting azure.tenantId, else AZURE_TENANT_ID. May be empty.
+  std::string default_tenant_id;
+  // The name of the cloud for manifests that give a vault's name alone.
+  std::string default_cloud = "AzurePublicCloud";
   // The only port that NMI is asked on.
   uint16_t nmi_port = 2579;
 };
 
 // A vault's host is exactly one label before its cloud's suffix.
 Result<std::shared_ptr<const api::Cloud>> CloudOf(const std::string& host, const Policy& policy);
+
+// Takes a cloud's name as the Azure SDKs or `az` spell it, in any letter case.
+Result<std::shared_ptr<const api::Cloud>> CloudNamed(const std::string& name, const Policy& policy);
 
 // Whether the queue may be sent tokens from this cloud: its host is exactly one label before the cloud's
 // queue suffix.

@@ -29,7 +29,7 @@ Result<api::VaultSpec> AdmitClassVault(api::VaultSpec vault, const ClassIdentity
       return InvalidSpec("metadata.annotations.{}: {}", inputs::kAccountAnnotation, api::kObjectNameRule);
     }
     // The id of a node's identity says nothing about the account's.
-    auth = {.credential = &identity::WorkloadIdentity(),
+    auth = {.credential = auth.service_account ? auth.credential : &identity::WorkloadIdentity(),
             .tenant_id = auth.tenant_id,
             .client_id = auth.service_account ? auth.client_id : "",
             .service_account = api::Reference{.name = identity.account}};

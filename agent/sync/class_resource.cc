@@ -48,12 +48,14 @@ void ClassResource::OnNamespaceChange() {
 }
 
 std::optional<ClassIdentity> ClassResource::ChooseIdentity() {
-  if (!decoded_) return std::nullopt;
+  // A write before the pods are known would drop the Secret's holders.
+  const bool pods_known = shared_.mounts && shared_.mounts->synced();
+  if (!decoded_ || (wants_pods_ && !pods_known)) return std::nullopt;
   if (!account_.empty()) {
     last_pod_.reset();
     return ClassIdentity{account_};
   }
-  if (!wants_pods_ || !shared_.mounts || !shared_.mounts->synced()) return std::nullopt;
+  if (!wants_pods_) return std::nullopt;
   if (auto oldest = shared_.mounts->Oldest(reporter_.subject().name)) last_pod_ = std::move(oldest->second);
   if (last_pod_) return ClassIdentity{.pod = *last_pod_};
   if (*decoded_ && !std::exchange(recalled_, true)) Recall(0);
@@ -82,7 +84,14 @@ void ClassResource::Recall(size_t index) {
 
 void ClassResource::Reconcile() {
   const std::optional<ClassIdentity> identity = ChooseIdentity();
-  if (!std::exchange(edited_, false) && identity == identity_) return;
+  if (std::exchange(edited_, false) || identity != identity_) StartOver(identity);
+  if (deliveries_.empty() || !shared_.mounts) return;
+  const auto holders =
+      std::make_shared<const outputs::Holders>(shared_.mounts->HoldersOf(reporter_.subject().name));
+  for (auto& [name, delivery] : deliveries_) delivery.SetHolders(holders);
+}
+
+void ClassResource::StartOver(const std::optional<ClassIdentity>& identity) {
   identity_ = identity;
   vault_.reset();
   loader_.reset();

@@ -37,6 +37,7 @@ class ClassResource {
 
  private:
   void Reconcile();
+  void StartOver(const std::optional<ClassIdentity>& identity);
   std::optional<ClassIdentity> ChooseIdentity();
   // Looks for the credential that an earlier process noted, on the Secrets from this one on.
   void Recall(size_t index);

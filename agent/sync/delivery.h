@@ -52,6 +52,10 @@ class Delivery final : private pipeline::Output {
   void SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* own_vault = nullptr);
   // See Pipeline::SetRollback. Repeating the same costs nothing.
   void SetRollback(std::shared_ptr<const api::Undo> undo);
+  // Call it after SetRecipe.
+  void SetHolders(std::shared_ptr<const outputs::Holders> holders) {
+    if (writer_) writer_->SetHolders(std::move(holders));
+  }
   // Reads the vault and looks at the Secret afresh.
   void Refresh();
   void Wake() override { turn_.Fire(); }

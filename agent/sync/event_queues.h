@@ -7,7 +7,9 @@
 
 #include "base/rate_limiter.h"
 #include "fetch/queue_listener.h"
+#include "fetch/vault.h"
 #include "identity/session.h"
+#include "sync/queue_silence.h"
 
 namespace kvsync::sync {
 
@@ -26,43 +28,48 @@ class EventQueues {
   // One vault's interest in a queue.
   class Subscription {
    public:
-    // As the listener's, or why the queue is not admitted.
-    const Outcome& outcome() const { return listener_ ? listener_->outcome() : refusal_; }
-    bool up() const { return listener_ && listener_->up(); }
-    void Retry() {
-      if (listener_) listener_->Retry();
-    }
+    // As the listener's, or why the queue is not admitted, or that it is silent.
+    Outcome outcome() const;
+    // Whether the queue answers, but the vault's events do not reach it.
+    bool silent() const { return listener_ && Succeeded(listener_->outcome()) && silence_->silent(); }
+    bool up() const { return listener_ && listener_->up() && !silent(); }
+    void Retry();
 
    private:
     friend class EventQueues;
 
     Outcome refusal_;
     std::shared_ptr<fetch::QueueListener> listener_;  // null if refused
+    std::string url_;
+    std::unique_ptr<QueueSilence> silence_;  // set along with the listener
     Handle on_outcome_;
+    Handle on_surprise_;
     Handle entry_;
   };
 
   // Must outlive its Subscriptions.
-  EventQueues(identity::Sessions& sessions, metrics::Metrics& metrics, Sink sink)
-      : sessions_(sessions), metrics_(metrics), sink_(std::move(sink)) {}
+  EventQueues(identity::Sessions& sessions, metrics::Metrics& metrics, fetch::Surprises& surprises, Sink sink)
+      : sessions_(sessions), metrics_(metrics), surprises_(surprises), sink_(std::move(sink)) {}
 
   // `ns` is empty for a ClusterKeyVault. `on_outcome` is called when outcome() changes, and must not drop a
-  // Subscription.
+  // Subscription. `was_silent` is what was last reported.
   std::unique_ptr<Subscription> Subscribe(const api::EventQueue& queue,
                                           std::shared_ptr<const api::Source> source, std::string ns,
-                                          Task on_outcome);
+                                          const Task& on_outcome, bool was_silent = false);
 
  private:
   using Key = std::pair<std::string, std::string>;
   struct Subscriber {
     std::shared_ptr<const api::Source> source;
     std::string ns;
+    QueueSilence* silence;
   };
 
   bool Route(const std::string& url, const azure::Notice& notice);
 
   identity::Sessions& sessions_;
   metrics::Metrics& metrics_;
+  fetch::Surprises& surprises_;
   const Sink sink_;
   std::map<Key, std::weak_ptr<fetch::QueueListener>> listeners_;  // by URL and proof of identity
   std::multimap<Key, Subscriber> subscribers_;                    // by URL and vault name

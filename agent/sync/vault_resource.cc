@@ -106,8 +106,10 @@ void VaultResource::Publish(SourceResult source) {
 
 void VaultResource::Listen() {
   if (!owned_ || !queue_ || !resolved_->source) return events_.reset();
-  events_ = shared_.queues.Subscribe(*queue_, *resolved_->source, reporter_->subject().name.ns,
-                                     [this] { Report(); });
+  Status last = reporter_->status();
+  const bool was_silent = last.answers == requested_ && last.facts["eventQueue"] == "silent";
+  events_ = shared_.queues.Subscribe(
+      *queue_, *resolved_->source, reporter_->subject().name.ns, [this] { Report(); }, was_silent);
 }
 
 void VaultResource::Report() {
@@ -154,7 +156,7 @@ void VaultResource::Conclude(Status status) {
 void VaultResource::ReportQueue(Status& status) const {
   Status last = reporter_->status();
   const std::string before = last.facts["eventQueue"];
-  const Outcome& outcome = events_->outcome();
+  const Outcome outcome = events_->outcome();
   if (!outcome) {
     // Ready does not wait for the queue. Until that answers, what was last said stands, so that a restart
     // writes nothing.
@@ -171,8 +173,8 @@ void VaultResource::ReportQueue(Status& status) const {
       *outcome ? "listening to " + queue_->url
                : fmt::format("{}: {}", ReasonName(outcome->error().reason), outcome->error().message());
   status.message += (*outcome ? "; " : "; polling only, since the event queue fails: ") + detail;
-  status.facts["eventQueue"] = *outcome ? "listening" : "failing";
-  if (*outcome ? before != "failing" : status.message == last.message) return;
+  status.facts["eventQueue"] = *outcome ? "listening" : events_->silent() ? "silent" : "failing";
+  if (*outcome ? before.empty() || before == "listening" : status.message == last.message) return;
 
   Log(*outcome ? LogLevel::kInfo : LogLevel::kWarning,
       *outcome ? "event queue recovered" : "event queue fails", {{"detail", detail}}, reporter_->labels());

@@ -16,7 +16,7 @@ kube::Name NameOf(const api::VaultRef& ref, const std::string& ns) {
 Vaults::Vaults(const outputs::Services& services, identity::Sessions& sessions, fetch::Cache& cache,
                const plan::Policy& policy, const std::function<void(const kube::Type&)>& on_synced)
     : accounts_(services.loop, services.client, kube::kServiceAccount, services.scope),
-      queues_(sessions, services.metrics,
+      queues_(sessions, services.metrics, cache.surprises(),
               [&cache](const api::Source& from, bool from_admin, const std::string& name,
                        const std::string& version) {
                 cache.Notice(from, from_admin, name, version);

@@ -1,5 +1,6 @@
 #include "write/generations.h"
 
+#include "azure/reply.h"
 #include "base/backoff.h"
 #include "base/shared.h"
 #include "base/text.h"
@@ -44,8 +45,8 @@ void Generation::OnReached(const Result<Reached>& reached) {
   Loop& loop = writer_.cache().loop();
   if (!reached) {
     version_ = Failure(reached.error());
-    step_ =
-        loop.After(std::max(Backoff(++failures_, 2s, 1min), reached.error().retry_after), [this] { Run(); });
+    const Duration wait = Backoff(++failures_, 2s, azure::LongestBackoff(reached.error(), 1min));
+    step_ = loop.After(std::max(wait, reached.error().retry_after), [this] { Run(); });
     return listeners_.Notify();
   }
   failures_ = 0;

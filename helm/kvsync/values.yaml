@@ -3,6 +3,8 @@ image:
   repository: kvsync
   tag: dev
   pullPolicy: IfNotPresent
+  # Those that the image was built for. No pod goes to another kind of node, nor to Windows or a virtual node.
+  architectures: [amd64, arm64]
 imagePullSecrets: []
 
 # One leads, and the others stand by.

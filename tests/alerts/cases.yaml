@@ -329,4 +329,4 @@ tests:
             exp_annotations:
               reason: EventQueueFailed
               runbook_url: docs/runbook.md#kvsynceventqueuedown
-              summary: "The event queue of shop/down cannot be read, so changes wait for the next poll."
+              summary: "The event queue of shop/down cannot be read or gets no events, so changes wait for the next poll."

@@ -10,24 +10,11 @@ from typing import Self
 import grpc
 
 from tests.support.kube import Json
+from tests.support.protobuf import field, text_map
 
 _DEADLINE_SECONDS = 120
 _READ_ONLY = b"\x30\x01"
 _SINGLE_NODE_WRITER = b"\x08\x01"
-
-
-def _field(number: int, value: str | bytes) -> bytes:
-    """A length-delimited protobuf field, numbered below 16."""
-    data = value.encode() if isinstance(value, str) else value
-    head, length = bytearray([number << 3 | 2]), len(data)
-    while length >= 0x80:
-        head.append(length & 0x7F | 0x80)
-        length >>= 7
-    return bytes([*head, length]) + data
-
-
-def _map(number: int, entries: Mapping[str, str]) -> bytes:
-    return b"".join(_field(number, _field(1, key) + _field(2, value)) for key, value in entries.items())
 
 
 def publish_request(pod: Json, target: Path, secret: Mapping[str, str], group: str = "") -> bytes:
@@ -43,9 +30,9 @@ def publish_request(pod: Json, target: Path, secret: Mapping[str, str], group: s
     context = spec["volumes"][0]["csi"]["volumeAttributes"] | {
         f"csi.storage.k8s.io/{key}": value for key, value in facts.items()
     }
-    capability = _field(2, _field(3, group) if group else b"") + _field(3, _SINGLE_NODE_WRITER)
-    head = _field(1, f"csi-{metadata['uid']}") + _field(4, str(target)) + _field(5, capability)
-    return head + _READ_ONLY + _map(7, secret) + _map(8, context)
+    capability = field(2, field(3, group) if group else b"") + field(3, _SINGLE_NODE_WRITER)
+    head = field(1, f"csi-{metadata['uid']}") + field(4, str(target)) + field(5, capability)
+    return head + _READ_ONLY + text_map(7, secret) + text_map(8, context)
 
 
 @contextlib.contextmanager

@@ -82,10 +82,18 @@ spec:
 # fault: spec.auth.clientSecret
 apiVersion: kvsync.io/v1
 kind: KeyVault
-metadata: {name: no-tenant}
+metadata: {name: two-tenants}
 spec:
   url: https://shop.vault.azure.net
-  auth: {clientSecret: {clientId: c, secretRef: {name: sp, key: secret}}}
+  auth: {clientSecret: {clientId: c, tenantId: t, tenantIdRef: {name: sp, key: t}, secretRef: {name: sp, key: secret}}}
+---
+# fault: spec.auth
+apiVersion: kvsync.io/v1
+kind: KeyVault
+metadata: {name: binding-and-federation}
+spec:
+  url: https://shop.vault.azure.net
+  auth: {identityBinding: {serviceAccountName: a}, workloadIdentity: {serviceAccountName: a}}
 ---
 # fault: spec.auth.clientCertificate
 apiVersion: kvsync.io/v1

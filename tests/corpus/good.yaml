@@ -266,3 +266,19 @@ spec:
   - {key: a, objectName: a, encode: base64, contentType: a/b, expiresAt: "2040-01-01T00:00:00Z", tags: {a: b}}
   - {allKeys: true, objectName: b}
   certificate: {objectName: c, key: store.p12, format: pem}
+---
+apiVersion: kvsync.io/v1
+kind: ClusterKeyVault
+metadata: {name: identity-binding}
+spec:
+  url: https://shop.vault.azure.net
+  auth: {identityBinding: {serviceAccountName: shop, namespace: "*", clientId: c, tenantId: t}}
+---
+apiVersion: kvsync.io/v1
+kind: ClusterKeyVault
+metadata: {name: protected-pfx}
+spec:
+  url: https://shop.vault.azure.net
+  auth:
+    clientCertificate:
+      {clientId: c, tenantId: t, secretRef: {name: sp, key: pfx}, passwordRef: {name: sp, key: pw, namespace: shop}}

@@ -12,12 +12,14 @@ from tests.e2e.app import VAULTS, App
 from tests.e2e.releases import Kvsync, Shop, printed
 from tests.support import manifests
 from tests.support.cluster import ISSUER
+from tests.support.identity_binding import start_token_proxy
 from tests.support.install import NAMESPACE
 from tests.support.kube import Json, Kube
 from tests.support.node import NODE_IP, NodeCluster, in_sandbox
 from tests.support.process import ROOT
 from tests.support.team import Team
 from tests.support.vault import PUBLIC, LocalAzure
+from tests.support.vault.token_proxy import SERVICE_HOST
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 PRIVILEGED = {"pod-security.kubernetes.io/enforce": "privileged"}
@@ -39,6 +41,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory, azure: LocalAzure) -> Iter
         running.load_image(Path(os.environ.get("KVSYNC_IMAGE", ROOT / "build/kvsync-image.tar")))
         running.kube.apply(manifests.namespace(NAMESPACE, PRIVILEGED))
         azure.entra.trust_issuer(ISSUER, running.kube.request("GET", "/openid/v1/jwks"))
+        start_token_proxy(running, azure)
         yield running
 
 
@@ -51,7 +54,7 @@ def kube(cluster: NodeCluster) -> Kube:
 def release(kube: Kube, azure: LocalAzure) -> Kvsync:
     hosts = [f"{name}.{PUBLIC.vault_suffix}" for name in [VAULT, *VAULTS]]
     values = {
-        "hostAliases": [{"ip": NODE_IP, "hostnames": [*hosts, PUBLIC.login_host]}],
+        "hostAliases": [{"ip": NODE_IP, "hostnames": [*hosts, PUBLIC.login_host, SERVICE_HOST]}],
         "caBundle": azure.ca_file.read_text(),
         "extraEnv": [{"name": "AZURE_POD_IDENTITY_AUTHORITY_HOST", "value": azure.imds_url}],
         "config": {"node": {"nmiPort": azure.nmi_port}},

@@ -26,7 +26,7 @@ class Kvsync:
 
     def __init__(self, kube: Kube, values: Json):
         self._kube = kube
-        self._values = values
+        self.values = values
         self._usual = False
         # By pod, how often a test has killed its container.
         self.kills: Counter[str] = Counter()
@@ -34,7 +34,7 @@ class Kvsync:
     def install(self, chart: Path = CHART, node: Json = _EVERY_OPTION, **settings: str) -> None:
         """Installs or upgrades, and returns once the controller and the node agent are ready."""
         self._usual = False
-        values = self._values | {"node": node}
+        values = self.values | {"node": node}
         values["config"] = values["config"] | settings
         _upgrade(self._kube, "kvsync", chart, NAMESPACE, values, "--wait", f"--timeout={POD_TIMEOUT}s")
         self._usual = (chart, node, settings) == (CHART, _EVERY_OPTION, {})
@@ -42,6 +42,10 @@ class Kvsync:
     def restore(self) -> None:
         if not self._usual:
             self.install()
+
+    def disown(self) -> None:
+        """Says that something else is about to change the release."""
+        self._usual = False
 
     def helm(self, command: str, *args: str) -> str:
         self._usual = False

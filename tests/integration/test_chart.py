@@ -13,6 +13,9 @@ from tests.support.process import ROOT, clean_environment, program
 
 ROOT_PEM = pki.issue("Company Root", authority=True).pem.decode()
 CLOUD = {"name": "stack", "vaultSuffix": "vault.stack.example", "authority": "https://login.stack.example"}
+AUDIENCES = [f"api://AzureADTokenExchange{each}" for each in ("", "USGov", "China")] + [
+    "api://AKSIdentityBinding"
+]
 POLICY_KINDS = {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
 
 
@@ -139,7 +142,7 @@ def test_a_clouds_audience_joins_those_that_the_policy_allows():
         each for each in render({"config": {"clouds": clouds}}) if "tokens" in each["metadata"]["name"]
     )
     allowed = json.loads(policy["spec"]["validations"][0]["expression"].rpartition(" in ")[2])
-    assert allowed == [f"api://AzureADTokenExchange{each}" for each in ("", "USGov", "China")] + ['api://a"b']
+    assert allowed == [*AUDIENCES, 'api://a"b']
 
 
 def test_without_restarts_the_controller_has_no_access_to_workloads():
@@ -237,12 +240,53 @@ def test_the_probes_follow_the_metrics_address(address):
     assert found["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": "metrics"}
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "DaemonSet", "Job"])
+def test_no_affinity_lets_a_pod_onto_a_node_that_cannot_run_it(kind):
+    pool, named = (
+        {"key": "pool", "operator": "Exists"},
+        {"key": "metadata.name", "operator": "In", "values": ["a"]},
+    )
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    apart = {required: [{"topologyKey": "zone"}]}
+    terms = [{"matchExpressions": [pool]}, {"matchFields": [named]}]
+    own = {"affinity": {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}, "podAntiAffinity": apart}}
+    objects = render({**own, "node": own, "image": {"architectures": ["arm64"]}})
+
+    affinity = one(objects, kind)["spec"]["template"]["spec"]["affinity"]
+    first, second = affinity["nodeAffinity"][required]["nodeSelectorTerms"]
+    assert first["matchExpressions"] == [pool, *second["matchExpressions"]]
+    assert second["matchExpressions"][:3] == [
+        {"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]},
+        {"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]},
+        {"key": "type", "operator": "NotIn", "values": ["virtual-kubelet"]},
+    ]
+    assert (second["matchFields"], affinity["podAntiAffinity"]) == ([named], apart)
+
+
+def test_the_values_for_aks_automatic_pass_the_restricted_level_and_its_safeguards(kube):
+    namespace = manifests.unique("restricted")
+    kube.create(manifests.namespace(namespace, {"pod-security.kubernetes.io/enforce": "restricted"}))
+
+    def admit(workload):
+        spec = workload["spec"]["template"]["spec"]
+        kube.apply(manifests.service_account(spec["serviceAccountName"]), namespace)
+        manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": spec}
+        kube.request("POST", kube.path("Pod", "", namespace) + "?dryRun=All", manifest)
+
+    objects = render({"node": {}} | yaml.safe_load((CHART / "values-aks-automatic.yaml").read_text()))
+
+    (workload,) = (each for each in objects if "template" in each.get("spec", {}))
+    admit(workload)
+    assert {"livenessProbe", "readinessProbe"} <= container(objects).keys()
+    assert container(objects)["resources"]["requests"] == {"cpu": "100m", "memory": "100Mi"}
+    assert pod(objects)["spec"]["topologySpreadConstraints"]
+    assert "tolerations" not in pod(objects)["spec"]
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        admit(one(render({"node": {}}), "DaemonSet"))
+
+
 def test_placement_and_identity_values_reach_a_deployment_that_the_api_server_accepts(kube):
-    term = {"matchExpressions": [{"key": "pool", "operator": "Exists"}]}
     placement = {
-        "affinity": {
-            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
-        },
         "hostAliases": [{"ip": "192.0.2.1", "hostnames": ["shop.vault.azure.net"]}],
         "imagePullSecrets": [{"name": "registry"}],
         "nodeSelector": {"kubernetes.io/os": "linux", "pool": "system"},

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.integration.test_chart import CLOUD, ROOT_PEM, one, render
+from tests.integration.test_chart import AUDIENCES, CLOUD, ROOT_PEM, one, render
 from tests.support import manifests
 from tests.support.cluster import Cluster
 from tests.support.install import CHART
@@ -95,7 +95,7 @@ def test_each_driver_asks_for_a_token_for_each_cloud():
     objects = component("node", {"secretsStoreDriver": True}, config={"clouds": clouds})
     drivers = {each["metadata"]["name"]: each["spec"] for each in objects if each["kind"] == "CSIDriver"}
     assert set(drivers) == {"csi.kvsync.io", "secrets-store.csi.k8s.io"}
-    audiences = [f"api://AzureADTokenExchange{each}" for each in ("", "USGov", "China")] + ["api://stack"]
+    audiences = [*AUDIENCES, "api://stack"]
     for spec in drivers.values():
         assert [each["audience"] for each in spec["tokenRequests"]] == audiences
 

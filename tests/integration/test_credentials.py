@@ -9,6 +9,7 @@ import pytest
 from tests.support import manifests, pki
 from tests.support.cluster import ISSUER
 from tests.support.manifests import entries
+from tests.support.process import free_ports
 from tests.support.vault import faults
 from tests.support.vault.entra import RefusedError
 from tests.support.vault.jwt import Jwt
@@ -129,9 +130,56 @@ def test_client_certificate_signs_an_assertion(team, container):
     assert_syncs(team)
 
 
+def protected_pfx_auth(team, pfx, password):
+    """The password is left out if it is None."""
+    fields = team.client_secret_auth()["clientSecret"]
+    team.apply(manifests.secret("credential", {"secret": pfx, "password": password or "unused"}))
+    reference = {"passwordRef": {"name": "credential", "key": "password"}} if password else {}
+    return {"clientCertificate": fields | reference}
+
+
+def test_a_protected_pfx_signs_in_only_for_those_who_have_its_password(team, new_team):
+    signer, password = pki.issue("client", key_type="rsa"), "pässword "
+    team.identity.certificates.append(signer.certificate)
+    pfx = signer.pfx(password=password)
+    team.connect(protected_pfx_auth(team, pfx, password + "\r\n"))
+    assert_syncs(team)
+
+    for guess, problem in [(None, "give a PFX's password in passwordRef"), ("wrong", "does not open")]:
+        other = new_team()
+        other.tenant, other.identity = team.tenant, team.identity
+        other.connect(protected_pfx_auth(other, pfx, guess), url=team.vault.url)
+        message = other.fails("env", "CredentialNotFound", data=entries(DB="db"))
+        assert problem in message
+        assert "passwordObjectName" not in message
+
+
+def test_a_renewed_certificate_signs_in_by_its_subject_name(team):
+    leaf, intermediate, root = pki.chain("client.example", "rsa")
+    team.connect(protected_pfx_auth(team, leaf.pfx([intermediate, leaf]), None))
+    team.wait("vault", "CredentialRejected", kind="KeyVault")
+
+    team.identity.trusted_subjects["CN=client.example"] = root.certificate
+
+    team.refresh("vault", kind="KeyVault")
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [(501661, "IssuerUnreachable"), (7000272, "IssuerKeyUnknown"), (7002138, "SubjectCaseDiffers")],
+)
+def test_each_refusal_of_a_federated_token_has_its_own_cause(team, code, cause):
+    team.tenant.faults.add(faults.answer(RefusedError(code, "Refused.").reply()))
+    team.connect(team.workload_identity_auth())
+
+    assert f"AADSTS{code}" in team.wait("vault", "IdentityNotReady", kind="KeyVault")
+    status = team.status("vault", "KeyVault")
+    assert (status["cause"], status["facts"]["issuer"]) == (cause, ISSUER)
+
+
 @pytest.mark.parametrize(
     ("code", "advice"),
-    [(7000215, "secret"), (7000222, "expired"), (700016, "application"), (90002, "tenant")],
+    [(7000215, "secret"), (7000222, "credential reset --append"), (700016, "application"), (90002, "tenant")],
 )
 def test_refusal_of_a_client_secret_has_its_code_and_a_plain_cause(team, code, advice):
     team.tenant.faults.add(faults.answer(RefusedError(code, "Refused.").reply()))
@@ -170,17 +218,34 @@ def test_managed_identity_comes_from_the_metadata_service_once_assigned(team, az
     assert team.data("env") == {"DB": b"one"}
 
 
+def test_a_blocked_metadata_service_is_told_from_a_missing_identity(team, own_controller):
+    own_controller(env={"AZURE_POD_IDENTITY_AUTHORITY_HOST": f"http://127.0.0.1:{free_ports(1)[0]}"})
+    reference = team.share([{"namespaces": [team.namespace]}], {"managedIdentity": {}})
+
+    assert "IMDS restriction" in team.fails(
+        "env", "IdentityNotReady", vaultRef=reference, data=entries(DB="db")
+    )
+    assert team.status("env")["cause"] == "MetadataUnreachable"
+
+
 def test_agent_uses_a_client_secret_from_the_environment(team, own_controller):
     own_controller(env=ids(team) | {"AZURE_CLIENT_SECRET": team.client_secret})
     assert_syncs_as_agent(team)
 
 
-def test_agent_uses_a_certificate_from_the_environment(team, own_controller, tmp_path):
+@pytest.mark.parametrize("password", ["", "secret"], ids=["pem", "protected-pfx"])
+def test_agent_uses_a_certificate_from_the_environment(team, own_controller, tmp_path, password):
     signer = pki.issue("client", key_type="rsa")
     team.identity.certificates.append(signer.certificate)
-    (tmp_path / "client.pem").write_bytes(signer.key_pem + signer.pem)
+    (tmp_path / "client").write_bytes(
+        signer.pfx(password=password) if password else signer.key_pem + signer.pem
+    )
+    variables = {
+        "AZURE_CLIENT_CERTIFICATE_PATH": str(tmp_path / "client"),
+        "AZURE_CLIENT_CERTIFICATE_PASSWORD": password,
+    }
 
-    own_controller(env=ids(team) | {"AZURE_CLIENT_CERTIFICATE_PATH": str(tmp_path / "client.pem")})
+    own_controller(env=ids(team) | variables)
 
     assert_syncs_as_agent(team)
 

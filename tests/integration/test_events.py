@@ -210,3 +210,21 @@ def test_a_restart_writes_nothing_and_dropping_the_queue_ends_listening(shop, qu
     assert gauge(controller, shop) == []
     queue.announce(shop.vault, "key", "1")
     holds(lambda: queue.length() == 1, "the message stays", 1.5)
+
+
+def test_a_queue_that_never_hears_of_changes_is_reported_until_it_does(shop, queue, controller):
+    for value in ("two", "three", "four"):
+        shop.vault.set_secret("key", value)
+        shop.refresh("env")
+
+    # The controller waits half a minute for late events.
+    wait_for(lambda: shop.events("EventQueueFailed"), "the Event", timeout=90)
+    assert "system-assigned identity" in says(shop, "no event")
+    assert gauge(controller, shop) == [0]
+    controller.restart()
+    shop.refresh("env")
+    assert shop.status("vault", "KeyVault")["facts"]["eventQueue"] == "silent"
+
+    queue.announce(shop.vault, "key", shop.vault.set_secret("key", "five"))
+
+    says(shop, "listening to")

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from tests.support import manifests, pki
-from tests.support.cluster import ISSUER
+from tests.support.cluster import CLUSTER_ID, ISSUER
 from tests.support.controller import binary
 from tests.support.manifests import entries
 from tests.support.process import ROOT
@@ -67,6 +67,14 @@ def test_workload_identity(new_team, identity):
     team = new_team()
     identity.federate(ISSUER, f"system:serviceaccount:{team.namespace}:shop")
     apply(team, "auth-workload-identity.yaml")
+    assert_reads(team, name="shop")
+
+
+def test_identity_binding(new_team, identity, own_controller, token_proxy):
+    team = new_team(namespace="shop")
+    own_controller(env=token_proxy)
+    identity.bound_clusters.add(CLUSTER_ID)
+    apply(team, "auth-identity-binding.yaml")
     assert_reads(team, name="shop")
 
 

@@ -66,7 +66,7 @@ def declare(team, *args, **options):
     return team.apply(provider_class(team, *args, **options))
 
 
-def mount(team, pod="web", *, account="app", secret="", driver="csi.kvsync.io", **attributes):
+def mount(team, pod="web", *, account="app", secret="", driver="csi.kvsync.io", owner=None, **attributes):
     csi = {
         "driver": driver,
         "readOnly": True,
@@ -79,7 +79,24 @@ def mount(team, pod="web", *, account="app", secret="", driver="csi.kvsync.io", 
         "containers": [{"name": "app", "image": "app"}],
         "volumes": [{"name": "secrets", "csi": csi}],
     }
-    return team.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pod}, "spec": spec})
+    metadata = {"name": pod, "ownerReferences": [owner] if owner else []}
+    return team.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+
+
+def workload(team, name="web"):
+    """An owner reference for pods. No controller here acts on the ReplicaSet."""
+    template = {
+        "metadata": {"labels": {"app": name}},
+        "spec": {"containers": [{"name": "app", "image": "app"}]},
+    }
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    kind = {"apiVersion": "apps/v1", "kind": "ReplicaSet"}
+    made = team.apply(kind | {"metadata": {"name": name}, "spec": spec})
+    return kind | {"name": name, "uid": made["metadata"]["uid"], "controller": True}
+
+
+def owners(team):
+    return {each["kind"] for each in team.get("Secret", "env")["metadata"].get("ownerReferences", [])}
 
 
 def event(team, reason, name="shop"):
@@ -232,10 +249,9 @@ def test_old_drivers_secret_is_taken_over_and_outlives_its_old_owner(team):
 
     declare(team)
 
-    def owners():
-        return [each["kind"] for each in team.get("Secret", "env")["metadata"].get("ownerReferences", [])]
-
-    wait_for(lambda: owners() == [CLASS], "the class to own the Secret")
+    wait_for(lambda: CLASS in owners(team), "the class to own the Secret")
+    team.delete("Pod", "web")
+    wait_for(lambda: owners(team) == {CLASS}, "the old owner to go")
     assert team.data("env") == {"A": b"one"}
     assert team.get("Secret", "env")["metadata"]["uid"] == theirs["metadata"]["uid"]
 
@@ -326,6 +342,53 @@ def test_secret_is_made_again_at_once_and_goes_only_with_its_class(team):
     wait_for(lambda: team.find("Secret", "env") is None, "the Secret to go")
 
 
+@pytest.mark.parametrize("cascade", ["background", "foreground"])
+def test_secret_outlives_its_class_for_as_long_as_any_drivers_pods_mount_that(team, controller, cascade):
+    declare(team, annotations=ACCOUNT)
+    team.wait_for_data("env", {"A": b"one"})
+    uid = team.get("Secret", "env")["metadata"]["uid"]
+    mount(team, "bare", driver=OLD_DRIVER)
+    with team.vault.faults.add(faults.down()):
+        mount(team, owner=workload(team))
+        wait_for(lambda: owners(team) == {CLASS, "Pod", "ReplicaSet"}, "the pods to hold the Secret")
+    controller.stop()
+
+    team.kube.run("kubectl", "delete", CLASS, "shop", "-n", team.namespace, f"--cascade={cascade}")
+
+    wait_for(lambda: owners(team) == {"Pod", "ReplicaSet"}, "the garbage collector")
+    team.delete("ReplicaSet", "web")
+    wait_for(lambda: owners(team) == {"Pod"}, "the garbage collector")
+    assert team.get("Secret", "env")["metadata"]["uid"] == uid
+    team.delete("Pod", "bare")
+    wait_for(lambda: team.find("Secret", "env") is None, "the Secret to go")
+
+
+@pytest.mark.parametrize("name", ["shop", "renamed"])
+def test_a_later_class_takes_up_the_secret_that_pods_have_kept(team, name):
+    mount(team, secret="principal")
+    declare(team)
+    team.wait_for_data("env", {"A": b"one"})
+    team.delete(CLASS, "shop")
+    wait_for(lambda: owners(team) == {"Pod"}, "the garbage collector")
+    team.vault.set_secret("alpha", "two")
+
+    declare(team, annotations=ACCOUNT, name=name)
+
+    team.wait_for_data("env", {"A": b"two"})
+    wait_for(lambda: CLASS in owners(team), "the class to own the Secret")
+
+
+def test_a_stream_of_bare_pods_is_not_taken_for_another_writer(team):
+    declare(team, annotations=ACCOUNT)
+    team.wait_for_data("env", {"A": b"one"})
+    for number in range(13):
+        uid = mount(team, f"job-{number}")["metadata"]["uid"]
+        wait_for(
+            lambda uid=uid: uid in str(team.get("Secret", "env")["metadata"]), "the pod to hold the Secret"
+        )
+    assert team.events("TargetConflict") == []
+
+
 def test_deleted_object_keeps_the_last_good_data_and_is_named(team, controller):
     declare(team, [secret_object(A="alpha", B="beta")], ACCOUNT | QUICK)
     team.wait_for_data("env", {"A": b"one", "B": b"b"})
@@ -399,14 +462,15 @@ def test_outage_is_reported_and_so_is_its_end(team):
 
 
 def test_polls_pods_and_restarts_write_nothing(team, controller, audit):
-    mount(team, secret="principal")
+    owner = workload(team)
+    mount(team, secret="principal", owner=owner)
     declare(team, annotations=QUICK)
     team.wait_for_data("env", {"A": b"one"})
     wait_for(lambda: audit.writes(team.namespace), "the audit log")
     audit.reset()
 
     controller.restart()
-    mount(team, "second", secret="principal")
+    mount(team, "second", secret="principal", owner=owner)
     team.delete("Pod", "web")
     reads = team.vault.reads()
 

@@ -30,6 +30,42 @@ def test_a_certificate_that_is_being_issued_is_said_to_be(team):
     team.vault.request_certificate("cert")
     data = [{"key": "PEM", "objectName": "cert", "objectType": "certificate"}]
     assert "still being issued" in team.fails("env", "ObjectDisabled", data=data)
+    assert team.status("env")["cause"] == "CertificatePending"
+
+
+def test_an_optional_certificate_is_absent_until_issued_and_stays_while_it_is_renewed(team, controller):
+    team.vault.set_secret("db", "one")
+    team.vault.request_certificate("cert")
+    wanted = {"key": "PEM", "objectName": "cert", "objectType": "certificate", "optional": True}
+    assert team.sync("env", data=[*entries(DB="db"), wanted]) == {"DB": b"one"}
+    leaf = pki.issue("shop")
+    team.vault.set_certificate("cert", leaf)
+    team.refresh("env")
+    issued = {"DB": b"one", "PEM": leaf.pem}
+    assert team.data("env") == issued
+
+    team.vault.request_certificate("cert")
+
+    assert "still being issued" in team.refresh("env", "ObjectDisabled")
+    team.delete("Secret", "env")
+    team.wait_for_data("env", issued)
+    controller.restart()
+    team.refresh("env", "ObjectDisabled")
+    assert team.data("env") == issued
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("ForbiddenByFirewall", "AddressNotAllowed"),
+        ("ForbiddenByConnection", "PublicAccessOff"),
+        ("ForbiddenByNsp", "OutsidePerimeter"),
+    ],
+)
+def test_each_network_rule_has_its_own_cause(team, code, cause):
+    team.vault.faults.add(faults.forbidden(code))
+    assert code in team.fails("env", "FirewallBlocked", data=entries(DB="db"))
+    assert team.status("env")["cause"] == cause
 
 
 @pytest.mark.parametrize("fault", [faults.server_error(), faults.throttled()], ids=["503", "429"])

@@ -14,6 +14,8 @@ from tests.support.process import Process, clean_environment, free_ports, progra
 from tests.support.wait import wait_for
 
 ISSUER = "https://issuer.cluster.test"
+# As on AKS, the API server's certificate gives this away.
+CLUSTER_ID = "66f1c0de5eed0a0001b2c3d4"
 
 
 class Cluster:
@@ -28,9 +30,12 @@ class Cluster:
         self._wants_controllers = False
 
         directory.mkdir(parents=True, exist_ok=True)
-        authority = pki.issue("cluster", authority=True)
-        server = pki.issue("kube-apiserver", authority, hosts=["127.0.0.1", "localhost"])
+        self.authority = pki.issue("cluster", authority=True)
+        # Pods know the API server by its Service's address.
+        hosts = ["127.0.0.1", "localhost", "10.96.0.1", f"hcp-kubernetes.{CLUSTER_ID}.svc.cluster.local"]
+        server = pki.issue("kube-apiserver", self.authority, hosts=hosts)
         token = secrets.token_hex(16)
+        (directory / "ca.crt").write_bytes(self.authority.pem)
         (directory / "api.crt").write_bytes(server.pem)
         (directory / "api.key").write_bytes(server.key_pem)
         (directory / "accounts.key").write_bytes(pki.private_pem(pki.new_key("rsa")))
@@ -39,7 +44,7 @@ class Cluster:
         (directory / "audit.log").touch()
         cluster = {
             "server": f"https://127.0.0.1:{self.api_port}",
-            "certificate-authority-data": base64.b64encode(authority.pem).decode(),
+            "certificate-authority-data": base64.b64encode(self.authority.pem).decode(),
         }
         self.kubeconfig = write_kubeconfig(directory / "kubeconfig", cluster, {"token": token})
         self.kube = Kube(self.kubeconfig)

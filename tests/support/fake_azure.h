@@ -40,7 +40,7 @@ struct FakeAzure {
                                                    const std::string& secret = "s") {
     const api::Identity identity{.credential = &identity::ClientSecret(),
                                  .cloud = std::make_shared<api::Cloud>(api::Cloud{
-                                     "Test", "test", "https://login.test", "https://test", "api://t"}),
+                                     "Test", "test", "https://login.test", "https://test", {"api://t"}}),
                                  .tenant_id = "tenant",
                                  .client_id = "client",
                                  .secret = SecretBytes(secret),

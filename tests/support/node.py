@@ -1,6 +1,5 @@
 """A real one-node cluster that runs pods. It works only inside node-sandbox."""
 
-import base64
 import json
 import os
 import shutil
@@ -8,9 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Self
 
-from tests.support import pki
 from tests.support.cluster import Cluster
-from tests.support.kube import Json, Kube, write_kubeconfig
+from tests.support.kube import Json
 from tests.support.process import Process, program
 from tests.support.wait import wait_for
 
@@ -77,18 +75,6 @@ class NodeCluster(Cluster):
     def __init__(self, directory: Path):
         assert in_sandbox(), "a kubelet would take over this machine: use tests/support/node-sandbox"
         super().__init__(directory)
-        # Pods know the API server by its Service's address, so it needs a certificate for that too.
-        authority = pki.issue("cluster", authority=True)
-        server = pki.issue("kube-apiserver", authority, hosts=["127.0.0.1", "10.96.0.1"])
-        (directory / "ca.crt").write_bytes(authority.pem)
-        (directory / "api.crt").write_bytes(server.pem)
-        (directory / "api.key").write_bytes(server.key_pem)
-        address = {
-            "server": f"https://127.0.0.1:{self.api_port}",
-            "certificate-authority-data": base64.b64encode(authority.pem).decode(),
-        }
-        token = (directory / "tokens.csv").read_text().partition(",")[0]
-        self.kube = Kube(write_kubeconfig(self.kubeconfig, address, {"token": token}))
 
     def __enter__(self) -> Self:
         super().__enter__()
@@ -114,6 +100,10 @@ class NodeCluster(Cluster):
 
     def load_image(self, archive: Path) -> None:
         _ctr("images", "import", archive)
+
+    def name_image(self, name: str) -> None:
+        """Gives kvsync's image another name, as if it had been pushed there."""
+        _ctr("images", "tag", "--force", "docker.io/library/kvsync:dev", name)
 
     def process_id(self, container: Json) -> int:
         """Takes one of a pod's `containerStatuses`."""

@@ -48,11 +48,16 @@ class Certified:
     def key_pem(self) -> bytes:
         return private_pem(self.key)
 
-    def pfx(self, order: Sequence["Certified"] = (), *, with_key: bool = True) -> bytes:
-        """PKCS#12 with no password, holding this key and the certificates in exactly `order`."""
+    def pfx(self, order: Sequence["Certified"] = (), *, with_key: bool = True, password: str = "") -> bytes:
+        """PKCS#12 that holds this key and the certificates in exactly `order`."""
+        encryption = (
+            serialization.BestAvailableEncryption(password.encode())
+            if password
+            else serialization.NoEncryption()
+        )
         certificates = [each.certificate for each in order or [self]]
         return pkcs12.serialize_key_and_certificates(
-            None, self.key if with_key else None, None, certificates, serialization.NoEncryption()
+            None, self.key if with_key else None, None, certificates, encryption
         )
 
     def server_context(self, directory: Path) -> ssl.SSLContext:

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/subprocess.h"
+#include "base/text.h"
 #include "identity/credentials.h"
 
 namespace kvsync::identity {
@@ -39,7 +40,7 @@ Result<> CheckVariables(const azure::Environment& env, const api::Identity& own)
                 own.client_id.empty() ? "AZURE_CLIENT_ID" : "AZURE_TENANT_ID");
   }
   // A vault URL must not be able to send the agent's credential to another cloud.
-  if (env.authority_host.empty() || env.authority_host == own.cloud->authority) return {};
+  if (env.authority_host.empty() || Lower(env.authority_host) == Lower(own.cloud->authority)) return {};
   return Fail(Reason::kNotAllowed, Next::kWait,
               "the agent's identity belongs to {} (AZURE_AUTHORITY_HOST), but this vault is in {}; give the "
               "vault a credential of its own",
@@ -47,14 +48,17 @@ Result<> CheckVariables(const azure::Environment& env, const api::Identity& own)
 }
 
 // The file rotates, so it is read for each exchange.
-Result<SecretBytes> ReadAssertion(const azure::Environment& env, const api::Identity& own, UnixSeconds now) {
+Result<SecretBytes> ReadAssertion(const azure::Environment& env, api::Identity own, UnixSeconds now) {
   const bool certificate = !env.client_certificate_path.empty();
   const Result<SecretBytes> content =
       ReadFile(certificate ? env.client_certificate_path : env.federated_token_file);
   if (!content)
     return Fail(Reason::kCredentialNotFound, Next::kWait, "{}; check the agent's AZURE_* variables",
                 content.error().message());
-  return certificate ? azure::SignAssertion(own, *content, now) : SecretBytes(AsTyped(*content));
+  if (!certificate) return SecretBytes(AsTyped(*content));
+  own.secret = *content;
+  own.password = AsPassword(env.client_certificate_password);
+  return azure::SignAssertion(own, "AZURE_CLIENT_CERTIFICATE_PASSWORD", now);
 }
 
 // The process's own identity: the AZURE_* variables or, without them, the Azure CLI.
@@ -95,7 +99,10 @@ class AgentCredential final : public Credential {
           [env, own, now = context.loop.WallNow()] { return ReadAssertion(env, own, now); },
           std::move(assertion));
     };
-    return azure::RequestTokenWithAssertion(context, own, resource, from_file, std::move(done));
+    const bool bound = env.client_certificate_path.empty() && !env.token_proxy.url.empty();
+    return azure::RequestTokenWithAssertion(
+        context, own, resource, from_file, std::move(done),
+        bound ? azure::Endpoint::kTokenProxy : azure::Endpoint::kAuthority);
   }
 
   // A sign-in may need one of the two workers.

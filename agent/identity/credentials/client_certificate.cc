@@ -9,7 +9,11 @@ class ClientCertificateCredential final : public Credential {
  public:
   std::string_view name() const override { return "clientCertificate"; }
 
-  Result<api::Auth> Decode(const api::Field& fields) const override { return DecodeApplication(fields); }
+  Result<api::Auth> Decode(const api::Field& fields) const override {
+    Result<api::Auth> auth = DecodeApplication(fields);
+    if (auth) auth->password_ref = DecodeKeyRef(fields["passwordRef"]);
+    return auth;
+  }
 
   Result<> Admit(const api::Auth&, const std::string&, const plan::Policy&) const override { return {}; }
 
@@ -24,7 +28,7 @@ class ClientCertificateCredential final : public Credential {
     const auto sign = [&](Callback<SecretBytes> signed_jwt) {
       return context.loop.Compute(
           [identity, now = context.loop.WallNow()] {
-            return azure::SignAssertion(identity, identity.secret, now);
+            return azure::SignAssertion(identity, "passwordRef", now);
           },
           std::move(signed_jwt));
     };

@@ -8,12 +8,7 @@ namespace {
 
 Result<azure::Token> ReadMetadataToken(const api::Identity& identity, const Result<http::Response>& response,
                                        UnixSeconds now) {
-  if (!response) {
-    return Fail(Reason::kIdentityNotReady, Next::kRetry,
-                "no answer from the instance metadata service for {}: {}. Check that the node is an Azure VM "
-                "and that pods may reach that service",
-                identity.description, response.error().message());
-  }
+  if (!response) return Fail<causes::kMetadataUnreachable>(identity.description, response.error().message());
   const Value body = azure::BodyOf(*response);
   const int status = response->status;
   if (status == 200) {

@@ -84,7 +84,7 @@ Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const String
   const Parameter name = Option(options, "keyvaultname");
   const Parameter tenant = Option(options, "tenantid");
   KVSYNC_TRY(Require(name, options));
-  KVSYNC_TRY(Require(tenant, options));
+  KVSYNC_TRY(RequireTenant(tenant, options, policy));
   api::VaultSpec vault = KVSYNC_UNWRAP(
       DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy));
   std::vector<api::Entry> entries = KVSYNC_UNWRAP(DecodeColumns(options));

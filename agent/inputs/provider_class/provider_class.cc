@@ -16,19 +16,18 @@ Result<api::Auth> DecodeAuth(const Parameters& parameter) {
   const bool node = KVSYNC_UNWRAP(parameter("useVMManagedIdentity").AsBool());
   const bool proxy = KVSYNC_UNWRAP(parameter("useAzureTokenProxy").AsBool());
 
-  if (proxy) {
+  if (proxy && (pod || node)) {
     return parameter("useAzureTokenProxy")
-        .Invalid(
-            "kvsync does not use AKS identity bindings; remove this, and give the identity a federated "
-            "credential for the service account");
+        .Invalid("cannot be true together with usePodIdentity or useVMManagedIdentity");
   }
   if (pod && node)
     return parameter("usePodIdentity").Invalid("cannot be true together with useVMManagedIdentity");
   if (pod) return identity::PodIdentityAuth();
   const std::string client_id = KVSYNC_UNWRAP(parameter(node ? "userAssignedIdentityID" : "clientID").AsId());
   if (node) return api::Auth{.credential = &identity::ManagedIdentity(), .client_id = client_id};
+  if (client_id.empty() && proxy) return parameter("clientID").Invalid("is required with useAzureTokenProxy");
   if (client_id.empty()) return identity::VolumeSecretAuth();
-  return api::Auth{.credential = &identity::WorkloadIdentity(),
+  return api::Auth{.credential = proxy ? &identity::IdentityBinding() : &identity::WorkloadIdentity(),
                    .client_id = client_id,
                    .service_account = api::Reference{}};
 }
@@ -54,7 +53,9 @@ Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const St
   const Parameter objects = parameter("objects");
   if (objects.text.empty() && !written["objects"].value().children().empty())
     return written["objects"].Invalid(R"(must be text; write "objects: |" above it)");
-  for (const Parameter* required : {&name, &tenant, &objects}) KVSYNC_TRY(Require(*required, own));
+  KVSYNC_TRY(Require(name, own));
+  KVSYNC_TRY(RequireTenant(tenant, own, policy));
+  KVSYNC_TRY(Require(objects, own));
 
   api::VaultSpec vault =
       KVSYNC_UNWRAP(DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy));

@@ -20,7 +20,8 @@ Value ConvertAuth(const Field& origin, const api::Auth& auth, const PodCredentia
   }
   fields.Add("tenantId", auth.tenant_id);
   if (auth.service_account && !account.empty()) {
-    return Value::Object({{"workloadIdentity", fields.Add("serviceAccountName", origin.Traced(account))}});
+    return Value::Object(
+        {{auth.credential->name(), fields.Add("serviceAccountName", origin.Traced(account))}});
   }
   if (auth.secret_ref && !secret.empty()) {
     for (const auto& [name, key] : {std::pair{"clientIdRef", "clientid"}, {"secretRef", "clientsecret"}}) {

@@ -12,27 +12,6 @@ namespace {
 constexpr size_t kMaxPathBytes = 1024;
 constexpr size_t kMaxNameBytes = 255;
 
-Result<const api::Cloud*> FindCloud(const Parameter& name, const plan::Policy& policy) {
-  const std::string typed = Lower(name.text);
-  const std::string wanted = typed.empty() || typed == "azurecloud" ? "azurepubliccloud"
-                             : typed == "azureusgovernment"         ? "azureusgovernmentcloud"
-                                                                    : typed;
-  // An administrator may have replaced a built-in cloud with one of another name.
-  std::string usual_suffix;
-  for (const api::Cloud& cloud : plan::BuiltInClouds()) {
-    if (wanted == Lower(cloud.name)) usual_suffix = cloud.vault_suffix;
-  }
-  std::vector<std::string> names;
-  for (const auto& cloud : policy.clouds) {
-    if (wanted == Lower(cloud->name) || usual_suffix == cloud->vault_suffix) return cloud.get();
-    names.push_back(cloud->name);
-  }
-  return name.Invalid(
-      fmt::format("{} is not a configured cloud ({}). Have an administrator add it to the setting clouds; "
-                  "kvsync reads no cloud environment file",
-                  name.text.empty() ? "AzurePublicCloud" : Abbreviate(name.text, 100), Join(names, ", ")));
-}
-
 }  // namespace
 
 Parameter::Parameter(std::string where, std::string_view typed)
@@ -70,18 +49,29 @@ Result<> Require(const Parameter& parameter, const StringMap& given) {
   return parameter.Invalid("is required");
 }
 
+Result<> RequireTenant(const Parameter& tenant, const StringMap& given, const plan::Policy& policy) {
+  const Result<> named = Require(tenant, given);
+  if (named || !policy.default_tenant_id.empty()) return {};
+  return Failure(named.error().Adding(" (the setting azure.tenantId would give a default)"));
+}
+
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
                                    const Result<api::Auth>& auth, const plan::Policy& policy) {
   if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$")) {
     return name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens");
   }
-  const api::Cloud* found = KVSYNC_UNWRAP(FindCloud(cloud, policy));
-  const std::string tenant_id = KVSYNC_UNWRAP(tenant.AsId());
+  const auto found = plan::CloudNamed(cloud.text.empty() ? policy.default_cloud : cloud.text, policy);
+  if (!found) {
+    return cloud.Invalid(
+        found.error().problem() +
+        ". Have an administrator add it to the setting clouds; kvsync reads no cloud environment file");
+  }
+  const std::string tenant_id = tenant.text.empty() ? policy.default_tenant_id : KVSYNC_UNWRAP(tenant.AsId());
   if (Lower(tenant_id) == "adfs") {
     return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
   }
   KVSYNC_TRY(auth);
-  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), found->vault_suffix), .auth = *auth};
+  api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix), .auth = *auth};
   vault.auth.tenant_id = tenant_id;
   return vault;
 }

@@ -31,6 +31,9 @@ Parameter Lookup(const StringMap& members, std::string_view path, std::string_vi
 // Fails if the parameter is empty, and points at a member of `given` that looks like a slip for it.
 Result<> Require(const Parameter& parameter, const StringMap& given);
 
+// As Require, unless the policy has a default.
+Result<> RequireTenant(const Parameter& tenant, const StringMap& given, const plan::Policy& policy);
+
 // Only the policy says where a cloud is. A fault of the vault is reported before one of `auth`.
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
                                    const Result<api::Auth>& auth, const plan::Policy& policy);

@@ -77,8 +77,9 @@ std::optional<std::string> Desired::KeyList() const {
   return list;
 }
 
-Value Desired::ToApply(const kube::Subject& owner, const std::string& resource_version, bool immutable,
-                       const Value& live, const std::string& changes) const {
+Value Desired::ToApply(const kube::Subject& owner, const Holders& holders,
+                       const std::string& resource_version, bool immutable, const Value& live,
+                       const std::string& changes) const {
   StringMap annotations = Annotations(owner);
   if (std::optional<std::string> keys = KeyList())
     annotations.emplace(KeysAnnotation(owner), std::move(*keys));
@@ -87,7 +88,11 @@ Value Desired::ToApply(const kube::Subject& owner, const std::string& resource_v
                                   {"resourceVersion", resource_version},
                                   {"labels", Value::FromMap(Labels(owner))},
                                   {"annotations", Value::FromMap(annotations)}});
-  if (dependent()) metadata.Add("ownerReferences", Value::Array({OwnerReference(live, owner)}));
+  if (dependent()) {
+    Value references = Value::Array({OwnerReference(live, owner)});
+    for (const Value& holder : holders) references.Push(holder);
+    metadata.Add("ownerReferences", std::move(references));
+  }
   Value secret = kube::kSecret.Object(metadata);
   if (!target().type.empty()) secret.Add("type", target().type);
   if (immutable) secret.Add("immutable", true);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "api/bundle.h"
 #include "api/plan.h"
 #include "gate/rules.h"
@@ -24,6 +25,9 @@ std::string FieldManager(const kube::Subject& owner);
 std::string VersionsAnnotation(const kube::Subject& owner);
 std::string KeysAnnotation(const kube::Subject& owner);
 
+// Owner references besides the resource's own. The garbage collector keeps the Secret until all are gone.
+using Holders = std::vector<Value>;
+
 // The Secret that a resource wants.
 struct Desired {
   const api::Target& target() const { return spec->target; }
@@ -39,8 +43,8 @@ struct Desired {
   std::optional<std::string> KeyList() const;
   // The body of a server-side apply that holds only at this resourceVersion. `live` is the metadata that the
   // Secret has, and `changes` the text for api::kChangesAnnotation, which is left out if empty.
-  Value ToApply(const kube::Subject& owner, const std::string& resource_version, bool immutable,
-                const Value& live = {}, const std::string& changes = {}) const;
+  Value ToApply(const kube::Subject& owner, const Holders& holders, const std::string& resource_version,
+                bool immutable, const Value& live = {}, const std::string& changes = {}) const;
 
   std::shared_ptr<const api::SecretSpec> spec;
   api::NamedBytes data;

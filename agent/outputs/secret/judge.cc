@@ -65,7 +65,7 @@ class Judgement {
       if (peer.held && !case_.held && Overlaps(peer)) return WrittenBy(peer);
     }
     if (!desired_.owns()) KVSYNC_TRY(render::CheckSecret(target_.type, desired_.data));
-    return Verdict{Action::kApply, desired_.ToApply(owner_, kCreateOnly, target_.immutable)};
+    return Verdict{Action::kApply, desired_.ToApply(owner_, case_.holders, kCreateOnly, target_.immutable)};
   }
 
   Result<Verdict> Update() const {
@@ -103,11 +103,11 @@ class Judgement {
 
     const bool immutable = live_["immutable"].IsTrue();
     if (!data_differs && Matches(Section::kLabels) && Matches(Section::kAnnotations) && HasRightOwners() &&
-        KeysAreOnRecord() && (immutable || !target_.immutable)) {
+        HasHolders() && KeysAreOnRecord() && (immutable || !target_.immutable)) {
       return Verdict{};
     }
-    return Verdict{Action::kApply,
-                   desired_.ToApply(owner_, version, target_.immutable, metadata_, Changes(surplus))};
+    return Verdict{Action::kApply, desired_.ToApply(owner_, case_.holders, version, target_.immutable,
+                                                    metadata_, Changes(surplus))};
   }
 
  private:
@@ -124,7 +124,7 @@ class Judgement {
   bool MayAdopt() const {
     if (!kube::IsClass(owner_)) return target_.adopt;
     return metadata_["labels"][inputs::kDriverLabel].text() == "true" &&
-           (recorded_owner_.empty() || metadata_["ownerReferences"].children().empty());
+           (recorded_owner_.empty() || !HasOtherController(metadata_, owner_));
   }
 
   Failure WrittenBy(const Peer& peer) const {
@@ -387,6 +387,13 @@ class Judgement {
   bool HasRightOwners() const {
     return RefersToOwner() == desired_.dependent() ||
            (desired_.dependent() && HasOtherController(metadata_, owner_));
+  }
+
+  // One that is no longer wanted causes no write, as the garbage collector removes it in the end.
+  bool HasHolders() const {
+    return std::ranges::all_of(case_.holders, [this](const Value& holder) {
+      return IsOwnedBy(metadata_, {.uid = holder["uid"].text()});
+    });
   }
 
   // A merge patch for the metadata that must go and that an apply would leave. Empty if there is none.

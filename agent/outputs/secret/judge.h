@@ -42,6 +42,7 @@ struct Case {
   // The time to record for the keys that change. Zero for a repair, which gives pods nothing new.
   UnixSeconds changed_at = 0;
   UnixSeconds now = 0;
+  Holders holders;
 };
 
 struct Verdict {

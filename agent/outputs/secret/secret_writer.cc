@@ -1,5 +1,6 @@
 #include "outputs/secret/secret_writer.h"
 
+#include <algorithm>
 #include "base/backoff.h"
 #include "base/log.h"
 #include "kube/config_map.h"
@@ -75,6 +76,19 @@ void SecretWriter::OnSpec(const api::Target& target, bool delivered) {
   if (busy_) Start();
 }
 
+void SecretWriter::SetHolders(std::shared_ptr<const Holders> holders) {
+  const auto is_new = [this](const Value& holder) {
+    return !holders_ || std::ranges::none_of(*holders_, [&](const Value& known) {
+      return known["uid"].text() == holder["uid"].text();
+    });
+  };
+  const bool grew = std::ranges::any_of(*holders, is_new);
+  holders_ = std::move(holders);
+  if (!grew) return;
+  new_holders_ = true;
+  Start();
+}
+
 void SecretWriter::Recheck(Urgency urgency) {
   repairs_ = 0;
   outcome_.reset();
@@ -123,6 +137,7 @@ void SecretWriter::Act(const Value& live) {
   // A desire that is older than the spec is kept only for repairs of what it has delivered.
   given.spec_delivered = spec_delivered_ || delivered_;
   given.now = services_.loop.WallNow();
+  if (holders_) given.holders = *holders_;
   given.changed_at = delivered_ ? 0 : given.now;
   owner_listeners_.clear();
   given.interest = [this](const std::string& other) {
@@ -139,7 +154,7 @@ void SecretWriter::Act(const Value& live) {
     if (desired_->owns()) owned_uid_ = live["metadata"]["uid"].text();
     return Finish({});
   }
-  if (delivered_ && writes_in_round_ == 0) {
+  if (delivered_ && !new_holders_ && writes_in_round_ == 0) {
     if (Result<> allowed = CountRepair(live); !allowed) {
       return Finish(std::move(allowed), repairs_since_ + kTruce - services_.loop.Now());
     }
@@ -196,7 +211,7 @@ void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
   if (!kube::IsOk(reply)) return Reject("write", reply);
   if (action != Action::kApply) return Act(action == Action::kDelete ? Value() : kube::AsSecret(reply->body));
 
-  Log(LogLevel::kInfo, delivered_ ? "Secret repaired" : "Secret written",
+  Log(LogLevel::kInfo, delivered_ && !new_holders_ ? "Secret repaired" : "Secret written",
       {{"namespace", secret().ns}, {"name", secret().name}, {"owner", OwnerName(owner_)}});
   // Not judged again: if a webhook has changed the result, writing again would not help.
   judged_version_ = reply->body["metadata"]["resourceVersion"].text();
@@ -222,6 +237,7 @@ void SecretWriter::Finish(Result<> outcome, std::optional<Duration> retry) {
     outcome = Failure(object.is_config_map() ? error.With("targetKind", object.type.kind) : error);
   }
   if (!retry) failures_ = 0;
+  new_holders_ = false;
   delivered_ |= outcome.has_value();
   held_ |= outcome.has_value();
   spec_delivered_ |= outcome.has_value() && desires_spec_;

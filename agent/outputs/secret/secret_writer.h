@@ -37,6 +37,8 @@ class SecretWriter {
   // Takes note of an edit ahead of its data, so that a repair from memory follows the new onDelete.
   // `delivered` says that an earlier process has delivered this very spec.
   void OnSpec(const api::Target& target, bool delivered);
+  // Holders that the Secret lacks are added at once.
+  void SetHolders(std::shared_ptr<const Holders> holders);
   // Looks at the Secret again, even during a back-off.
   void Recheck(Urgency urgency);
 
@@ -71,11 +73,13 @@ class SecretWriter {
   const Task on_change_;
 
   std::shared_ptr<const Desired> desired_;
+  std::shared_ptr<const Holders> holders_;  // may be null
   Outcome outcome_;
   std::unique_ptr<gate::Replaced> replaced_;
   bool expect_existing_;
   bool busy_ = false;
   bool absent_ = false;
+  bool new_holders_ = false;             // a write that adds them is no repair
   Urgency urgency_ = Urgency::kRefresh;  // of this round
   std::optional<Urgency> superseded_;    // the desire changed during this round
   bool delivered_ = false;               // this desire has been met once, so further writes are repairs

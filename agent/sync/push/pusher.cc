@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "azure/reply.h"
 #include "base/backoff.h"
 #include "base/causes.h"
 #include "base/text.h"
@@ -326,7 +327,8 @@ void Pusher::End() {
   routine_ = report.outcome && !outdated_;
   if (std::exchange(outdated_, false)) begin_.Fire();
   if (!report.outcome) {
-    const Duration limit = polls ? std::min<Duration>(interval, 1min) : 1min;
+    const Duration limit =
+        azure::LongestBackoff(report.outcome.error(), polls ? std::min<Duration>(interval, 1min) : 1min);
     begin_.Fire(std::max(Backoff(failures_, 2s, limit), report.outcome.error().retry_after));
   } else if (polls) {
     begin_.FireAt(refresh_at_);

@@ -67,8 +67,8 @@ items:
                   x-kubernetes-validations:
                   - rule: >-
                       [has(self.workloadIdentity), has(self.clientSecret), has(self.clientCertificate),
-                      has(self.managedIdentity), has(self.agent)].exists_one(set, set)
-                    message: set exactly one of workloadIdentity, clientSecret, clientCertificate, managedIdentity and agent
+                      has(self.managedIdentity), has(self.agent), has(self.identityBinding)].exists_one(set, set)
+                    message: set exactly one of workloadIdentity, clientSecret, clientCertificate, managedIdentity, agent and identityBinding
                   properties: &authFields
                     workloadIdentity: &workloadIdentity
                       description: >-
@@ -91,7 +91,7 @@ items:
                           <<: *clientId
                           description: >-
                             The id or domain name of the vault's tenant. By default, the account's annotation
-                            azure.workload.identity/tenant-id, then the controller's AZURE_TENANT_ID.
+                            azure.workload.identity/tenant-id, then the setting azure.tenantId.
                         clientIdRef: &keyRef
                           description: A key of a Secret in this namespace that holds the client id.
                           type: object
@@ -115,15 +115,15 @@ items:
                       x-kubernetes-validations:
                       - rule: has(self.clientId) != has(self.clientIdRef)
                         message: set exactly one of clientId and clientIdRef
-                      - rule: has(self.tenantId) != has(self.tenantIdRef)
-                        message: set exactly one of tenantId and tenantIdRef
+                      - rule: '!(has(self.tenantId) && has(self.tenantIdRef))'
+                        message: set only one of tenantId and tenantIdRef
                       properties: &applicationFields
                         clientId:
                           <<: *clientId
                           description: The application's client id.
                         tenantId: &tenantId
                           <<: *clientId
-                          description: The id or domain name of the vault's tenant.
+                          description: The id or domain name of the vault's tenant. By default, the setting azure.tenantId.
                         secretRef: {<<: *keyRef, description: A key of a Secret in this namespace.}
                         clientIdRef: *keyRef
                         tenantIdRef: *tenantIdRef
@@ -131,7 +131,10 @@ items:
                       <<: *application
                       description: >-
                         Signs in as an application with a certificate. secretRef holds the certificate and its
-                        RSA private key, as PEM or as a PFX with no password.
+                        RSA private key, as PEM or as a PFX. The chain is sent along, for subject-name sign-in.
+                      properties:
+                        <<: *applicationFields
+                        passwordRef: {<<: *keyRef, description: "A key of a Secret in this namespace that holds the PFX's password."}
                     managedIdentity:
                       description: >-
                         Uses a managed identity of the controller's node. In a KeyVault, the administrator must
@@ -150,6 +153,11 @@ items:
                         tenantId:
                           <<: *tenantId
                           description: The vault's tenant, if it is not the agent's own.
+                    identityBinding: &identityBinding
+                      <<: *workloadIdentity
+                      description: >-
+                        Exchanges a token of a Kubernetes service account through an AKS identity binding. The account
+                        needs the verb use-managed-identity on the client id, in the group cid.wi.aks.azure.com.
             status: &status
               description: What the controller last saw.
               type: object
@@ -168,7 +176,7 @@ items:
                 facts:
                   description: >-
                     What the failure is about, by name, such as vault, client or code. A vault that is Ready has its
-                    identity, its client id unless that is in a Secret, and as eventQueue listening or failing.
+                    identity, its client id unless that is in a Secret, and as eventQueue listening, silent or failing.
                   type: object
                   x-kubernetes-map-type: atomic
                   additionalProperties: {type: string}
@@ -231,7 +239,7 @@ items:
                     <<: *authFields
                     workloadIdentity:
                       <<: *workloadIdentity
-                      properties:
+                      properties: &clusterAccountFields
                         <<: *workloadIdentityFields
                         namespace: &namespace
                           description: >-
@@ -258,7 +266,12 @@ items:
                         tenantIdRef: *clusterTenantIdRef
                     clientCertificate:
                       <<: *certificateApplication
-                      properties: *clusterApplicationFields
+                      properties:
+                        <<: *clusterApplicationFields
+                        passwordRef: {<<: *clusterKeyRef, description: "A key of a Secret that holds the PFX's password."}
+                    identityBinding:
+                      <<: *identityBinding
+                      properties: *clusterAccountFields
                 allow:
                   description: Who may read what. A namespace gets what any rule grants it; with no rules, nobody gets anything.
                   type: array

@@ -198,5 +198,5 @@ groups:
           reason: EventQueueFailed
           runbook_url: docs/runbook.md#kvsynceventqueuedown
           summary: >-
-            The event queue of {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} cannot be read, so
-            changes wait for the next poll.
+            The event queue of {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} cannot be read or gets no
+            events, so changes wait for the next poll.

@@ -75,13 +75,45 @@ subjects:
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end -}}
 
-{{/* The token audiences of the built-in and the configured clouds, in JSON. */}}
+{{/* The token audiences of the built-in clouds, of identity bindings and of the configured clouds, in JSON. */}}
 {{- define "kvsync.audiences" -}}
-{{- $audiences := list "api://AzureADTokenExchange" "api://AzureADTokenExchangeUSGov" "api://AzureADTokenExchangeChina" -}}
+{{- $audiences := list "api://AzureADTokenExchange" "api://AzureADTokenExchangeUSGov" "api://AzureADTokenExchangeChina" "api://AKSIdentityBinding" -}}
 {{- range .Values.config.clouds }}
 {{- $audiences = append $audiences .tokenAudience | compact | uniq }}
 {{- end }}
 {{- toJson $audiences -}}
+{{- end -}}
+
+{{/*
+The placement of a pod, from the `nodeSelector`, `affinity` and `tolerations` in `values`. Whatever those say, it
+keeps to Linux nodes of the architectures in `image`, and off virtual ones. Set `daemon` for the node agent.
+*/}}
+{{- define "kvsync.placement" -}}
+{{- $needs := list
+  (dict "key" "kubernetes.io/os" "operator" "In" "values" (list "linux"))
+  (dict "key" "kubernetes.io/arch" "operator" "In" "values" (.image.architectures | default (list "amd64" "arm64")))
+  (dict "key" "type" "operator" "NotIn" "values" (list "virtual-kubelet"))
+  (dict "key" "eks.amazonaws.com/compute-type" "operator" "NotIn" "values" (list "fargate"))
+-}}
+{{- if not .daemon }}
+{{- /* Fargate runs ordinary pods. */}}
+{{- $needs = initial $needs }}
+{{- end }}
+{{- $affinity := deepCopy (.values.affinity | default dict) -}}
+{{- $nodes := $affinity.nodeAffinity | default dict -}}
+{{- $terms := list -}}
+{{- /* Any one term admits a node, so each needs these. */ -}}
+{{- range dig "requiredDuringSchedulingIgnoredDuringExecution" "nodeSelectorTerms" list $nodes | default (list dict) -}}
+{{- $terms = append $terms (set . "matchExpressions" (concat (.matchExpressions | default list) $needs)) -}}
+{{- end -}}
+{{- $nodes = set $nodes "requiredDuringSchedulingIgnoredDuringExecution" (dict "nodeSelectorTerms" $terms) -}}
+{{- $placement := dict "affinity" (set $affinity "nodeAffinity" $nodes) -}}
+{{- range $field, $value := pick .values "nodeSelector" "tolerations" -}}
+{{- if $value -}}
+{{- $placement = set $placement $field $value -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $placement -}}
 {{- end -}}
 
 {{/* The part of a policy's matchConstraints that keeps it to the controller's namespaces. */}}

@@ -32,7 +32,8 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "hostAliases" "priorityClassName" }}
+      {{- include "kvsync.placement" (dict "values" .Values "image" .Values.image) | nindent 6 }}
+      {{- range $field := list "imagePullSecrets" "hostAliases" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}

@@ -38,8 +38,8 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- $placement := merge (pick .Values "imagePullSecrets" "hostAliases") (pick $node "nodeSelector" "affinity" "tolerations" "priorityClassName") }}
-      {{- range $field, $value := $placement }}
+      {{- include "kvsync.placement" (dict "values" $node "image" .Values.image "daemon" true) | nindent 6 }}
+      {{- range $field, $value := merge (pick .Values "imagePullSecrets" "hostAliases") (pick $node "priorityClassName") }}
       {{- with $value }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}

@@ -76,10 +76,10 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "affinity" "tolerations" }}
-      {{- with get $.Values $field }}
-      {{- dict $field . | toYaml | nindent 6 }}
-      {{- end }}
+      {{- include "kvsync.placement" (dict "values" .Values "image" .Values.image) | nindent 6 }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       containers:
         - name: check

@@ -45,8 +45,7 @@ bool ReadEncodings(std::string_view text) {
 }
 
 bool ReadUrl(std::string_view text, const http::ProxyOptions& proxies) {
-  const Result<http::ProxyRules> rules = http::ProxyRules::Parse(proxies);
-  FUZZ_CHECK(!Leaks(rules));
+  const http::ProxyRules rules(proxies);
   const std::optional<http::Url> url = http::Url::Parse(text);
   if (!url) return false;
   const std::string written =
@@ -54,10 +53,12 @@ bool ReadUrl(std::string_view text, const http::ProxyOptions& proxies) {
   FUZZ_CHECK(std::ranges::all_of(written, [](char c) { return c > ' ' && c <= '~'; }));
   const std::optional<http::Url> again = http::Url::Parse(written);
   FUZZ_CHECK(again && again->server.ToString() == url->server.ToString() && again->target == url->target);
-  if (const std::optional<http::Proxy> proxy = rules ? rules->For(*url) : std::nullopt) {
+  const Result<std::optional<http::Proxy>> chosen = rules.For(*url);
+  FUZZ_CHECK(!Leaks(chosen));
+  if (const std::optional<http::Proxy> proxy = chosen.value_or(std::nullopt)) {
     FUZZ_CHECK(proxy->server.port != 0 && http::HostPort::Parse(proxy->server.ToString()));
   }
-  return rules.has_value();
+  return chosen.has_value();
 }
 
 bool ReadHead(std::string_view text) {

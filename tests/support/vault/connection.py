@@ -6,6 +6,7 @@ TLS runs on memory buffers, which is quicker than asyncio's own layer and can be
 import asyncio
 import contextlib
 import ssl
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -37,6 +38,7 @@ class Connection(asyncio.Protocol):
         self._tls: ssl.SSLObject | None = None
         self._opened = listener.opened
         self._busy = False
+        self._connected_at = time.monotonic()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -111,6 +113,8 @@ class Connection(asyncio.Protocol):
             self._transport.close()
 
     def _serve(self, request: Request) -> None:
+        request.server_name = getattr(self._tls, "requested_name", "")
+        request.connected_at = self._connected_at
         if self._opened:
             self._opened(request)
             self._opened = None

@@ -179,6 +179,8 @@ class DataPlane:
             return _challenge(vault, "AKV10022: Invalid audience.")
         if token.identity.tenant is not vault.tenant:
             return _challenge(vault, "AKV10032: Invalid issuer.")
+        if vault.private_since is not None and request.connected_at < vault.private_since:
+            return forbidden_reply("ForbiddenByConnection")
         if not self._within_limit(vault):
             return throttled_reply(None)
         if not _API_VERSION.fullmatch(request.query.get("api-version", "")):

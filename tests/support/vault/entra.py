@@ -1,11 +1,16 @@
 """Entra ID's token endpoint, for the client-credentials grant."""
 
+import base64
 import datetime
 import secrets
 import time
 import uuid
+from collections.abc import Callable
+from itertools import pairwise
 from urllib.parse import parse_qsl
 
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 
@@ -18,6 +23,8 @@ _JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 _CLOCK_SKEW = 300
 _OLD_ENDPOINT = "oauth2/token"  # Takes a resource, not a scope, and gives its numbers as strings.
 _OPENID_SCOPES = ("openid", "offline_access", "profile")  # Microsoft's Go library adds these to any request.
+
+Check = Callable[[Identity, Jwt], None]
 
 
 class RefusedError(Exception):
@@ -61,10 +68,15 @@ class Entra:
     def token(self, text: str) -> Token | None:
         return self._tokens.get(text)
 
-    def serve(self, request: Request) -> Reply:
+    def is_from_trusted_issuer(self, token: Jwt) -> bool:
+        keys = self._issuers.get(str(token.claims.get("iss")), [])
+        return token.header.get("alg") == "RS256" and any(map(token.signed_by, keys))
+
+    def serve(self, request: Request, check: Check | None = None) -> Reply:
+        """`check` is for a token proxy, which judges assertions itself."""
         name, _, rest = request.path[1:].partition("/")
         tenant = self._tenants.get(name.lower())
-        if tenant is None or tenant.cloud.login_host.partition(":")[0] != request.host:
+        if tenant is None or not (check or request.host in tenant.cloud.login_hosts):
             return RefusedError(90002, f"Tenant '{name}' not found.", "invalid_request").reply()
         if rest == "v2.0/.well-known/openid-configuration":
             return _discovery(tenant)
@@ -74,15 +86,15 @@ class Entra:
         form = dict(parse_qsl(request.body.decode(errors="replace"))) if is_form else {}
         if rest == _OLD_ENDPOINT:
             form["scope"] = form.get("resource", "").rstrip("/") + "/.default"
-        url = f"https://{tenant.cloud.login_host}{request.path}"
-        reply = tenant.faults.apply("token", "", lambda _: self._grant(tenant, form, url))
+        url = f"https://{request.headers['host']}{request.path}"
+        reply = tenant.faults.apply("token", "", lambda _: self._grant(tenant, form, url, check))
         kind = "secret" if "client_secret" in form else "assertion"
         tenant.requests.record(form.get("client_id", ""), "token", kind, "", reply.status)
         return reply
 
-    def _grant(self, tenant: Tenant, form: dict[str, str], url: str) -> Reply:
+    def _grant(self, tenant: Tenant, form: dict[str, str], url: str, check: Check | None) -> Reply:
         try:
-            identity = self._authenticate(tenant, form, url)
+            identity = self._authenticate(tenant, form, url, check)
             scopes = [each for each in form.get("scope", "").split(" ") if each not in _OPENID_SCOPES]
             resource, _, suffix = " ".join(scopes).rpartition("/")
             if suffix != ".default":
@@ -98,21 +110,21 @@ class Entra:
             lifetimes = {name: str(seconds) for name, seconds in lifetimes.items()}
         return json_reply(200, {"token_type": "Bearer", **lifetimes, "access_token": token.text})
 
-    def _authenticate(self, tenant: Tenant, form: dict[str, str], url: str) -> Identity:
+    def _authenticate(self, tenant: Tenant, form: dict[str, str], url: str, check: Check | None) -> Identity:
         if form.get("grant_type") != "client_credentials":
             raise RefusedError(900144, "The body must contain 'grant_type'.", "invalid_request")
         identity = tenant.identities.get(form.get("client_id", "").lower())
         if identity is None:
             raise RefusedError(700016, "No such application in this directory.", "unauthorized_client")
-        if "client_secret" in form:
+        if "client_secret" in form and not check:
             _check_secret(identity, form["client_secret"])
         elif form.get("client_assertion_type") == _JWT_BEARER:
-            self._check_assertion(identity, form.get("client_assertion", ""), url)
+            self._check_assertion(identity, form.get("client_assertion", ""), url, check)
         else:
             raise RefusedError(7000216, "A client secret or a client assertion is required.")
         return identity
 
-    def _check_assertion(self, identity: Identity, text: str, url: str) -> None:
+    def _check_assertion(self, identity: Identity, text: str, url: str, check: Check | None) -> None:
         identity.assertions.append(text)
         try:
             assertion = Jwt.parse(text)
@@ -121,7 +133,9 @@ class Entra:
         now, claims = time.time(), assertion.claims
         if not claims.get("nbf", 0) - _CLOCK_SKEW <= now < claims.get("exp", 0):
             raise RefusedError(700024, "The assertion is outside its valid time range.")
-        if str(claims.get("iss")).lower() == identity.client_id:
+        if check:
+            check(identity, assertion)
+        elif str(claims.get("iss")).lower() == identity.client_id:
             _check_certificate(identity, assertion, url)
         else:
             self._check_federation(identity, assertion)
@@ -138,7 +152,7 @@ class Entra:
             raise RefusedError(700212, "No federated identity record for this audience.")
         if issuer not in self._issuers:
             raise RefusedError(90061, "The request to the issuer's OIDC endpoint failed.", "invalid_request")
-        if assertion.header.get("alg") != "RS256" or not any(map(assertion.signed_by, self._issuers[issuer])):
+        if not self.is_from_trusted_issuer(assertion):
             raise RefusedError(700027, "The assertion's signature is not valid.")
 
 
@@ -149,6 +163,21 @@ def _check_secret(identity: Identity, secret: str) -> None:
         raise RefusedError(7000215, "The client secret is not valid.")
 
 
+def _trusted_by_name(identity: Identity, assertion: Jwt) -> list[x509.Certificate]:
+    """The leaf in the header x5c, if its chain leads to the root that the identity trusts for its subject."""
+    encoded = assertion.header.get("x5c", [])
+    chain = [x509.load_der_x509_certificate(base64.b64decode(each, validate=True)) for each in encoded]
+    root = identity.trusted_subjects.get(chain[0].subject.rfc4514_string()) if chain else None
+    if root is None:
+        return []
+    try:
+        for subject, issuer in pairwise([*chain, root]):
+            subject.verify_directly_issued_by(issuer)
+    except (ValueError, InvalidSignature):
+        return []
+    return chain[:1]
+
+
 def _check_certificate(identity: Identity, assertion: Jwt, url: str) -> None:
     modern = assertion.header.get("alg") == "PS256"
     thumbprint = assertion.header.get("x5t#S256" if modern else "x5t", "")
@@ -156,7 +185,7 @@ def _check_certificate(identity: Identity, assertion: Jwt, url: str) -> None:
     if not any(
         to_base64url(certificate.fingerprint(digest)) == thumbprint.rstrip("=")
         and assertion.signed_by(certificate.public_key())
-        for certificate in identity.certificates
+        for certificate in [*identity.certificates, *_trusted_by_name(identity, assertion)]
     ):
         raise RefusedError(700027, "The assertion is not signed by a certificate of this application.")
     if str(assertion.claims.get("sub")).lower() != identity.client_id or not assertion.claims.get("jti"):

@@ -76,7 +76,7 @@ def throttled(retry_after: int | None = 1) -> Fault:
 
 
 def forbidden(inner_code: str = "ForbiddenByRbac") -> Fault:
-    """Also AccessDenied, ForbiddenByFirewall and ForbiddenByConnection."""
+    """Also AccessDenied, ForbiddenByFirewall, ForbiddenByConnection and ForbiddenByNsp."""
     return Fault(lambda: forbidden_reply(inner_code))
 
 

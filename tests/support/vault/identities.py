@@ -26,6 +26,9 @@ class Identity:
         self.secrets: set[str] = set()
         self.expired_secrets: set[str] = set()
         self.certificates: list[x509.Certificate] = []
+        # For subject-name sign-in: the root that must have issued each name.
+        self.trusted_subjects: dict[str, x509.Certificate] = {}
+        self.bound_clusters: set[str] = set()  # The ids of those that have an identity binding to it.
         self.federations: list[Federation] = []
         self.tokens: list[Token] = []  # Every one that it was given.
         self.assertions: list[str] = []  # Every one that it was offered under.

@@ -17,6 +17,8 @@ class Request:
     query: dict[str, str]
     headers: dict[str, str]  # Names are in lower case.
     body: bytes = b""
+    server_name: str = ""  # From the TLS handshake.
+    connected_at: float = 0  # When its connection was made, by time.monotonic.
 
     @classmethod
     def parse(cls, head: bytes) -> "Request":

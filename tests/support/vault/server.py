@@ -1,11 +1,12 @@
 """The local Azure's ports, its certificate authority, and routing by host name."""
 
 import asyncio
+import ssl
 import threading
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from tests.support import pki
 from tests.support.vault import control, imds, nmi
@@ -16,6 +17,7 @@ from tests.support.vault.entra import Entra
 from tests.support.vault.identities import Tenant
 from tests.support.vault.messages import Reply, Request
 from tests.support.vault.store import Vault
+from tests.support.vault.token_proxy import TokenProxy
 
 
 class LocalAzure:
@@ -28,6 +30,7 @@ class LocalAzure:
     def __init__(self, directory: Path, address: tuple[str, int] = ("127.0.0.1", 0)):
         self.address = address
         self.proxy_url = ""
+        self.tls_proxy_url = ""  # The same proxy, inside TLS.
         self.plain_url = ""  # The metadata service, NMI, and the control interface.
         self.imds_url = ""  # The metadata service again, on the host of `address`.
         self.entra = Entra()
@@ -35,6 +38,7 @@ class LocalAzure:
         self.nmi = nmi.Nmi(self.entra)
         self.vaults: dict[str, Vault] = {}  # By host.
         self.services: dict[str, Callable[[Request], Reply]] = {}  # Others, by a host given to add_hosts.
+        self.token_proxies: dict[str, TokenProxy] = {}  # By name. They are served at `address`.
         self.connections: Counter[str] = Counter()  # By host, those that carried a request.
         self.tunnels: Counter[str] = Counter()  # By host, the CONNECT requests, even if refused.
         self.stray_requests: list[Request] = []  # Those for hosts that nothing here serves.
@@ -59,6 +63,8 @@ class LocalAzure:
         proxy = Listener(secure.serve, secure.tls, self._admit, secure.opened)
         self.address = (self.address[0], self._listen(secure, *self.address))
         self.proxy_url = f"http://127.0.0.1:{self._listen(proxy)}"
+        outer = pki.issue("Local proxy", self._authority, hosts=["127.0.0.1"]).server_context(self._directory)
+        self.tls_proxy_url = f"https://127.0.0.1:{self._listen(proxy, tls=outer)}"
         self.plain_url = f"http://127.0.0.1:{self._listen(Listener(self._serve_plain))}"
         host = self.address[0]
         self.imds_url = f"http://{host}:{self._listen(Listener(self.imds.serve), host)}"
@@ -102,14 +108,23 @@ class LocalAzure:
             self._hosts.update(hosts)
             server = pki.issue("Local Azure", self._authority, hosts=sorted(self._hosts))
             self._tls = server.server_context(self._directory)
+            self._tls.sni_callback = self._choose_server
+
+    def _choose_server(self, connection: Any, name: str | None, _: object) -> None:
+        connection.requested_name = name or ""
+        if proxy := self.token_proxies.get(name or ""):
+            connection.context = proxy.tls
 
     def _add_cloud(self, cloud: Cloud) -> None:
-        login_host = cloud.login_host.partition(":")[0]
-        self._login_hosts.add(login_host)
-        self.add_hosts(f"*.{cloud.vault_suffix}", login_host)
+        self._login_hosts.update(cloud.login_hosts)
+        self.add_hosts(f"*.{cloud.vault_suffix}", *cloud.login_hosts)
 
-    def _listen(self, listener: Listener, host: str = "127.0.0.1", port: int = 0) -> int:
-        opening = self._loop.create_server(lambda: Connection(listener, self._live), host, port, backlog=1024)
+    def _listen(
+        self, listener: Listener, host: str = "127.0.0.1", port: int = 0, tls: ssl.SSLContext | None = None
+    ) -> int:
+        opening = self._loop.create_server(
+            lambda: Connection(listener, self._live), host, port, backlog=1024, ssl=tls
+        )
         self._servers.append(self._loop.run_until_complete(opening))
         return int(self._servers[-1].sockets[0].getsockname()[1])
 
@@ -131,6 +146,8 @@ class LocalAzure:
 
     def _serve_https(self, request: Request) -> Reply:
         host = request.host
+        if proxy := self.token_proxies.get(request.server_name):
+            return proxy.serve(self.entra, request)
         if vault := self.vaults.get(host):
             return self._data_plane.serve(vault, request)
         if host in self._login_hosts:

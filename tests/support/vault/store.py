@@ -71,6 +71,8 @@ class Vault:
         self.write_limit = 300  # Of those, the ones that add a version.
         self.latency = 0.0
         self.empty_pages = False  # Puts an empty page before each page of a list.
+        # With public access off: since when, by time.monotonic, its name has led to its private endpoint.
+        self.private_since: float | None = None
         self.permissions: dict[Identity, Permission] = {}
         self.objects: dict[str, dict[str, list[Version]]] = {each: {} for each in COLLECTIONS}
         # What can be recovered, by name and collection.

@@ -10,12 +10,13 @@ using test::Has;
 using test::Said;
 
 auto Scalars(const Settings& s) {
-  return std::tuple(
-      s.log_level, s.metrics_address, s.ns, s.ca_file, s.max_stale, s.request_timeout, s.vault_max_in_flight,
-      s.kubernetes_max_in_flight, s.restart_enabled, s.restart_max_concurrent, s.reloader_annotations,
-      s.sync_provider_classes, s.external_secrets, s.external_controller_class, s.secrets_store_driver,
-      s.flex_plugin_dir, s.pod_identity, s.nmi_port, s.vault_budget, s.node_poll_budget, s.relist_interval,
-      s.lease_name, s.lease_duration, s.namespaces, s.shard.requirements.size(), s.vault_max_connections);
+  return std::tuple(s.log_level, s.metrics_address, s.ns, s.ca_file, s.max_stale, s.request_timeout,
+                    s.vault_max_in_flight, s.kubernetes_max_in_flight, s.restart_enabled,
+                    s.restart_max_concurrent, s.reloader_annotations, s.sync_provider_classes,
+                    s.external_secrets, s.external_controller_class, s.secrets_store_driver,
+                    s.flex_plugin_dir, s.pod_identity, s.nmi_port, s.vault_budget, s.node_poll_budget,
+                    s.relist_interval, s.lease_name, s.lease_duration, s.namespaces,
+                    s.shard.requirements.size(), s.vault_max_connections, s.azure_cloud, s.azure_tenant_id);
 }
 
 TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
@@ -47,6 +48,8 @@ TEST(Settings, TheAnnotatedFileStatesEveryDefault) {
                     {"x"},
                     {{{"x"}}},
                     0};
+  settings.clouds = plan::BuiltInClouds();
+  settings.azure_cloud = settings.azure_tenant_id = "x";
   ASSERT_EQ(Said(ApplyYaml(ReadFile("config/kvsync.yaml")->Reveal(), settings)), "ok");
   EXPECT_EQ(Scalars(settings), Scalars(Settings()));
 }
@@ -71,6 +74,8 @@ TEST(Settings, FaultsNameTheLineAndTheKey) {
   EXPECT_TRUE(
       Has(Said(ApplyYaml("\nscope: {selector: a b}", settings)), "line 2: scope.selector: cannot read"));
   EXPECT_TRUE(Has(Said(ApplyYaml("scope: {namespaces: [team-*]}", settings)), "scope.namespaces[0]"));
+  EXPECT_TRUE(Has(Said(ApplyYaml("azure: {cloud: Germany}", settings)),
+                  "azure.cloud: Germany is not a configured cloud"));
 }
 
 TEST(Settings, ACloudIsAddedOrReplacesTheOneWithItsSuffix) {

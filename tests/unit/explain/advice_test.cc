@@ -43,6 +43,9 @@ std::vector<Case> Cases() {
   const StringMap db{{"objectType", "secret"}, {"object", "db"}};
   const StringMap pinned{{"objectType", "key"}, {"object", "db"}, {"version", "1"}};
   const StringMap sign_in{{"authority", "https://login.example:8443"}};
+  const StringMap claims{
+      {"issuer", "https://i/"}, {"subject", "system:serviceaccount:shop:app"}, {"audience", "a"}};
+  const std::string discovery = "curl -fsS https://i/.well-known/openid-configuration";
   return {
       {"InvalidSpec", "", {}, "resource", {edit}},
       {"NotAllowed", "WriteNotGranted", db, "vault reference", {R"("objectGlobs":["db"],"write":true)"}},
@@ -51,7 +54,7 @@ std::vector<Case> Cases() {
        {{"vault", "v"}, {"vaultKind", "KeyVault"}},
        "vault reference",
        {"kvsync refresh", edit_vault}},
-      {"NotAllowed", "NodeIdentityReadOnly", {}, "identity", {edit_vault, "helm upgrade"}},
+      {"NotAllowed", "NodeIdentityReadOnly", {}, "identity", {edit_vault, "helm get values", "helm upgrade"}},
       {"AccessDenied",
        "RoleMissing",
        {{"role", "Key Vault Certificates Officer"}},
@@ -89,8 +92,16 @@ std::vector<Case> Cases() {
       {"NotAllowed", "NamespaceNotAdmitted", {}, "vault reference", {R"("namespaces":["shop"])"}},
       {"NotAllowed", "ObjectNotGranted", {}, "vault reference", {"/spec/allow"}},
       {"NotAllowed", "GrantWithdrawn", {}, "vault reference", {"/spec/allow"}},
-      {"NotAllowed", "UnknownCloud", {}, "vault reference", {edit_vault, "-f VALUES_FILE"}},
-      {"NotAllowed", "NodeIdentityNotAllowed", {}, "identity", {edit_vault, "-f VALUES_FILE"}},
+      {"NotAllowed",
+       "UnknownCloud",
+       {},
+       "vault reference",
+       {edit_vault, "helm get values", "-f VALUES_FILE"}},
+      {"NotAllowed",
+       "NodeIdentityNotAllowed",
+       {},
+       "identity",
+       {edit_vault, "helm get values", "-f VALUES_FILE"}},
       {"NotAllowed", "PodIdentityOff", {}, "identity", {edit_vault, "--set node.podIdentity=true"}},
       {"NotAllowed", "OtherServiceAccount", {{"account", "a"}}, "identity", {"WORKLOAD a -n shop"}},
       {"NotAllowed", "PublishSecretNeeded", secret, "identity", {edit_pod}},
@@ -109,6 +120,7 @@ std::vector<Case> Cases() {
        "identity",
        {"a -n n --overwrite x/id=CLIENT_ID"}},
       {"CredentialNotFound", "VolumeCredentialMissing", {}, "identity", {edit_pod}},
+      {"CredentialNotFound", "TenantMissing", {}, "identity", {edit_vault, "config.azure.tenantId"}},
       {"CredentialRejected", "", {}, "token", {show, tenant}},
       {"CredentialRejected", "SignInRefused", {}, "token", {show, tenant}},
       {"CredentialRejected", "OtherTenant", {{"vaultTenant", "t2"}}, "token", {edit_vault, show, tenant}},
@@ -123,10 +135,27 @@ std::vector<Case> Cases() {
       {"IdentityNotReady", "", {}, "token", {log}},
       {"IdentityNotReady",
        "FederatedCredentialMissing",
-       {{"issuer", "i"}, {"subject", "system:serviceaccount:shop:app"}, {"audience", "a"}},
+       claims,
        "token",
-       {"az identity list", "--name kvsync-shop-app --issuer i", R"("audiences":["a"])"}},
-      {"IdentityNotReady", "IssuerUnreachable", {}, "token", {"--enable-oidc-issuer"}},
+       {"az identity list", "--name kvsync-shop-app-", R"("audiences":["a"])"}},
+      {"IdentityNotReady", "IssuerUnreachable", claims, "token", {discovery, "--enable-oidc-issuer"}},
+      {"IdentityNotReady", "IssuerKeyUnknown", claims, "token", {"/openid/v1/jwks", discovery}},
+      {"IdentityNotReady",
+       "SubjectCaseDiffers",
+       claims,
+       "token",
+       {"az identity list", "credential list", "--subject system:serviceaccount:shop:app"}},
+      {"IdentityNotReady",
+       "IdentityBindingRefused",
+       claims,
+       "token",
+       {"binding list", "binding create", R"("resources":["c"])"}},
+      {"IdentityNotReady", "TokenProxyUnreachable", {}, "token", {"binding list", "binding create"}},
+      {"IdentityNotReady",
+       "MetadataUnreachable",
+       {},
+       "token",
+       {"podLinkLocalAccess", "networkpolicies", edit_vault}},
       {"IdentityNotReady", "IdentityNotOnNode", {}, "token", {"az identity list", "az vmss identity assign"}},
       {"IdentityNotReady", "NmiRefused", {}, "token", {"azureidentitybindings"}},
       {"IdentityNotReady", "NmiSilent", {}, "token", {"azureidentitybindings"}},
@@ -140,10 +169,13 @@ std::vector<Case> Cases() {
        {"--spn c --key-permissions"}},
       {"FirewallBlocked", "", {}, "network", {"network-rule add --name prod", "vaultcore.azure.net"}},
       {"FirewallBlocked",
-       "",
-       {{"code", "ForbiddenByConnection"}, {"vault", "v.vault.azure.cn"}},
+       "PublicAccessOff",
+       {{"vault", "v.vault.azure.cn"}},
        "network",
-       {"privatelink.vaultcore.azure.cn"}},
+       {"nslookup", "private-endpoint-connection list", "privatelink.vaultcore.azure.cn"}},
+      {"FirewallBlocked", "AddressNotAllowed", {}, "network", {"network-rule add", "NxDomainRedirect"}},
+      {"FirewallBlocked", "OutsidePerimeter", {}, "network", {"perimeter list", "access-rule create"}},
+      {"ObjectDisabled", "CertificatePending", db, "object", {"pending show --vault-name prod --name db"}},
       {"Throttled", "", {}, "network", {R"("refreshInterval":"5m")", "ServiceApiHit"}},
       {"Throttled", "", sign_in, "token", {"refreshInterval"}},
       {"VaultUnreachable",
@@ -218,6 +250,28 @@ TEST_F(Advice, EveryRowOfTheTableHasACase) {
     for (const Value& cause : reason["causes"].children())
       EXPECT_TRUE(tested.contains(cause.name())) << cause.name();
   }
+}
+
+TEST_F(Advice, AFederatedCredentialDoesNotReplaceThatOfAnotherCluster) {
+  const auto name_for = [this](const char* issuer) {
+    const StringMap claims{
+        {"issuer", issuer}, {"subject", "system:serviceaccount:shop:app"}, {"audience", "a"}};
+    const std::string command =
+        For("IdentityNotReady", "FederatedCredentialMissing", claims).fixes.at(1).command;
+    return command.substr(0, command.find(" --issuer"));
+  };
+  EXPECT_NE(name_for("https://one"), name_for("https://two"));
+}
+
+TEST_F(Advice, AnAccessPolicyKeepsThePermissionsThatItHad) {
+  const std::string az = R"(az() { case "$*" in
+      "ad sp show --id c "*) echo 42 ;;
+      "keyvault show --name prod "*"[?objectId=='42'].permissions.secrets[]") printf 'set\ndelete\n' ;;
+      *) printf '[%s]' "$@" ;; esac; }; )";
+  const std::string command =
+      For("AccessDenied", "RoleMissing", {{"code", "AccessDenied"}}).fixes.at(0).command;
+  EXPECT_TRUE(Has(std::string(RunCommand({{"sh", "-c", az + command}}).value().Reveal()),
+                  "[--secret-permissions][get][list][set][delete]"));
 }
 
 TEST_F(Advice, AFactStaysOneWordAndIsNotFilledInAgain) {

@@ -176,5 +176,22 @@ TEST_F(Fetch, AHungObjectHoldsUpNoOther) {
   EXPECT_EQ(healthy.history, History{"db@v1"});
 }
 
+TEST_F(Fetch, ARefusalByTheNetworkIsRetriedWithinTwentySecondsOnNewConnections) {
+  const http::Response refusal = VaultError(403, "Forbidden", "ForbiddenByConnection");
+  Inject("a.test", refusal);
+  const Consumer& consumer = Want("db", {.interval = 1h});
+  loop.Advance(10min);
+  for (int i = 0; i < 20; ++i) {
+    const size_t before = Count("a.test");
+    loop.Advance(21s);
+    EXPECT_GT(Count("a.test"), before);
+  }
+  EXPECT_TRUE(transport.requests.back().is_misdirected(refusal));
+  EXPECT_FALSE(transport.requests.back().is_misdirected(VaultError(403, "Forbidden", "ForbiddenByRbac")));
+  fault = nullptr;
+  loop.Advance(21s);
+  EXPECT_EQ(consumer.sees, "db@v1");
+}
+
 }  // namespace
 }  // namespace kvsync::fetch

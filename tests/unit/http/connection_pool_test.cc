@@ -37,6 +37,7 @@ class ConnectionPoolTest : public testing::Test {
         asking.connection = pooled ? std::move(pooled) : std::make_unique<Counted>(open);
         peak = std::max(peak, open);
         asking.reply = loop.After(latency, [this, &asking, host] {
+          if (misdirected) asking.reservation->OnMisdirected();
           asking.reservation->OnReply(std::move(asking.connection));
           asking.reservation.reset();
           ++answered[host];
@@ -60,12 +61,27 @@ class ConnectionPoolTest : public testing::Test {
   size_t open = 0;
   size_t peak = 0;
   size_t dials = 0;
+  bool misdirected = false;
   Duration network_backlog{};
   std::map<std::string, int> answered;
   ConnectionPool pool{loop, kLimits,
                       [this](Task done) { return loop.After(network_backlog, std::move(done)); }};
   std::list<Asking> askings;
 };
+
+TEST_F(ConnectionPoolTest, ConnectionsToTheWrongAddressGoSoonButNotAtEachRefusal) {
+  Ask("a.test", 4, milliseconds(20));
+  Ask("b.test", 1, milliseconds(20));
+  loop.Advance(seconds(1));
+  misdirected = true;
+  for (int i = 0; i < 100; ++i) {
+    Ask("a.test", 1, milliseconds(20));
+    loop.Advance(milliseconds(100));
+  }
+  EXPECT_EQ(dials, 5 + 4) << "one for each two seconds";
+  loop.Advance(seconds(2));
+  EXPECT_EQ(open, 1) << "only the other host's";
+}
 
 TEST_F(ConnectionPoolTest, ManyServersShareTheLimitAndFewHandshakesAreWasted) {
   AskMany(300, 16, milliseconds(20));

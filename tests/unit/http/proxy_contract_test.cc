@@ -38,6 +38,79 @@ TEST_F(TransportTest, CertificatesAreCheckedInsideATunnel) {
   EXPECT_TRUE(Contains(Get(stranger.Url()), "unknown authority"));
 }
 
+TEST_F(TransportTest, AnHttpsProxyCarriesTunnelsAndPlainRequestsInsideItsOwnTls) {
+  const std::string large(size_t{300} << 10, 'x');
+  const Server server =
+      Https([&](const Received&, Peer& peer) { peer.Reply(large); }, {.alternative_names = "DNS:vault.test"});
+  const Server proxy = Https(
+      [](const Received& request, Peer& peer) {
+        request.line.starts_with("CONNECT") ? Relay(request, peer) : ReplyOk(request, peer);
+      },
+      {.alternative_names = "DNS:proxy.test"});
+  proxies.https_proxy = proxies.http_proxy = proxy.Url("", "me:secret@proxy.test");
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(Get(server.Url("/", "vault.test")) == large);
+  EXPECT_EQ(Get("http://plain.test/a"), "ok");
+
+  ASSERT_EQ(proxy.requests().size(), 2);
+  const Received connect = proxy.requests().at(0);
+  EXPECT_EQ(connect.line, fmt::format("CONNECT vault.test:{}", server.port()));
+  EXPECT_EQ(connect.server_name, "proxy.test");
+  EXPECT_EQ(connect.headers.at("proxy-authorization"), "Basic " + Base64Encode("me:secret"));
+  EXPECT_EQ(server.requests().at(0).server_name, "vault.test");
+  made.reset();
+  EXPECT_TRUE(RunUntil([&] { return proxy.open() == 0; }));
+}
+
+TEST_F(TransportTest, AnHttpsProxyThatCannotProveItsNameGetsNoPassword) {
+  const Server wrong_name = Https(Relay);
+  const Server stranger({.identity = Issue(MakeAuthority("Stranger"))}, Relay);
+  tls.skip_verification = true;  // of servers, and not of the proxy
+  for (const auto& [proxy, host, problem] :
+       {std::tuple(&wrong_name, "proxy.test", "is for another name"),
+        std::tuple(&stranger, "localhost", "is signed by an unknown authority")}) {
+    proxies.https_proxy = proxy->Url("", fmt::format("me:secret@{}", host));
+    made.reset();
+    EXPECT_TRUE(Contains(FailureOf({.url = "https://vault.test"}),
+                         fmt::format("at the proxy itself, the certificate {}", problem)));
+    EXPECT_TRUE(proxy->requests().empty());
+  }
+}
+
+TEST_F(TransportTest, AnHttpsProxyMayHaveAnAuthorityThatServersMayNot) {
+  const Identity corporate = MakeAuthority("Corporate");
+  const Server proxy({.identity = Issue(corporate)}, Relay);
+  const Server server = Https(ReplyOk);
+  const Server impostor({.identity = Issue(corporate)}, ReplyOk);
+  proxies = {.https_proxy = proxy.Url(), .roots_pem = corporate.certificate};
+  EXPECT_EQ(Get(server.Url()), "ok");
+  EXPECT_TRUE(Contains(Get(impostor.Url()), "): the certificate is signed by an unknown authority"));
+}
+
+TEST_F(TransportTest, AnHttpsProxyThatIsDownOrSilentIsNamed) {
+  const Port closed;
+  proxies.https_proxy = fmt::format("https://localhost:{}", closed.number());
+  EXPECT_TRUE(
+      Contains(FailureOf({.url = "https://vault.test"}),
+               fmt::format("proxy localhost:{} at 127.0.0.1): the connection was refused", closed.number())));
+
+  const Server silent = Https(Hang);
+  proxies.https_proxy = silent.Url();
+  made.reset();
+  EXPECT_TRUE(Contains(FailureOf({.url = "https://vault.test", .timeout = std::chrono::milliseconds(500)}),
+                       "the request timed out"));
+  EXPECT_TRUE(RunUntil([&] { return silent.open() == 0; }));
+}
+
+TEST_F(TransportTest, AnUnusableProxyFailsOnlyTheRequestsThatNeedIt) {
+  const Server server = Https(ReplyOk);
+  proxies = {
+      .https_proxy = "socks5://me:marker@proxy.test", .http_proxy = "marker@", .no_proxy = "localhost"};
+  EXPECT_EQ(Get(server.Url()), "ok");
+  const std::string message = FailureOf({.url = "https://vault.test"});
+  EXPECT_TRUE(Contains(message, "vault.test: HTTPS_PROXY has an unknown scheme"));
+  EXPECT_FALSE(Contains(message, "marker"));
+}
+
 TEST_F(TransportTest, AnIpv6AddressIsTunnelledInBrackets) {
   const Server server = Https(ReplyOk);
   const Server proxy({}, Relay);

@@ -6,7 +6,7 @@ namespace kvsync::http {
 namespace {
 
 std::optional<Proxy> ProxyFor(const ProxyOptions& options, std::string_view url) {
-  return ProxyRules::Parse(options).value().For(Url::Parse(url).value_or(Url{}));
+  return ProxyRules(options).For(Url::Parse(url).value_or(Url{})).value();
 }
 
 std::string Describe(const std::string& address) {
@@ -17,6 +17,7 @@ std::string Describe(const std::string& address) {
 TEST(ProxyRulesTest, ReadsAddressesAsPeopleWriteThem) {
   EXPECT_EQ(Describe("proxy.test:3128"), "proxy.test:3128  ");
   EXPECT_EQ(Describe(" HTTP://proxy.test/\n"), "proxy.test:80  ");
+  EXPECT_EQ(Describe("HTTPS://proxy.test"), "proxy.test:443  ");
   EXPECT_EQ(Describe("http://me@[::1]:8080"), "[::1]:8080 me ");
   EXPECT_EQ(Describe("http://corp%5Cme:a%3Ab@proxy.test:1"), "proxy.test:1 corp\\me a:b");
   EXPECT_EQ(Describe("me:p@s:s/#%zz%@proxy.test:1"), "proxy.test:1 me p@s:s/#%zz%");
@@ -24,8 +25,8 @@ TEST(ProxyRulesTest, ReadsAddressesAsPeopleWriteThem) {
 
 TEST(ProxyRulesTest, ABadAddressIsRefusedWithoutBeingQuoted) {
   for (const char* address :
-       {"socks5://me:marker@a.test", "https://me:marker@a.test", "me:marker", "marker@"}) {
-    const auto rules = ProxyRules::Parse({.https_proxy = address});
+       {"socks5://me:marker@a.test", "ftp://me:marker@a.test", "me:marker", "marker@"}) {
+    const auto rules = ProxyRules({.https_proxy = address}).For(Url::Parse("https://b.test").value_or(Url{}));
     ASSERT_FALSE(rules) << address;
     EXPECT_TRUE(Contains(rules.error().message(), "HTTPS_PROXY"));
     EXPECT_FALSE(Contains(rules.error().message(), "marker"));

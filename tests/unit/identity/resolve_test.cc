@@ -63,7 +63,7 @@ TEST_F(Sources, AccountsOfOneNameInTwoNamespacesAreTwoIdentities) {
   const api::Auth auth{.credential = &identity::WorkloadIdentity(),
                        .service_account = api::Reference{"", "app"}};
   EXPECT_TRUE(Has(Said(Resolve(auth, "a")), "azure.workload.identity/tenant-id"));
-  policy.agent_tenant_id = "t";
+  policy.default_tenant_id = "t";
   EXPECT_NE(Resolve(auth, "a").value()->proof, Resolve(auth, "b").value()->proof);
 }
 

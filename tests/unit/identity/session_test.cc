@@ -27,6 +27,7 @@ class SignIn : public testing::Test, public test::FakeAzure {
     api::Source source = *Source();
     source.identity.credential = &credential;
     source.identity.service_account = {"shop", "app"};
+    source.identity.audiences = source.identity.cloud->token_audiences;
     return source;
   }
 };
@@ -135,6 +136,24 @@ TEST_F(SignIn, TheAgentsSecretStaysInItsOwnCloud) {
                          .authority_host = "https://other.test"};
   EXPECT_TRUE(Has(Attempt(As(Agent())), "NotAllowed"));
   EXPECT_TRUE(transport.requests.empty());
+}
+
+TEST_F(SignIn, TheAudienceThatWorksIsFoundOnceAndKept) {
+  std::vector<std::string> asked;
+  context.account_tokens = [&](const api::Reference&, const std::string& audience,
+                               Callback<SecretBytes> done) {
+    return loop.Finish(std::move(done), SecretBytes(asked.emplace_back(audience)));
+  };
+  fault = [](const http::Request& request) -> std::optional<test::FakeTransport::Answer> {
+    if (request.body.Reveal().ends_with("plain")) return std::nullopt;
+    return Respond(401, R"({"error":"invalid_client","error_codes":[700212]})");
+  };
+  api::Source source = As(WorkloadIdentity());
+  source.identity.audiences = {"own", "plain"};
+  const auto session = sessions.Open(source);
+  const Handle listening = session->OnOutcome([&] { EXPECT_TRUE(Succeeded(session->outcome())); });
+  loop.Advance(1h);
+  EXPECT_EQ(asked, (std::vector<std::string>{"own", "plain", "plain"}));
 }
 
 }  // namespace

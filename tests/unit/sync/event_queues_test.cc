@@ -17,7 +17,7 @@ class Queues : public testing::Test, public test::FakeAzure {
                                                        const std::string& secret = "s") {
     api::Source source = *Source(vault, secret);
     source.identity.cloud = std::make_shared<api::Cloud>(
-        api::Cloud{"Test", "test", "https://login.test", "https://test", "api://t", suffix});
+        api::Cloud{"Test", "test", "https://login.test", "https://test", {"api://t"}, suffix});
     return queues.Subscribe(named, std::make_shared<api::Source>(source), ns, [] {});
   }
 
@@ -29,8 +29,9 @@ class Queues : public testing::Test, public test::FakeAzure {
   std::string suffix = "queue.test";
   api::EventQueue named{FakeQueue::kHost, FakeQueue::kUrl};
   std::map<std::string, int> hints;
+  fetch::Surprises surprises;
   EventQueues queues{
-      sessions, metrics,
+      sessions, metrics, surprises,
       [this](const api::Source& from, bool from_admin, const std::string&, const std::string&) {
         ++hints[from.host + (from_admin ? " admin" : "")];
         return from_admin;
@@ -114,6 +115,37 @@ TEST_F(Queues, ASpentAllowanceComesBackAndLimitsNobodyElse) {
   Flood("a", EventQueues::kTenantBurst);
   loop.Advance(5s);
   EXPECT_EQ(hints["a.test"], EventQueues::kTenantBurst);
+}
+
+TEST_F(Queues, AQueueIsSilentOnlyIfItsOwnVaultKeepsChangingWithNoEvent) {
+  const auto subscription = Subscribe("shop", "a");
+  int version = 0;
+  const auto change = [&](int count, const api::SourcePtr& reader, UnixSeconds age = 0) {
+    for (int i = 0; i < count; ++i)
+      surprises.Notify(*reader,
+                       {.name = "db", .version = std::to_string(++version), .created = loop.WallNow() - age});
+  };
+  const auto silent_after = [&](Duration time) {
+    loop.Advance(time);
+    return subscription->silent();
+  };
+  change(5, Source("b"));
+  change(5, Source("a", "another identity"));
+  change(5, Source("a"), 60);
+  change(2, Source("a"));
+  EXPECT_FALSE(silent_after(1h));
+
+  change(1, Source("a"));
+  EXPECT_FALSE(silent_after(20s));
+  Flood("a", 1);
+  EXPECT_FALSE(silent_after(1min));
+
+  change(3, Source("a"));
+  Flood("b", 1);
+  EXPECT_TRUE(silent_after(31s));
+  EXPECT_FALSE(subscription->up());
+  Flood("a", 1);
+  EXPECT_FALSE(silent_after(2s));
 }
 
 }  // namespace
