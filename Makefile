@@ -4,7 +4,13 @@ TOOLS := source scripts/env.sh &&
 # The HTTP library, cpprest or curl. The build tree remembers it, so that a later target ships the same one.
 export KVSYNC_HTTP ?= $(or $(shell sed -n 's/^KVSYNC_HTTP:.*=//p' build/CMakeCache.txt 2>/dev/null),cpprest)
 
-.PHONY: build image deb demo bench differential faults faults-tsan lint format test fuzz clean
+# What the image and the packages are for. This machine's own is built in build/, and the other in build-ARCH/.
+ARCHS ?= amd64 arm64
+OWN_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
+TREES := $(patsubst build-$(OWN_ARCH),build,$(addprefix build-,$(ARCHS)))
+OTHER_ARCH := $(filter-out $(OWN_ARCH),amd64 arm64)
+
+.PHONY: build build-amd64 build-arm64 image deb test-cross smoke-azure demo bench differential faults faults-tsan lint format test fuzz clean
 # The targets share one build tree and one package manager.
 .NOTPARALLEL:
 
@@ -12,14 +18,26 @@ build:
 	@scripts/setup build
 	@$(TOOLS) cmake -B build -DCMAKE_BUILD_TYPE=Release -DKVSYNC_HTTP=$(KVSYNC_HTTP) && cmake --build build --target kvsync
 
-image: build
-	@scripts/setup image
-	@scripts/image build/kvsync build/kvsync-image.tar
+build-amd64 build-arm64: build-%:
+	@scripts/setup $*
+	@$(TOOLS) cmake -B $@ --toolchain cmake/cross.cmake -DKVSYNC_ARCH=$* -DCMAKE_BUILD_TYPE=Release \
+	  -DKVSYNC_HTTP=$(KVSYNC_HTTP) && cmake --build $@ --target kvsync
+
+image: $(TREES)
+	@mkdir -p build && scripts/image $(addsuffix /kvsync,$^) build/kvsync-image.tar
 
 # The package's folders take their modes from the umask.
-deb: build
+deb: $(TREES)
 	@scripts/setup deb
-	@cd build && umask 022 && cpack
+	@umask 022 && for tree in $^; do (cd $$tree && cpack) || exit; done
+
+test-cross: build-$(OTHER_ARCH)
+	@scripts/setup emulator
+	@scripts/test-cross $<
+
+smoke-azure:
+	@scripts/setup smoke
+	@scripts/smoke-azure
 
 demo: build
 	@scripts/setup demo
@@ -61,4 +79,4 @@ fuzz:
 	@scripts/fuzz $(TARGETS)
 
 clean:
-	rm -rf build build-asan build-fuzz build-tsan .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-amd64 build-arm64 build-asan build-fuzz build-tsan .mypy_cache .pytest_cache .ruff_cache

@@ -25,4 +25,12 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The one dependency that no program links.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+if(CMAKE_CROSSCOMPILING)
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${KVSYNC_ARCH})
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${KVSYNC_SYSROOT_LIBRARIES})
+  # CPack runs this first, which points dpkg-shlibdeps at the sysroot's packages.
+  set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/sysroot-packages.cmake)
+  file(WRITE ${CPACK_PROJECT_CONFIG_FILE}
+    "set(ENV{DEB_HOST_ARCH} ${KVSYNC_ARCH})\nset(ENV{DPKG_ADMINDIR} \"${CMAKE_SYSROOT}/var/lib/dpkg\")\n")
+endif()
 include(CPack)

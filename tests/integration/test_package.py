@@ -91,7 +91,7 @@ def test_installed_from_a_clone_and_from_the_deb_it_syncs_a_secret(
     own_controller, team, tmp_path, monkeypatch
 ):
     clone = clone_work_tree(tmp_path)
-    run("make", "deb", cwd=clone, umask=0o077)
+    run("make", "deb", "ARCHS=" + run("dpkg", "--print-architecture").strip(), cwd=clone, umask=0o077)
     run("cmake", "--install", "build", "--prefix", tmp_path / "local", cwd=clone)
     (built,) = clone.glob("build/kvsync_*.deb")
     deb = shutil.move(built, tmp_path)

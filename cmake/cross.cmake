@@ -1,0 +1,26 @@
+# The toolchain for KVSYNC_ARCH, amd64 or arm64, on a machine that is the other. `scripts/setup ARCH` installs it.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES KVSYNC_ARCH)
+set(CMAKE_SYSTEM_NAME Linux)
+if(KVSYNC_ARCH STREQUAL arm64)
+  set(CMAKE_SYSTEM_PROCESSOR aarch64)
+else()
+  set(CMAKE_SYSTEM_PROCESSOR x86_64)
+endif()
+set(triplet ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+set(CMAKE_C_COMPILER ${triplet}-gcc)
+set(CMAKE_CXX_COMPILER ${triplet}-g++)
+
+set(KVSYNC_SYSROOT $ENV{KVSYNC_CACHE}/sysroot-${KVSYNC_ARCH} CACHE PATH "The other architecture's libraries")
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES KVSYNC_SYSROOT)
+set(CMAKE_SYSROOT ${KVSYNC_SYSROOT})
+set(KVSYNC_SYSROOT_LIBRARIES ${CMAKE_SYSROOT}/usr/lib/${triplet})
+# The compiler comes with a C library of its own, which gets no security updates.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-B${KVSYNC_SYSROOT_LIBRARIES} -L${KVSYNC_SYSROOT_LIBRARIES}")
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
+set(ENV{PKG_CONFIG_LIBDIR} ${KVSYNC_SYSROOT_LIBRARIES}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
+
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${CMAKE_SYSTEM_PROCESSOR}-static -L ${CMAKE_SYSROOT})
