@@ -8,9 +8,8 @@ export KVSYNC_HTTP ?= $(or $(shell sed -n 's/^KVSYNC_HTTP:.*=//p' build/CMakeCac
 ARCHS ?= amd64 arm64
 OWN_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 TREES := $(patsubst build-$(OWN_ARCH),build,$(addprefix build-,$(ARCHS)))
-OTHER_ARCH := $(filter-out $(OWN_ARCH),amd64 arm64)
 
-.PHONY: build build-amd64 build-arm64 image deb test-cross smoke-azure demo bench differential faults faults-tsan lint format test fuzz clean
+.PHONY: build build-amd64 build-arm64 image deb test-arm64 smoke-azure demo bench differential faults faults-tsan lint format test fuzz clean
 # The targets share one build tree and one package manager.
 .NOTPARALLEL:
 
@@ -31,9 +30,9 @@ deb: $(TREES)
 	@scripts/setup deb
 	@umask 022 && for tree in $^; do (cd $$tree && cpack) || exit; done
 
-test-cross: build-$(OTHER_ARCH)
+test-arm64: build-arm64
 	@scripts/setup emulator
-	@scripts/test-cross $<
+	@scripts/test-arm64
 
 smoke-azure:
 	@scripts/setup smoke

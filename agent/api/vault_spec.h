@@ -30,23 +30,25 @@ struct Reference {
 // needs to know nothing else about it. A reference with no name means the account or the Secret of a pod's
 // volume.
 struct Auth {
+  // Every reference of an Auth, set or not.
+  template <typename Self>
+  static auto ReferencesOf(Self& auth) {
+    return std::array{&auth.service_account, &auth.secret_ref, &auth.password_ref, &auth.client_id_ref,
+                      &auth.tenant_id_ref};
+  }
+
   // The references to keys of Secrets that are set.
   std::vector<Reference> secret_keys() const {
     std::vector<Reference> keys;
-    for (const auto* ref : {&secret_ref, &password_ref, &client_id_ref, &tenant_id_ref}) {
-      if (*ref) keys.push_back(**ref);
+    for (const auto* ref : ReferencesOf(*this)) {
+      if (*ref && ref != &service_account) keys.push_back(**ref);
     }
     return keys;
   }
 
-  // Every reference, set or not.
-  auto references() {
-    return std::array{&service_account, &secret_ref, &password_ref, &client_id_ref, &tenant_id_ref};
-  }
-
   bool IsPerNamespace() const {
-    return (service_account && service_account->ns == "*") ||
-           std::ranges::count(secret_keys(), "*", &Reference::ns) > 0;
+    return std::ranges::any_of(ReferencesOf(*this),
+                               [](const auto* ref) { return *ref && (*ref)->ns == "*"; });
   }
 
   const identity::Credential* credential = nullptr;

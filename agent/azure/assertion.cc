@@ -41,11 +41,14 @@ Result<SecretBytes> SignAssertion(const api::Identity& identity, std::string_vie
   // Signing with a huge key would hold a worker that every tenant shares.
   constexpr int kMaxKeyBits = 8192;
   const auto unusable = [&](std::string_view problem) {
-    return Fail(
-        Reason::kCredentialNotFound, Next::kWait,
-        "the certificate of {} is unusable: {}. Store the certificate with its RSA private key, as PEM or "
-        "as a PFX, and give a PFX's password in {}",
-        identity.description, problem, password_source);
+    return Fail(Reason::kCredentialNotFound, Next::kWait,
+                "the certificate of {} is unusable: {}. Store the certificate with its RSA private key, as "
+                "PEM or as a PFX{}",
+                identity.description, problem,
+                identity.password.empty() ? fmt::format(", and give a PFX's password in {}", password_source)
+                                          : fmt::format(". The password in {} must be in UTF-8 with no added "
+                                                        "space, and only a protected PFX takes one",
+                                                        password_source));
   };
   const Result<pki::Material> material = pki::MaterialReader().Read(identity.secret, identity.password);
   if (!material) {

@@ -173,6 +173,9 @@ inline constexpr Cause kOutsidePerimeter{
 inline constexpr Cause kCertificatePending{"CertificatePending", Reason::kObjectDisabled, Next::kWait,
                                            "certificate {object} in vault {vault} is still being issued, and "
                                            "is delivered when its issuer has signed it"};
+inline constexpr Cause kProxyUnusable{
+    "ProxyUnusable", Reason::kVaultUnreachable, Next::kRetry,
+    "{variable} {}; write it as http://HOST:PORT or https://HOST:PORT, or add the host to NO_PROXY"};
 inline constexpr Cause kUnknownAuthority{"UnknownAuthority", Reason::kVaultUnreachable, Next::kRetry, "{}"};
 
 // Choosing versions.

@@ -80,15 +80,20 @@ Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root
   return render::CheckKeys(*decoded.spec);
 }
 
-Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root, const plan::Policy& policy) {
+Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root,
+                                 const KnownSettings& settings) {
+  const plan::Policy& policy = settings.policy;
   if (const api::Field name = root["metadata"]["name"]; !api::IsObjectName(name.text()))
     return name.Invalid(api::kObjectNameRule);
   const inputs::SecretRecipes secrets = KVSYNC_UNWRAP(inputs::DecodeSecretObjects(root, policy));
   for (const Result<api::Recipe>& secret : secrets) KVSYNC_TRY(secret);
   const api::Field parameters = root["spec"]["parameters"];
   for (const api::Field& parameter : parameters.Children()) KVSYNC_TRY(api::CheckIsText(parameter));
-  KVSYNC_TRY(
-      parameters["keyvaultName"].Blame(CheckAddress(*inputs::FromProviderClass(root, {}, policy)->vault)));
+  const api::VaultSpec vault = *inputs::FromProviderClass(root, {}, policy)->vault;
+  KVSYNC_TRY(parameters["keyvaultName"].Blame(CheckAddress(vault)));
+  if (const std::string& ns = root["metadata"]["namespace"].text();
+      settings.given && !ns.empty() && resource.uses.empty())
+    KVSYNC_TRY(parameters.Blame(identity::Admit(vault, ns, policy)));
 
   for (const api::Field& object : root["spec"]["secretObjects"].Children()) {
     KVSYNC_TRY(api::CheckLabelsAndAnnotations(object));
@@ -113,7 +118,7 @@ Result<Warnings> CheckSpec(const Filled& resource, const api::Field& root, const
     // Its fields have no schema here, by which a variable could be given a value that fits.
     if (!resource.uses.empty()) return {};
   } else if (!api::IsOurs(resource.manifest))
-    return open ? Warnings() : CheckClassAlone(resource, root, settings.policy);
+    return open ? Warnings() : CheckClassAlone(resource, root, settings);
   if (!open && kube::IsPush(root["kind"].text()))
     return inputs::DecodePush(root).map([](const auto&) { return Warnings(); });
   if (!open && root["kind"].text().ends_with("Secret")) return CheckSecretAlone(resource, root);

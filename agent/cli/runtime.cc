@@ -29,9 +29,9 @@ Result<> MakeTransports(Runtime& runtime) {
   runtime.token_proxy =
       std::make_unique<azure::TokenProxy>(*runtime.engine, runtime.environment.token_proxy, proxy,
                                           std::bind_front(FindCluster, runtime.cluster_sources));
-  runtime.transport =
-      KVSYNC_UNWRAP(http::MakeTransport(*runtime.engine, {.roots_pem = proxy.roots_pem}, proxy,
-                                        {settings.vault_max_connections, kMaxHandshakes}));
+  runtime.transport = KVSYNC_UNWRAP(http::MakeTransport(*runtime.engine, {.roots_pem = proxy.roots_pem},
+                                                        http::ProxyOptions::FromEnvironment(),
+                                                        {settings.vault_max_connections, kMaxHandshakes}));
   return {};
 }
 

@@ -242,6 +242,9 @@ VaultUnreachable:
     unless: [authority]
   causes:
     SignInSilent: *checkRoute
+    ProxyUnusable:
+    - Save the chart's present values: $SaveValues
+    - Correct $variable under extraEnv there, and apply them: $Upgrade -f VALUES_FILE
     UnknownAuthority:
     - Trust the CA of the proxy on the way, in one file with any that caBundle has now: $Upgrade --set-file caBundle=PEM_FILE
 

@@ -1,5 +1,6 @@
 #include "explain/report.h"
 
+#include "base/causes.h"
 #include "explain/advice.h"
 #include "identity/credential.h"
 
@@ -44,7 +45,7 @@ Diagnosis Diagnose(Cluster& cluster, const Report& report) {
     diagnosis.broken = BrokenLink(report);
     diagnosis.fixes = FixesFor(cluster, report);
   }
-  if (!report.Fact("issuer").empty())
+  if (report.cause == causes::kFederatedCredentialMissing.id && !report.Fact("issuer").empty())
     diagnosis.federation = {report.Fact("issuer"), report.Fact("subject"), report.Fact("audience")};
 
   const auto last = static_cast<size_t>(diagnosis.broken.value_or(LastProvenLink(report)));

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/causes.h"
 #include "base/encoding.h"
 #include "base/text.h"
 
@@ -27,16 +28,13 @@ SecretBytes PercentDecode(std::string_view text) {
 Result<std::optional<Proxy>> ParseProxy(std::string_view variable, std::string_view text) {
   text = Trim(text);
   if (text.empty()) return std::nullopt;
-  const auto unusable = [variable](std::string_view problem) {
-    return Fail(Reason::kVaultUnreachable, Next::kRetry,
-                "{} {}; write it as http://HOST:PORT or https://HOST:PORT, or add the host to NO_PROXY",
-                variable, problem);
-  };
+
   Proxy proxy;
   if (const size_t end = text.find("://"); end != kNone) {
     const std::string scheme = Lower(text.substr(0, end));
     proxy.tls = scheme == "https";
-    if (!proxy.tls && scheme != "http") return unusable("has an unknown scheme, and SOCKS is not supported");
+    if (!proxy.tls && scheme != "http")
+      return Fail<causes::kProxyUnusable>(variable, "has a scheme that kvsync does not speak, such as SOCKS");
     text.remove_prefix(end + 3);
   }
   if (const size_t at = text.rfind('@'); at != kNone) {
@@ -47,7 +45,7 @@ Result<std::optional<Proxy>> ParseProxy(std::string_view variable, std::string_v
     text.remove_prefix(at + 1);
   }
   const std::optional<HostPort> server = HostPort::Parse(text.substr(0, text.find('/')));
-  if (!server) return unusable("is not a proxy address");
+  if (!server) return Fail<causes::kProxyUnusable>(variable, "is not a proxy address");
   const uint16_t usual_port = proxy.tls ? 443 : 80;
   proxy.server = {server->host, server->port == 0 ? usual_port : server->port};
   return proxy;

@@ -6,7 +6,7 @@
 namespace kvsync::identity {
 
 api::VaultSpec ForNamespace(api::VaultSpec spec, const std::string& ns) {
-  for (auto* ref : spec.auth.references()) {
+  for (auto* ref : api::Auth::ReferencesOf(spec.auth)) {
     if (*ref && (*ref)->ns == "*") (*ref)->ns = ns;
   }
   return spec;
@@ -18,7 +18,7 @@ Result<api::VaultSpec> Admit(api::VaultSpec spec, const std::string& ns, const p
   if (!ns.empty()) KVSYNC_TRY(auth.credential->Admit(auth, ns, policy));
   if (spec.queue && auth.IsPerNamespace())
     return InvalidSpec(R"(an event queue is read as one identity, so it cannot go with namespace: "*")");
-  for (auto* ref : auth.references()) {
+  for (auto* ref : api::Auth::ReferencesOf(auth)) {
     if (!*ref) continue;
     std::string& home = (*ref)->ns;
     home = !ns.empty() ? ns : !home.empty() ? home : policy.own_namespace;

@@ -85,10 +85,25 @@ void ClassResource::Recall(size_t index) {
 void ClassResource::Reconcile() {
   const std::optional<ClassIdentity> identity = ChooseIdentity();
   if (std::exchange(edited_, false) || identity != identity_) StartOver(identity);
-  if (deliveries_.empty() || !shared_.mounts) return;
-  const auto holders =
-      std::make_shared<const outputs::Holders>(shared_.mounts->HoldersOf(reporter_.subject().name));
-  for (auto& [name, delivery] : deliveries_) delivery.SetHolders(holders);
+  UpdateHolders(false);
+}
+
+void ClassResource::UpdateHolders(bool settled) {
+  if (deliveries_.empty() || !shared_.mounts) return release_.Cancel();
+  outputs::Holders present = shared_.mounts->HoldersOf(reporter_.subject().name);
+  const auto is_known = [this](const Value& holder) {
+    return std::ranges::any_of(
+        *holders_, [&](const Value& known) { return known["uid"].text() == holder["uid"].text(); });
+  };
+  const bool grew = !holders_ || !std::ranges::all_of(present, is_known);
+  const bool shrank = !grew && present.size() < holders_->size();
+  if (grew || (shrank && settled)) holders_ = std::make_shared<const outputs::Holders>(std::move(present));
+  if (!shrank || settled) {
+    release_.Cancel();
+  } else if (!release_) {
+    release_ = shared_.context.services.loop.After(kHoldingTime, [this] { UpdateHolders(true); });
+  }
+  for (auto& [name, delivery] : deliveries_) delivery.SetHolders(holders_);
 }
 
 void ClassResource::StartOver(const std::optional<ClassIdentity>& identity) {

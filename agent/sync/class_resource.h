@@ -25,6 +25,10 @@ class ClassResource {
   // However many pods start, they cause no more reads than one in this time.
   static constexpr Duration kRefreshSpacing = std::chrono::seconds(5);
 
+  // A workload holds the Secrets for this long after its last pod has ended, so that a restart costs no
+  // write.
+  static constexpr Duration kHoldingTime = std::chrono::seconds(30);
+
   ClassResource(const Shared& shared, const Value& resource);
 
   void Observe(const Value& resource);
@@ -32,6 +36,7 @@ class ClassResource {
   void OnNamespaceChange();
 
   const std::string& uid() const { return reporter_.subject().uid; }
+  bool delivers() const { return !deliveries_.empty(); }
   bool wants_pods() const { return wants_pods_; }
   void ReportGauges(const metrics::Report& report) const;
 
@@ -43,6 +48,8 @@ class ClassResource {
   void Recall(size_t index);
   void SignIn(const api::VaultSpec& own_vault, const ClassIdentity& identity);
   void Deliver(const inputs::SecretRecipes& recipes, const ClassIdentity& identity);
+  // A new holder is passed on at once, and the loss of one only if `settled`.
+  void UpdateHolders(bool settled);
   void OnSource(SourceResult source);
   void Refresh();
   void Report();
@@ -65,6 +72,9 @@ class ClassResource {
   std::optional<plan::Vault> vault_;       // nothing while the credential is being read
   std::optional<SourceLoader> loader_;
   std::map<std::string, Delivery> deliveries_;  // by the Secret's name
+
+  std::shared_ptr<const outputs::Holders> holders_;  // as the deliveries have them; may be null
+  Handle release_;
 
   TimePoint next_refresh_;
   Trigger reconcile_;

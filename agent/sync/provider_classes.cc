@@ -26,8 +26,13 @@ void ProviderClasses::WatchClasses() {
     return std::make_unique<ClassResource>(shared_, resource);
   };
   const auto on_gone = [this](const kube::Name&) { follow_pods_.Fire(); };
+  const auto on_object = [this](const Value& resource) {
+    const auto served = classes_->items().find(kube::Name::Of(resource));
+    if (served != classes_->items().end() && served->second->delivers()) orphans_.Observe(resource);
+  };
   classes_.emplace(services_, kube::kProviderClass,
-                   ResourceSet<ClassResource>::Hooks{.make = make, .on_gone = on_gone, .others = &others_});
+                   ResourceSet<ClassResource>::Hooks{
+                       .make = make, .on_gone = on_gone, .others = &others_, .on_object = on_object});
 }
 
 void ProviderClasses::FollowPods() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sync/class_resource.h"
+#include "sync/orphaned_secrets.h"
 #include "sync/resource_set.h"
 
 namespace kvsync::sync {
@@ -28,6 +29,7 @@ class ProviderClasses {
   outputs::OtherShards& others_;
   const std::vector<std::string> drivers_;
   std::optional<ClassMounts> mounts_;
+  OrphanedSecrets orphans_{services_.loop, services_.client};
   Trigger follow_pods_;
   const ClassResource::Shared shared_;
   std::optional<ResourceSet<ClassResource>> classes_;

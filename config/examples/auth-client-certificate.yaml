@@ -1,4 +1,4 @@
-# A service principal's certificate and RSA key, as one PEM file or a PFX with no password:
+# A service principal's certificate and RSA key, as one PEM file or a PFX (with passwordRef if it is protected):
 #   kubectl create secret generic shop-azure --from-file=certificate=shop.pem
 # For a volume, a PFX must be in base64: the kubelet passes on only text.
 apiVersion: kvsync.io/v1

@@ -1,6 +1,7 @@
 # On AKS, many service accounts and clusters can share one identity through a binding:
 #   az aks identity-binding create -g GROUP --cluster-name CLUSTER -n shop --managed-identity-resource-id IDENTITY_ID
 # An administrator applies the role and its binding. The role's resource is the identity's client id.
+# Their names are cluster-wide: for another team, choose others, and set the subject's namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: use-shop-identity}

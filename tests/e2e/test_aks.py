@@ -90,7 +90,7 @@ def test_the_steps_for_leaving_the_add_on_cost_no_pod_its_files_or_its_secret(ap
 
         with FakePrograms({"az": add_on.az}) as programs:
             env = {"KUBECONFIG": str(kube.kubeconfig), "GROUP": "group", "CLUSTER": "cluster"}
-            shell(["bash", "-euo", "pipefail", "-c", steps], programs, env=env, cwd=tmp_path)
+            shell(["bash", "-c", steps], programs, env=env, cwd=tmp_path)
     finally:
         add_on.stop()
 

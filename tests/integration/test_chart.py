@@ -263,6 +263,13 @@ def test_no_affinity_lets_a_pod_onto_a_node_that_cannot_run_it(kind):
     assert (second["matchFields"], affinity["podAntiAffinity"]) == ([named], apart)
 
 
+def test_a_misspelt_node_affinity_is_left_for_the_api_server_to_refuse():
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    for typed, kept in [({"nodeSelectorTerm": []}, {"nodeSelectorTerm"}), (None, set())]:
+        rendered = pod(render({"affinity": {"nodeAffinity": {required: typed}}}))["spec"]["affinity"]
+        assert set(rendered["nodeAffinity"][required]) == {"nodeSelectorTerms", *kept}
+
+
 def test_the_values_for_aks_automatic_pass_the_restricted_level_and_its_safeguards(kube):
     namespace = manifests.unique("restricted")
     kube.create(manifests.namespace(namespace, {"pod-security.kubernetes.io/enforce": "restricted"}))

@@ -363,6 +363,28 @@ def test_secret_outlives_its_class_for_as_long_as_any_drivers_pods_mount_that(te
     wait_for(lambda: team.find("Secret", "env") is None, "the Secret to go")
 
 
+def test_an_orphaned_secret_outlives_the_pods_too(team):
+    mount(team, secret="principal")
+    declare(team)
+    team.wait_for_data("env", {"A": b"one"})
+
+    team.kube.run("kubectl", "delete", CLASS, "shop", "-n", team.namespace, "--cascade=orphan")
+
+    wait_for(lambda: not owners(team), "the Secret to have no owner")
+
+
+def test_a_workload_that_has_stopped_mounting_the_class_lets_its_secret_go(team):
+    mount(team, secret="principal", owner=workload(team))
+    declare(team)
+    team.wait_for_data("env", {"A": b"one"})
+    assert owners(team) == {CLASS, "ReplicaSet"}
+
+    team.delete("Pod", "web")
+
+    # The controller waits half a minute for the pod's successor.
+    wait_for(lambda: owners(team) == {CLASS}, "the ReplicaSet to let go", timeout=90)
+
+
 @pytest.mark.parametrize("name", ["shop", "renamed"])
 def test_a_later_class_takes_up_the_secret_that_pods_have_kept(team, name):
     mount(team, secret="principal")

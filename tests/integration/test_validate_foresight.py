@@ -231,3 +231,14 @@ def test_import_notes_what_the_driver_ignores_and_converts_the_rest(name, docume
     assert (imported["problems"], imported["manifests"]) == ([], convert(plain))
     [note] = (each for each in imported["notes"] if "the driver ignores" in each["message"])
     assert name in note["message"]
+
+
+def test_a_class_is_held_to_the_node_identities_of_the_settings(tmp_path):
+    source = provider_class([{"objectName": "db"}], useVMManagedIdentity="true")
+    source["metadata"]["namespace"] = "shop"
+    for allowed, status in [("shop", 0), ("other", 1)]:
+        (tmp_path / "settings.yaml").write_text(f"nodeIdentity: {{allow: [{{namespaces: [{allowed}]}}]}}")
+        done = kvsync(
+            "validate", "-f", "-", "--config", tmp_path / "settings.yaml", stdin=yaml.safe_dump(source)
+        )
+        assert (done.returncode, "nodeIdentity.allow" in done.stderr) == (status, bool(status)), done.stderr

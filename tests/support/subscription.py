@@ -29,13 +29,16 @@ class Subscription:
         assert "-g" not in flags or flags["-g"] in self.groups, "no such resource group"
         name, query = flags.get("-n", ""), flags.get("--query", "")
         match command, query:
-            case ("account show", "name") | ("ad signed-in-user show", "id") | ("acr login", "accessToken"):
+            case "account show", "[id, name]":
+                return "0000\nTests\n"
+            case ("ad signed-in-user show", "id") | ("acr login", "accessToken"):
                 return "test\n"
             case "group exists", "":
                 return f"{str(name in self.groups).lower()}\n"
             case "group create", "":
                 self.groups.add(name)
             case "group delete", "":
+                assert flags["--subscription"] == "0000"
                 self.groups.remove(name)
             case "acr create" | "aks create" | "aks update" | "identity create", "":
                 pass

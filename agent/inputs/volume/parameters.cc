@@ -52,7 +52,8 @@ Result<> Require(const Parameter& parameter, const StringMap& given) {
 Result<> RequireTenant(const Parameter& tenant, const StringMap& given, const plan::Policy& policy) {
   const Result<> named = Require(tenant, given);
   if (named || !policy.default_tenant_id.empty()) return {};
-  return Failure(named.error().Adding(" (the setting azure.tenantId would give a default)"));
+  return Failure(named.error().Adding(
+      " (a cluster, or a command with --config, can take it from the setting azure.tenantId)"));
 }
 
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,

@@ -389,11 +389,20 @@ class Judgement {
            (desired_.dependent() && HasOtherController(metadata_, owner_));
   }
 
-  // One that is no longer wanted causes no write, as the garbage collector removes it in the end.
+  // Whether all are there, and none that we added before.
   bool HasHolders() const {
-    return std::ranges::all_of(case_.holders, [this](const Value& holder) {
+    if (!kube::IsClass(owner_)) return true;
+    const auto is_there = [this](const Value& holder) {
       return IsOwnedBy(metadata_, {.uid = holder["uid"].text()});
-    });
+    };
+    const auto is_ours = [this](const Value& entry) {
+      return entry["manager"].text() == manager_ && entry["operation"].text() == "Apply";
+    };
+    const auto& entries = metadata_["managedFields"].children();
+    const auto ours = std::ranges::find_if(entries, is_ours);
+    const size_t added =
+        ours == entries.end() ? 0 : (*ours)["fieldsV1"]["f:metadata"]["f:ownerReferences"].children().size();
+    return std::ranges::all_of(case_.holders, is_there) && added <= case_.holders.size() + 1;
   }
 
   // A merge patch for the metadata that must go and that an apply would leave. Empty if there is none.

@@ -1,6 +1,5 @@
 #include "outputs/secret/secret_writer.h"
 
-#include <algorithm>
 #include "base/backoff.h"
 #include "base/log.h"
 #include "kube/config_map.h"
@@ -77,14 +76,8 @@ void SecretWriter::OnSpec(const api::Target& target, bool delivered) {
 }
 
 void SecretWriter::SetHolders(std::shared_ptr<const Holders> holders) {
-  const auto is_new = [this](const Value& holder) {
-    return !holders_ || std::ranges::none_of(*holders_, [&](const Value& known) {
-      return known["uid"].text() == holder["uid"].text();
-    });
-  };
-  const bool grew = std::ranges::any_of(*holders, is_new);
+  if (holders == holders_) return;
   holders_ = std::move(holders);
-  if (!grew) return;
   new_holders_ = true;
   Start();
 }

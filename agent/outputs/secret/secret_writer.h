@@ -37,7 +37,7 @@ class SecretWriter {
   // Takes note of an edit ahead of its data, so that a repair from memory follows the new onDelete.
   // `delivered` says that an earlier process has delivered this very spec.
   void OnSpec(const api::Target& target, bool delivered);
-  // Holders that the Secret lacks are added at once.
+  // Repeating the same pointer costs nothing.
   void SetHolders(std::shared_ptr<const Holders> holders);
   // Looks at the Secret again, even during a back-off.
   void Recheck(Urgency urgency);
@@ -79,7 +79,7 @@ class SecretWriter {
   bool expect_existing_;
   bool busy_ = false;
   bool absent_ = false;
-  bool new_holders_ = false;             // a write that adds them is no repair
+  bool new_holders_ = false;             // a write for their sake is no repair
   Urgency urgency_ = Urgency::kRefresh;  // of this round
   std::optional<Urgency> superseded_;    // the desire changed during this round
   bool delivered_ = false;               // this desire has been met once, so further writes are repairs

@@ -101,12 +101,13 @@ keeps to Linux nodes of the architectures in `image`, and off virtual ones. Set 
 {{- end }}
 {{- $affinity := deepCopy (.values.affinity | default dict) -}}
 {{- $nodes := $affinity.nodeAffinity | default dict -}}
+{{- $required := $nodes.requiredDuringSchedulingIgnoredDuringExecution | default dict -}}
 {{- $terms := list -}}
 {{- /* Any one term admits a node, so each needs these. */ -}}
-{{- range dig "requiredDuringSchedulingIgnoredDuringExecution" "nodeSelectorTerms" list $nodes | default (list dict) -}}
+{{- range $required.nodeSelectorTerms | default (list dict) -}}
 {{- $terms = append $terms (set . "matchExpressions" (concat (.matchExpressions | default list) $needs)) -}}
 {{- end -}}
-{{- $nodes = set $nodes "requiredDuringSchedulingIgnoredDuringExecution" (dict "nodeSelectorTerms" $terms) -}}
+{{- $nodes = set $nodes "requiredDuringSchedulingIgnoredDuringExecution" (set $required "nodeSelectorTerms" $terms) -}}
 {{- $placement := dict "affinity" (set $affinity "nodeAffinity" $nodes) -}}
 {{- range $field, $value := pick .values "nodeSelector" "tolerations" -}}
 {{- if $value -}}

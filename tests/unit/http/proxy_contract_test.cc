@@ -107,7 +107,7 @@ TEST_F(TransportTest, AnUnusableProxyFailsOnlyTheRequestsThatNeedIt) {
       .https_proxy = "socks5://me:marker@proxy.test", .http_proxy = "marker@", .no_proxy = "localhost"};
   EXPECT_EQ(Get(server.Url()), "ok");
   const std::string message = FailureOf({.url = "https://vault.test"});
-  EXPECT_TRUE(Contains(message, "vault.test: HTTPS_PROXY has an unknown scheme"));
+  EXPECT_TRUE(Contains(message, "vault.test: HTTPS_PROXY has a scheme that"));
   EXPECT_FALSE(Contains(message, "marker"));
 }
 
