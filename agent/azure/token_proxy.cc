@@ -43,8 +43,8 @@ Result<TokenProxy::Address> AddressIn(const TokenProxyVariables& variables, cons
       proxy};
 }
 
-}  // namespace
-
+// The name that selects the token proxy of the cluster whose API server has these names. Empty if it is not
+// AKS.
 std::string TokenProxyName(const std::vector<std::string>& api_server_names) {
   constexpr std::string_view kBefore = "hcp-kubernetes.";
   constexpr std::string_view kAfter = ".svc.cluster.local";
@@ -57,6 +57,8 @@ std::string TokenProxyName(const std::vector<std::string>& api_server_names) {
   }
   return "";
 }
+
+}  // namespace
 
 TokenProxy::TokenProxy(Loop& loop, TokenProxyVariables variables, http::ProxyOptions proxy,
                        FindCluster find_cluster)

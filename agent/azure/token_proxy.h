@@ -60,8 +60,4 @@ class TokenProxy {
   std::map<std::tuple<std::string, std::string, std::string>, std::unique_ptr<http::Transport>> transports_;
 };
 
-// The name that selects the token proxy of the cluster whose API server has these names. Empty if it is not
-// AKS.
-std::string TokenProxyName(const std::vector<std::string>& api_server_names);
-
 }  // namespace kvsync::azure

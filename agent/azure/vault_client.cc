@@ -108,15 +108,12 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
       NameAndVersion((id.type == api::ObjectType::kKey ? body["key"]["kid"] : body["id"]).text());
   std::optional<std::string> content = ContentOf(id.type, body);
   const Value& attributes = body["attributes"];
-  if (Lower(name) == Lower(id.name)) {
-    if (id.type == api::ObjectType::kCertificate && body["cer"].text().empty())
-      return Failure(NotIssuedYet(source, id));
-    if (!IsEnabled(attributes)) return Failure(Disabled(source, id, "its attribute enabled is false"));
-  }
-  if (!content || Lower(name) != Lower(id.name) || version.empty() ||
-      (!id.version.empty() && version != id.version)) {
+  if (Lower(name) != Lower(id.name)) return Failure(Garbled(source));
+  if (id.type == api::ObjectType::kCertificate && body["cer"].text().empty())
+    return Failure(NotIssuedYet(source, id));
+  if (!IsEnabled(attributes)) return Failure(Disabled(source, id, "its attribute enabled is false"));
+  if (!content || version.empty() || (!id.version.empty() && version != id.version))
     return Failure(Garbled(source));
-  }
   return Read{std::make_shared<api::VaultObject>(api::VaultObject{
                   .type = id.type,
                   .name = std::move(name),

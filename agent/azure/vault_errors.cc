@@ -47,10 +47,20 @@ Error About(const ObjectId& id, const Error& error) {
   return error.With("objectType", api::TypeName(id.type)).With("object", id.name).With("version", id.version);
 }
 
-// Null unless one of the vault's network rules has given these codes.
-const Cause* NetworkCause(int status, const std::string& code, const std::string& inner) {
-  const std::string& finest = inner.empty() ? code : inner;
-  if (status != 403) return nullptr;
+// What a reply calls its error.
+struct ReplyCodes {
+  static ReplyCodes Of(const http::Response& response) {
+    const Value error = BodyOf(response)["error"];
+    return {error["code"].text(), error["innererror"]["code"].text()};
+  }
+  const std::string& finest() const { return inner.empty() ? outer : inner; }
+
+  std::string outer;
+  std::string inner;
+};
+
+// For the code of a 403. Null unless one of the vault's network rules has given it.
+const Cause* NetworkCause(const std::string& finest) {
   if (finest == "ForbiddenByFirewall") return &causes::kAddressNotAllowed;
   if (finest == "ForbiddenByConnection") return &causes::kPublicAccessOff;
   return finest == "ForbiddenByNsp" ? &causes::kOutsidePerimeter : nullptr;
@@ -60,7 +70,8 @@ const Cause* NetworkCause(int status, const std::string& code, const std::string
 constexpr const char* kOtherVersion = "change objectVersion or, with refreshInterval 0s, force a refresh";
 
 Error Classify(const api::Source& source, const std::optional<ObjectId>& id, const http::Response& response,
-               const std::string& code, const std::string& inner) {
+               const ReplyCodes& codes) {
+  const auto& [code, inner] = codes;
   const std::string answer = DescribeStatus(response.status, {code, inner});
   const std::string& host = source.host;
   const std::string& who = source.identity.description;
@@ -81,7 +92,8 @@ Error Classify(const api::Source& source, const std::optional<ObjectId>& id, con
                         "tenant and cloud",
                         host, who, answer)};
   }
-  if (const Cause* cause = NetworkCause(response.status, code, inner)) return {*cause, {host, answer}};
+  if (const Cause* cause = NetworkCause(codes.finest()); response.status == 403 && cause != nullptr)
+    return {*cause, {host, answer}};
   if (response.status == 403 && id && inner.ends_with("Disabled")) return Disabled(source, *id, answer);
   if (response.status == 403 && !code.empty()) {
     const char* verb = !id ? "list" : id->all_versions ? "list the versions of" : "read";
@@ -104,20 +116,16 @@ Error Classify(const api::Source& source, const std::optional<ObjectId>& id, con
 
 Error VaultError(const api::Source& source, const std::optional<ObjectId>& id,
                  const http::Response& response) {
-  const Value body = BodyOf(response);
-  const std::string& code = body["error"]["code"].text();
-  const std::string& inner = body["error"]["innererror"]["code"].text();
+  const ReplyCodes codes = ReplyCodes::Of(response);
   // A reply may hold anything, so only a single word is passed on.
-  const std::string& finest = inner.empty() ? code : inner;
-  return Classify(source, id, response, code, inner)
+  const std::string& finest = codes.finest();
+  return Classify(source, id, response, codes)
       .With("vault", source.host)
       .With("code", api::MatchesPattern(finest, "^[A-Za-z_]{1,48}$") ? finest : "");
 }
 
 bool IsNetworkRefusal(const http::Response& response) {
-  if (response.status != 403) return false;
-  const Value error = BodyOf(response)["error"];
-  return NetworkCause(response.status, error["code"].text(), error["innererror"]["code"].text()) != nullptr;
+  return response.status == 403 && NetworkCause(ReplyCodes::Of(response).finest()) != nullptr;
 }
 
 Error ForWriter(const api::Source& source, const ObjectId& id, const Error& error) {

@@ -53,6 +53,14 @@ Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, con
   return spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud));
 }
 
+// Whether the namespace may sign in that way. It passes unless the settings and the whole resource are known.
+Result<> CheckAdmitted(const Filled& resource, const api::VaultSpec& vault, const KnownSettings& settings) {
+  const std::string& ns = resource.manifest["metadata"]["namespace"].text();
+  if (settings.given && !ns.empty() && resource.uses.empty())
+    KVSYNC_TRY(identity::Admit(vault, ns, settings.policy));
+  return {};
+}
+
 Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
   const api::VaultSpec vault = KVSYNC_UNWRAP(inputs::DecodeVault(root));
   KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], vault, settings));
@@ -60,14 +68,11 @@ Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const K
   const api::Field credential = root["spec"][root["spec"]["auth"] ? "auth" : "provider"];
   if (auth.secret_ref && auth.tenant_id.empty() && !auth.tenant_id_ref &&
       settings.policy.default_tenant_id.empty()) {
-    return credential.Blame(Result<>(
-        Failure(ErrorOf<causes::kTenantMissing>(auth.credential->name()).Adding(ConfigHint(settings)))));
+    const Error missing = ErrorOf<causes::kTenantMissing>(auth.credential->name());
+    return Failure(missing.Adding(ConfigHint(settings)).At(credential.place()));
   }
-  const std::string& ns = root["metadata"]["namespace"].text();
-  if (!settings.given || root["kind"].text().starts_with("Cluster") || ns.empty() || !resource.uses.empty())
-    return {};
-  KVSYNC_TRY(credential.Blame(identity::Admit(vault, ns, settings.policy)));
-  return {};
+  if (root["kind"].text().starts_with("Cluster")) return {};
+  return credential.Blame(CheckAdmitted(resource, vault, settings));
 }
 
 Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root) {
@@ -91,9 +96,7 @@ Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root,
   for (const api::Field& parameter : parameters.Children()) KVSYNC_TRY(api::CheckIsText(parameter));
   const api::VaultSpec vault = *inputs::FromProviderClass(root, {}, policy)->vault;
   KVSYNC_TRY(parameters["keyvaultName"].Blame(CheckAddress(vault)));
-  if (const std::string& ns = root["metadata"]["namespace"].text();
-      settings.given && !ns.empty() && resource.uses.empty())
-    KVSYNC_TRY(parameters.Blame(identity::Admit(vault, ns, policy)));
+  KVSYNC_TRY(parameters.Blame(CheckAdmitted(resource, vault, settings)));
 
   for (const api::Field& object : root["spec"]["secretObjects"].Children()) {
     KVSYNC_TRY(api::CheckLabelsAndAnnotations(object));

@@ -1,8 +1,8 @@
 #include "sync/class_mounts.h"
 
 #include <algorithm>
-
 #include <set>
+
 #include "base/text.h"
 
 namespace kvsync::sync {
@@ -67,12 +67,12 @@ void ClassMounts::Observe(const Value& pod) {
   // A pod's volumes and account never change.
   const auto known = pods_.find(name);
   const bool is_new = known == pods_.end() || known->second.uid != uid;
-  Pod record{uid, kube::CreationTime(pod), ended, HolderOf(pod)};
   if (!is_new && known->second.ended == ended &&
-      known->second.holder["uid"].text() == record.holder["uid"].text())
+      known->second.holder["uid"].text() == HolderOf(pod)["uid"].text())
     return;
   Remove(name);
 
+  Pod record{uid, kube::CreationTime(pod), ended};
   const std::string& account = pod["spec"]["serviceAccountName"].text();
   for (const Value& volume : pod["spec"]["volumes"].children()) {
     const Value& csi = volume["csi"];
@@ -87,7 +87,9 @@ void ClassMounts::Observe(const Value& pod) {
           PodCredential{account.empty() ? "default" : account, csi["nodePublishSecretRef"]["name"].text()};
     if (synced_) hooks_.on_change(mounted, is_new && ours);
   }
-  if (!record.classes.empty()) pods_.emplace(name, std::move(record));
+  if (record.classes.empty()) return;
+  record.holder = HolderOf(pod);
+  pods_.emplace(name, std::move(record));
 }
 
 void ClassMounts::Remove(const kube::Name& name) {
