@@ -1,56 +1,35 @@
 """Runs the scenarios one after another, and prints the table."""
 
+import math
 import os
 import shlex
 import shutil
 import sys
 import tempfile
+from http.client import HTTPException
 from pathlib import Path
 
-from tests.bench import bare_writes, lab, mounting, notices, report, sandbox, syncing, targets
-from tests.bench.controllers import Controller, ExternalSecrets, Kvsync, KvsyncServing
-from tests.bench.drivers import KvsyncNode, SecretsStore
-from tests.bench.figures import Results, SyncFigures
-from tests.bench.options import PHASES, Options, parse
+from tests.bench import lab, notices, report, sandbox, scenarios, targets
+from tests.bench.figures import Results
+from tests.bench.options import SCENARIOS, Options, parse
 from tests.support.controller import binary
 from tests.support.kube import ApiError
 
+_FAILURES = (OSError, HTTPException, RuntimeError, AssertionError, ApiError)
 
-def _measure(options: Options, directory: Path) -> Results:
-    sizes, results = options.sizes, Results()
-    phases = set(PHASES) - set(options.skip)
 
-    def ours(scenario: str, resources: int, phases: set[str]) -> SyncFigures:
-        controller: Controller = Kvsync(options.wrapper(scenario))
-        if options.external_secrets:
-            controller = KvsyncServing(options.wrapper(scenario), options.eso_crds)
-            phases = phases - {"events"}  # A store names no queue.
-        return syncing.measure(directory / f"{scenario}-kvsync", controller, sizes, resources, phases)
-
-    def peer(scenario: str, resources: int, phases: set[str]) -> SyncFigures:
-        if not options.eso:
-            return SyncFigures()
-        controller = ExternalSecrets(options.eso, options.eso_crds)
-        return syncing.measure(
-            directory / f"{scenario}-peer", controller, sizes, resources, phases - {"events"}
-        )
-
-    if "secrets" in options.scenarios:
-        if "bare" in phases:
-            results.bare_writes = bare_writes.measure(directory / "secrets-bare", sizes)
-        results.secrets = ours("secrets", sizes.resources, phases)
-        results.secrets_peer = peer("secrets", sizes.resources, phases)
-    if "scale" in options.scenarios:
-        results.scale = ours("scale", sizes.scale_resources, phases - {"idle"})
-        if options.eso_at_scale:
-            results.scale_peer = peer("scale", sizes.scale_resources, phases - {"idle"})
-    if "mounts" in options.scenarios:
-        node = KvsyncNode(options.wrapper("mounts"))
-        results.mounts = mounting.measure(directory / "mounts-kvsync", node, sizes.mounts)
-        if options.csi_driver and options.csi_provider:
-            driver = SecretsStore(options.csi_driver, options.csi_provider, options.csi_crds)
-            results.mounts_peer = mounting.measure(directory / "mounts-peer", driver, sizes.mounts)
-    return results
+def _measure(options: Options, directory: Path, results: Results) -> list[str]:
+    """Returns the scenarios that failed. One failure must not cost the figures of the others."""
+    failed = []
+    for name in (each for each in SCENARIOS if each in options.scenarios):
+        try:
+            scenarios.measure(name, options, directory, results)
+        except _FAILURES as error:
+            lab.say(f"{name} failed: {error}")
+            failed.append(name)
+        rows = targets.judge(results, options.sizes, [name])
+        print(report.as_table(rows), end="\n\n", file=sys.stderr, flush=True)
+    return failed
 
 
 def _notes(options: Options, load: float) -> list[str]:
@@ -75,19 +54,22 @@ def _run(options: Options) -> int:
     )  # The vault and the watch are threads, and must not wait long for each other.
     notes = _notes(options, os.getloadavg()[0])
     directory = Path(tempfile.mkdtemp(prefix="kvsync-bench-"))
-    keep = True
+    results, keep = Results(), True
     try:
-        results = _measure(options, directory)
-        keep = options.keep_logs or not results.complete
+        failed = _measure(options, directory, results)
+        sections = targets.judge(results, options.sizes, options.scenarios)
+        unfinished = any(row.ours == math.inf for rows in sections.values() for row in rows)
+        keep = options.keep_logs or bool(failed) or unfinished or not results.complete
     finally:
         if keep:
             lab.say(f"the logs are in {directory}")
         else:
             shutil.rmtree(directory)
-    sections = targets.judge(results, options.sizes, options.scenarios)
     print(report.as_text(sections, notes))
     if options.json:
         options.json.write_text(report.as_json(sections, notes, options.sizes, results))
+    if failed:
+        raise RuntimeError(f"could not measure {', '.join(failed)}")
     if not results.complete:
         raise RuntimeError("a controller never wrote all its Secrets; see its log")
     return 1 if report.verdicts(sections)["missed"] else 0
@@ -96,7 +78,7 @@ def _run(options: Options) -> int:
 def main() -> int:
     try:
         return _run(parse(sys.argv[1:]))
-    except (OSError, RuntimeError, AssertionError, ApiError) as error:
+    except _FAILURES as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -7,7 +7,7 @@ from tests.bench.api import Write, creation, write_all
 from tests.bench.controllers import Kvsync, declare
 from tests.bench.lab import new_lab, say
 from tests.bench.options import Sizes
-from tests.bench.workload import Item, Workload, placed
+from tests.bench.workload import KEYS, Item, Workload, placed
 from tests.support import manifests
 
 _SOME_TIME = "2025-01-01T00:00:00Z"
@@ -30,18 +30,18 @@ def _status(item: Item, host: str) -> dict[str, object]:
     }
 
 
-def measure(directory: Path, sizes: Sizes) -> float:
+def measure(directory: Path, sizes: Sizes, resources: int, vaults: int = 1, keys: int = KEYS) -> float:
     """Uses kvsync's account, but a plain create and a merge patch, which cost less than its applies."""
     with new_lab(directory) as lab:
         controller = Kvsync()
         kubeconfig = controller.install(lab)
-        workload = Workload(lab, sizes.namespaces, sizes.resources, later=0)
+        workload = Workload(lab, sizes.namespaces, resources, vaults=vaults, keys=keys)
         declare(lab, controller, workload, sizes.interval)
         writes = []
         for item in workload.items:
             secret = placed(manifests.secret(item.name, workload.data(item)), item.namespace)
             path = lab.kube.path(controller.kind, item.name, item.namespace) + "/status"
-            status = {"status": _status(item, lab.vault.host)}
+            status = {"status": _status(item, workload.vaults[item.store].host)}
             writes += [creation(lab.kube, secret), Write("PATCH", path, status)]
         lab.rest()
         seconds = write_all(kubeconfig, writes)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from tests.bench.api import Write, creation, write_all
+from tests.bench.api import Write, create_all, write_all
 from tests.bench.lab import Lab, Program
-from tests.bench.workload import CREDENTIAL, ID_KEY, SECRET_KEY, STORE, Item, Workload, placed
+from tests.bench.workload import CREDENTIAL, ID_KEY, SECRET_KEY, Item, Workload, placed
 from tests.support import external, manifests, peers
 from tests.support.controller import binary
 from tests.support.install import NAMESPACE, install_without_pods
@@ -27,7 +27,7 @@ class Controller(Protocol):
     def install(self, lab: Lab) -> Path:
         """Returns the kubeconfig to start it with."""
 
-    def store(self, vault: Vault) -> Json: ...
+    def store(self, name: str, vault: Vault) -> Json: ...
 
     def store_status(self) -> Json:
         """What each store is given before the start, if anything."""
@@ -46,15 +46,15 @@ class Kvsync:
     def install(self, lab: Lab) -> Path:
         return install_without_pods(lab.kube, lab.directory / "controller.kubeconfig")
 
-    def store(self, vault: Vault) -> Json:
+    def store(self, name: str, vault: Vault) -> Json:
         auth = {"tenantId": vault.tenant.id, "clientIdRef": _ID_REFERENCE, "secretRef": _SECRET_REFERENCE}
-        return manifests.resource(self.store_kind, STORE, url=vault.url, auth={"clientSecret": auth})
+        return manifests.resource(self.store_kind, name, url=vault.url, auth={"clientSecret": auth})
 
     def store_status(self) -> Json:
         return {}
 
     def resource(self, item: Item, interval: int) -> Json:
-        spec = {"vaultRef": {"name": STORE}, "refreshInterval": f"{interval}s"}
+        spec = {"vaultRef": {"name": item.store}, "refreshInterval": f"{interval}s"}
         resource = manifests.resource(self.kind, item.name, **spec, data=manifests.entries(**item.objects))
         return placed(resource, item.namespace)
 
@@ -67,14 +67,14 @@ class _OperatorResources:
     kind = "ExternalSecret"
     store_kind = "SecretStore"
 
-    def store(self, vault: Vault) -> Json:
+    def store(self, name: str, vault: Vault) -> Json:
         provider = {
             "authType": "ServicePrincipal",
             "vaultUrl": vault.url,
             "tenantId": vault.tenant.id,
             "authSecretRef": {"clientId": _ID_REFERENCE, "clientSecret": _SECRET_REFERENCE},
         }
-        return peers.manifest(_OPERATOR_API, self.store_kind, STORE, {"provider": {"azurekv": provider}})
+        return peers.manifest(_OPERATOR_API, self.store_kind, name, {"provider": {"azurekv": provider}})
 
     def store_status(self) -> Json:
         # It fails a resource whose store it has yet to check, and retries failures at only ten a second.
@@ -83,7 +83,7 @@ class _OperatorResources:
 
     def resource(self, item: Item, interval: int) -> Json:
         spec = {
-            "secretStoreRef": {"kind": self.store_kind, "name": STORE},
+            "secretStoreRef": {"kind": self.store_kind, "name": item.store},
             "refreshInterval": f"{interval}s",
             "data": [{"secretKey": key, "remoteRef": {"key": name}} for key, name in item.objects.items()],
         }
@@ -125,12 +125,12 @@ class KvsyncServing(_OperatorResources):
 
 
 def declare(lab: Lab, controller: Controller, workload: Workload, interval: int) -> None:
-    """Creates each namespace's store, and the resources that exist before the controller starts."""
-    objects = [placed(controller.store(lab.vault), namespace) for namespace in workload.namespaces]
-    objects += [controller.resource(item, interval) for item in workload.items]
-    write_all(lab.kube.kubeconfig, [creation(lab.kube, each) for each in objects])
+    """Creates each namespace's stores, and the resources that exist before the controller starts."""
+    stores = [(name, vault, each) for each, read in workload.stores.items() for name, vault in read.items()]
+    objects = [placed(controller.store(name, vault), namespace) for name, vault, namespace in stores]
+    create_all(lab.kube, objects + [controller.resource(item, interval) for item in workload.items])
     if status := controller.store_status():
-        paths = [lab.kube.path(controller.store_kind, STORE, each) for each in workload.namespaces]
+        paths = [lab.kube.path(controller.store_kind, name, namespace) for name, _, namespace in stores]
         write_all(
             lab.kube.kubeconfig, [Write("PATCH", f"{path}/status", {"status": status}) for path in paths]
         )

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.bench import sandbox
 from tests.support import manifests
 from tests.support.cluster import Cluster
 from tests.support.kube import Kube
@@ -52,14 +53,36 @@ class Program:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_mib(self) -> float:
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", self._read("status"))[0]) / 1024
+        return self._mib("VmHWM")
+
+    def resident_mib(self) -> float:
+        return self._mib("VmRSS")
+
+    def connections(self, port: int) -> int:
+        """How many TCP connections it has open to that port."""
+        # The table is of the whole network namespace. It is read first, so that a connection which
+        # replaces another is not counted beside it.
+        rows = [line.split() for table in ("tcp", "tcp6") for line in self._read(f"net/{table}").splitlines()]
+        sockets = {f"socket:[{row[9]}]" for row in rows if row[2].endswith(f":{port:04X}")}
+        held = set()
+        for descriptor in Path(f"/proc/{self._pid()}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                held.add(str(descriptor.readlink()))
+        return len(sockets & held)
+
+    def terminate(self) -> None:
+        """Lets it end in order, as a pod's deletion does."""
+        os.kill(self._pid(), signal.SIGTERM)
+        wait_for(lambda: not self.process.running, f"{self._name} to end", timeout=120)
 
     def stop(self) -> None:
         if self._wrapped and self.process.running:  # A profiler writes its report once its child has ended.
-            os.kill(self._pid(), signal.SIGTERM)
             with contextlib.suppress(AssertionError):
-                wait_for(lambda: not self.process.running, timeout=120)
+                self.terminate()
         self.process.kill()
+
+    def _mib(self, figure: str) -> float:
+        return int(re.findall(rf"{figure}:\s*(\d+) kB", self._read("status"))[0]) / 1024
 
     def _read(self, file: str) -> str:
         self.process.require_running()
@@ -77,10 +100,22 @@ class Program:
 @dataclass(frozen=True)
 class Lab:
     directory: Path
-    kube: Kube
+    cluster: Cluster
     azure: LocalAzure
     vault: Vault
     cleanup: contextlib.ExitStack
+
+    @property
+    def kube(self) -> Kube:
+        return self.cluster.kube
+
+    def vaults(self, count: int) -> list[Vault]:
+        """The lab's own vault, and new ones like it."""
+        more = [self.azure.new_vault(f"{VAULT_NAME}-{each}", self.vault.tenant) for each in range(1, count)]
+        for vault in more:
+            vault.latency = VAULT_LATENCY
+        self.cleanup.enter_context(sandbox.resolving(vault.host for vault in more))
+        return [self.vault, *more]
 
     def start(
         self, command: Sequence[str | Path], env: Mapping[str, str], wrapper: Sequence[str] = ()
@@ -125,13 +160,13 @@ class Lab:
 
 
 @contextlib.contextmanager
-def new_lab(directory: Path) -> Iterator[Lab]:
+def new_lab(directory: Path, audited: bool = False) -> Iterator[Lab]:
     """Works only in the sandbox, where port 443 is free and HOSTS resolve to it."""
     with contextlib.ExitStack() as stack:
         azure = stack.enter_context(LocalAzure(directory / "azure", ("127.0.0.1", 443)))
-        cluster = stack.enter_context(Cluster(directory / "cluster", audited=False))
+        cluster = stack.enter_context(Cluster(directory / "cluster", audited=audited))
         tenant = azure.new_tenant()
         tenant.faults.add(faults.slow(TOKEN_LATENCY))
         vault = azure.new_vault(VAULT_NAME, tenant)
         vault.latency = VAULT_LATENCY
-        yield Lab(directory, cluster.kube, azure, vault, stack)
+        yield Lab(directory, cluster, azure, vault, stack)

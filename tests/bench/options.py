@@ -8,7 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-SCENARIOS = ("secrets", "scale", "mounts")
+from tests.bench.workload import KEYS
+
+SCENARIOS = (
+    "secrets",
+    "scale",
+    "mounts",
+    "restart",
+    "fleet",
+    "vaults",
+    "fanout",
+    "find",
+    "workloads",
+    "node",
+)
 PHASES = ("bare", "idle", "new", "rotation", "events")
 
 
@@ -16,7 +29,7 @@ PHASES = ("bare", "idle", "new", "rotation", "events")
 class Sizes:
     """The defaults are those that the targets are stated for."""
 
-    resources: int = field(default=1000, metadata={"help": "resources in `secrets`"})
+    resources: int = field(default=1000, metadata={"help": "resources in `secrets` and `restart`"})
     scale_resources: int = field(default=10_000, metadata={"help": "resources in `scale`"})
     namespaces: int = field(default=50, metadata={"help": "namespaces, each with its own credential"})
     interval: int = field(default=60, metadata={"help": "seconds of refresh interval"})
@@ -25,6 +38,21 @@ class Sizes:
     new: int = field(default=100, metadata={"help": "resources to add while running"})
     rotations: int = field(default=50, metadata={"help": "objects to rotate, by polling and by event"})
     mounts: int = field(default=30, metadata={"help": "mounts at once, and then in turn"})
+    changed: int = field(default=5, metadata={"help": "objects rotated during the stop in `restart`"})
+    fleet_resources: int = field(default=50_000, metadata={"help": "resources in `fleet`"})
+    fleet_vaults: int = field(default=10, metadata={"help": "vaults in `fleet`"})
+    vaults: int = field(default=1000, metadata={"help": "vaults in `vaults`, each with one resource"})
+    vault_keys: int = field(default=16, metadata={"help": "keys of each of those resources"})
+    copies: int = field(default=1500, metadata={"help": "namespaces in `fanout` and `find`"})
+    copy_kb: int = field(default=150, metadata={"help": "KB of the Secret in `fanout`"})
+    find_among: int = field(default=10_000, metadata={"help": "secrets of the vault in `find`"})
+    find_matches: int = field(default=200, metadata={"help": "those of them that match"})
+    deployments: int = field(default=100, metadata={"help": "Deployments in `workloads`"})
+    variables: int = field(default=2200, metadata={"help": "environment variables of each Deployment"})
+    rest: int = field(default=10, metadata={"help": "seconds that `workloads` allows to give memory back"})
+    node_resources: int = field(default=100, metadata={"help": "distinct resources mounted in `node`"})
+    node_pods: int = field(default=110, metadata={"help": "pods of one namespace in `node`"})
+    node_files: int = field(default=100, metadata={"help": "files of each of those pods"})
 
     def unusual(self) -> list[str]:
         """The flags that differ from the defaults."""
@@ -123,6 +151,12 @@ def parse(arguments: Sequence[str]) -> Options:
         parser.error("--interval must be at least 5, as a refresh interval must")
     if "scale" in options.scenarios and sizes.scale_resources <= sizes.resources:
         parser.error("--scale-resources must be more than --resources")
+    if "restart" in options.scenarios and sizes.changed >= sizes.resources:
+        parser.error("--changed must be less than --resources")
+    if min(sizes.vault_keys, sizes.node_files) < KEYS:
+        parser.error(f"--vault-keys and --node-files must be at least {KEYS}")
+    if sizes.find_matches > sizes.find_among:
+        parser.error("--find-matches must be at most --find-among")
     if options.wrap and not shutil.which(options.wrap[0]):
         parser.error(f"--wrap: {options.wrap[0]!r} is not on PATH")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):

@@ -53,7 +53,7 @@ def verdicts(sections: Sections) -> Counter[str]:
     return Counter(row.verdict for rows in sections.values() for row in rows if row.verdict)
 
 
-def as_text(sections: Sections, notes: Sequence[str]) -> str:
+def as_table(sections: Sections) -> str:
     table: list[tuple[str, ...]] = []
     for name, rows in sections.items():
         table += [("",) * len(_HEADINGS), (name, *_HEADINGS[1:]), *map(_cells, rows)]
@@ -64,9 +64,13 @@ def as_text(sections: Sections, notes: Sequence[str]) -> str:
         )
         for cells in table
     ]
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def as_text(sections: Sections, notes: Sequence[str]) -> str:
     counts = verdicts(sections)
     summary = ", ".join(f"{counts[each]} {each}" for each in ("met", "missed", "not judged"))
-    return "\n".join([*(line.rstrip() for line in lines), "", f"Targets: {summary}.", *notes])
+    return "\n".join([as_table(sections), "", f"Targets: {summary}.", *notes])
 
 
 def as_json(sections: Sections, notes: Sequence[str], sizes: Sizes, results: Results) -> str:

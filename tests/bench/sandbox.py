@@ -1,14 +1,20 @@
 """Private namespaces, in which Azure's real host names lead to loopback and nothing leads elsewhere."""
 
+import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tests.support.process import program
 
 _OUTSIDE = "KVSYNC_BENCH_OUTSIDE"
+_HOSTS = Path("/run/hosts")
+
+
+def _entries(hosts: Iterable[str]) -> str:
+    return "".join(f"127.0.0.1 {host}\n" for host in hosts)
 
 
 def _unshare() -> list[str]:
@@ -31,5 +37,16 @@ def enter(hosts: Iterable[str]) -> None:
 
     subprocess.run([program("ip"), "link", "set", "lo", "up"], check=True)
     subprocess.run([program("mount"), "-t", "tmpfs", "tmpfs", "/run"], check=True)
-    Path("/run/hosts").write_text("".join(f"127.0.0.1 {host}\n" for host in ["localhost", *hosts]))
-    subprocess.run([program("mount"), "--bind", "/run/hosts", "/etc/hosts"], check=True)
+    _HOSTS.write_text(_entries(["localhost", *hosts]))
+    subprocess.run([program("mount"), "--bind", _HOSTS, "/etc/hosts"], check=True)
+
+
+@contextlib.contextmanager
+def resolving(hosts: Iterable[str]) -> Iterator[None]:
+    """More names while the `with` block lasts. Every lookup reads them all, so they must not stay."""
+    before = _HOSTS.read_text()
+    _HOSTS.write_text(before + _entries(hosts))
+    try:
+        yield
+    finally:
+        _HOSTS.write_text(before)

@@ -1,13 +1,12 @@
 """One controller's run: its start, idling, new resources and rotations."""
 
-import math
 import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 from tests.bench import notices
-from tests.bench.api import Arrival, SecretWatch, count_writes
+from tests.bench.api import Arrival, SecretWatch, await_quiet, count_writes
 from tests.bench.controllers import Controller, declare
 from tests.bench.figures import SyncFigures
 from tests.bench.lab import Lab, new_lab, say
@@ -35,30 +34,30 @@ def _play(steps: list[Step]) -> None:
 
 
 def _delays(timings: list[Timing]) -> list[float]:
-    return [math.inf if arrival.at is None else arrival.at - since for since, arrival in timings]
+    return [arrival.since(moment) for moment, arrival in timings]
 
 
-class _Run:
-    def __init__(self, lab: Lab, controller: Controller, sizes: Sizes, resources: int):
+class Run:
+    def __init__(self, lab: Lab, controller: Controller, sizes: Sizes, workload: Workload):
         self.figures = SyncFigures()
         self._lab, self._controller, self._sizes = lab, controller, sizes
-        self._kubeconfig = controller.install(lab)
-        self._workload = Workload(lab, sizes.namespaces, resources, sizes.new)
-        declare(lab, controller, self._workload, sizes.interval)
-        self._watch = lab.cleanup.enter_context(SecretWatch(lab.kube))
+        self.kubeconfig = controller.install(lab)
+        self.workload = workload
+        declare(lab, controller, self.workload, sizes.interval)
+        self.watch = lab.cleanup.enter_context(SecretWatch(lab.kube))
 
-    def start(self) -> bool:
-        """Says whether every Secret was written."""
-        arrivals = [self._expect(item) for item in self._workload.items]
+    def start(self, seconds: float) -> bool:
+        """Says whether every Secret was written within that time."""
+        arrivals = [self.expect(item) for item in self.workload.items]
         self._lab.rest()
         harness_cpu = time.process_time()
-        self.program = self._controller.start(self._lab, self._kubeconfig)
-        complete = self._await(60 + len(arrivals) / 25)
+        self.program = self._controller.start(self._lab, self.kubeconfig)
+        complete = self.watch.wait(self.program, seconds)
         figures = self.figures
         figures.start_harness_cpu = time.process_time() - harness_cpu
         figures.start_cpu = self.program.cpu_seconds()
         figures.start = max(_delays([(self.program.began, each) for each in arrivals]))
-        figures.start_vault_requests = self._lab.vault.requests.count()
+        figures.start_vault_requests = sum(each.requests.count() for each in self.workload.vaults.values())
         figures.start_connections = self._lab.azure.connections.total()
         self._say(
             f"{sum(each.at is not None for each in arrivals):,} Secrets in {figures.start:.2f} s, with "
@@ -77,11 +76,7 @@ class _Run:
             resources = kube.list_all(self._controller.kind) + kube.list_all(self._controller.store_kind)
             return all(condition(each).get("status") == "True" for each in resources)
 
-        deadline = time.monotonic() + self._sizes.interval / 4
-        before, after = None, count_writes(kube)
-        while before != after and time.monotonic() < deadline:
-            time.sleep(1)
-            before, after = after, count_writes(kube)
+        await_quiet(kube, self._sizes.interval / 4)
         wait_for(all_ready, f"every {self._controller.kind} to be Ready", timeout=300, pause=2)
 
     def idle(self) -> None:
@@ -112,56 +107,47 @@ class _Run:
 
         def add_one(item: Item) -> None:
             manifest = self._controller.resource(item, self._sizes.interval)
-            arrival = self._expect(item)
+            arrival = self.expect(item)
             added.append((time.monotonic(), arrival))
             self._lab.kube.create(manifest)
 
         def rotate_one(item: Item) -> None:
-            arrival, _ = self._rotate(item)
+            arrival, _ = self.rotate(item)
             rotated.append((time.monotonic(), arrival))
 
         steps: list[Step] = []
         if add:
-            self._workload.stock(self._workload.later)
-            steps += _evenly(self._sizes.spread, self._workload.later, add_one, 0)
+            self.workload.stock(self.workload.later)
+            steps += _evenly(self._sizes.spread, self.workload.later, add_one, 0)
         if rotate:
             steps += _evenly(
-                self._sizes.spread, self._workload.sample(self._sizes.rotations), rotate_one, 0.25
+                self._sizes.spread, self.workload.sample(self._sizes.rotations), rotate_one, 0.25
             )
         _play(steps)
-        self._await(30 + 2 * self._sizes.interval)
+        self.watch.wait(self.program, 30 + 2 * self._sizes.interval)
         self.figures.new, self.figures.rotations = _delays(added), _delays(rotated)
         self._say(f"added {len(added)} resources and rotated {len(rotated)} objects")
 
     def rotate_with_events(self) -> None:
-        queue = notices.connect(self._lab, self._workload.namespaces[0])
+        queue = notices.connect(self._lab, self.workload.namespaces[0])
         rotated: list[Timing] = []
 
         def rotate_one(item: Item) -> None:
-            arrival, version = self._rotate(item)
+            arrival, version = self.rotate(item)
             rotated.append((time.monotonic(), arrival))
             queue.announce(self._lab.vault, item.objects["PASSWORD"], version)
 
-        _play(_evenly(self._sizes.spread / 4, self._workload.sample(self._sizes.rotations), rotate_one, 0))
-        self._await(30 + 2 * self._sizes.interval)
+        _play(_evenly(self._sizes.spread / 4, self.workload.sample(self._sizes.rotations), rotate_one, 0))
+        self.watch.wait(self.program, 30 + 2 * self._sizes.interval)
         self.figures.event_rotations = _delays(rotated)
         self._say(f"rotated {len(rotated)} objects with events")
 
-    def _expect(self, item: Item) -> Arrival:
-        return self._watch.expect(item.namespace, item.name, self._workload.data(item))
+    def expect(self, item: Item) -> Arrival:
+        return self.watch.expect(item.namespace, item.name, self.workload.data(item))
 
-    def _rotate(self, item: Item) -> tuple[Arrival, str]:
-        self._workload.choose_password(item)
-        return self._expect(item), self._workload.store_password(item)
-
-    def _await(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self._watch.wait(1):
-            self.program.process.require_running()
-            if time.monotonic() > deadline:
-                self._watch.forget()
-                return False
-        return True
+    def rotate(self, item: Item) -> tuple[Arrival, str]:
+        self.workload.choose_password(item)
+        return self.expect(item), self.workload.store_password(item)
 
     def _say(self, text: str) -> None:
         say(f"{self._lab.directory.name}: {text}")
@@ -171,8 +157,8 @@ def measure(
     directory: Path, controller: Controller, sizes: Sizes, resources: int, phases: Collection[str]
 ) -> SyncFigures:
     with new_lab(directory) as lab:
-        run = _Run(lab, controller, sizes, resources)
-        if not run.start():
+        run = Run(lab, controller, sizes, Workload(lab, sizes.namespaces, resources, sizes.new))
+        if not run.start(60 + resources / 25):
             return run.figures
         run.settle()
         if "idle" in phases:

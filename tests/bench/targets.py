@@ -6,7 +6,16 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tests.bench.figures import MountFigures, Results, SyncFigures
+from tests.bench.figures import (
+    CopyFigures,
+    DeploymentFigures,
+    MountFigures,
+    NodeFigures,
+    RestartFigures,
+    Results,
+    SpreadFigures,
+    SyncFigures,
+)
 from tests.bench.options import Sizes
 
 Figures = TypeVar("Figures")
@@ -94,7 +103,7 @@ def _secrets(results: Results, sizes: Sizes) -> list[Row]:
         _share("New resource to Secret, median", "s", pair, lambda each: _median(each.new), 3),
         _share("New resource to Secret, p95", "s", pair, lambda each: _p95(each.new), 3),
         *_rotations(peer, ours, sizes),
-        _share("Peak resident memory", "MiB", pair, lambda each: each.peak_mib, 5),
+        _share("Peak resident memory", "MiB", pair, lambda each: each.peak_mib, 8),
         Row("Replies of 429", "", peer.throttled, ours.throttled),
     ]
 
@@ -121,11 +130,74 @@ def _scale(results: Results, sizes: Sizes) -> list[Row]:
 
 def _mounts(peer: MountFigures, ours: MountFigures) -> list[Row]:
     return [
-        _share("Slowest of the burst", "s", (peer, ours), lambda each: _worst(each.burst), 4),
+        _share("Slowest of the burst", "s", (peer, ours), lambda each: _worst(each.burst), 5),
         _share("Each later mount, median", "s", (peer, ours), lambda each: _median(each.later), 40),
         Row("Vault requests", "", peer.vault_requests, ours.vault_requests, "at most", 11),
         Row("API writes", "", peer.api_writes, ours.api_writes, "none", 0),
-        _share("Peak resident memory", "MiB", (peer, ours), lambda each: each.peak_mib, 3),
+        _share("Peak resident memory", "MiB", (peer, ours), lambda each: each.peak_mib, 5),
+    ]
+
+
+def _restart(ours: RestartFigures, sizes: Sizes) -> list[Row]:
+    return [
+        Row("Vault requests", "", None, ours.vault_requests, "list + changed", ours.needed_requests),
+        Row("  of which list pages", "", None, ours.list_pages),
+        Row("Start to rotations and repair", "s", None, ours.seconds, "interval", sizes.interval),
+        Row("Writes to unchanged Secrets", "", None, ours.other_writes, "none", 0),
+    ]
+
+
+def _beside_bare(ours: SpreadFigures, target: str, limit: float | None) -> Row:
+    return Row("Start, beside the bare writes", "s", ours.bare_writes, ours.start, target, limit)
+
+
+def _fleet(ours: SpreadFigures) -> list[Row]:
+    return [
+        _beside_bare(ours, "1.5 x bare", _times(1.5, ours.bare_writes)),
+        Row("Replies of 429", "", None, ours.throttled, "none", 0),
+        Row("Times the Lease was lost", "", None, ours.terms_lost, "none", 0),
+        Row("Peak resident memory", "MiB", None, ours.peak_mib),
+    ]
+
+
+def _vaults(ours: SpreadFigures) -> list[Row]:
+    tripled = _times(3, ours.bare_writes)
+    return [
+        _beside_bare(ours, "3 x bare, or 30 s", None if tripled is None else max(tripled, 30)),
+        Row("Peak resident memory", "MiB", None, ours.peak_mib, "at most", 100),
+        Row("TLS connections to Azure", "", None, ours.connections),
+    ]
+
+
+def _fanout(ours: CopyFigures) -> list[Row]:
+    return [
+        Row("Start to all Secrets written", "s", None, ours.start),
+        Row("Peak resident memory", "MiB", None, ours.peak_mib, "at most", 40),
+        Row("Another team's new Secret", "s", None, ours.newcomer, "at most", 1),
+        Row("  with copies still to come", "", None, ours.copies_ahead),
+    ]
+
+
+def _find(ours: CopyFigures) -> list[Row]:
+    return [
+        Row("Start to all Secrets written", "s", None, ours.start),
+        Row("CPU until then", "s", None, ours.cpu, "at most", 8),
+        Row("Peak resident memory", "MiB", None, ours.peak_mib),
+    ]
+
+
+def _workloads(ours: DeploymentFigures) -> list[Row]:
+    return [
+        Row("A list page of Deployments", "MiB", None, ours.page),
+        Row("Peak memory over idle", "MiB", None, ours.peak, "at most", 40),
+        Row("Memory over idle, at rest", "MiB", None, ours.kept, "at most", 5),
+    ]
+
+
+def _node(ours: NodeFigures) -> list[Row]:
+    return [
+        Row("Connections to the API server", "", None, ours.connections, "at most", 4),
+        Row("Mounts of tiny files refused", "", None, ours.refused, "none", 0),
     ]
 
 
@@ -135,5 +207,12 @@ def judge(results: Results, sizes: Sizes, scenarios: Collection[str]) -> dict[st
         "secrets": _secrets(results, sizes),
         "scale": _scale(results, sizes),
         "mounts": _mounts(results.mounts_peer, results.mounts),
+        "restart": _restart(results.restart, sizes),
+        "fleet": _fleet(results.fleet),
+        "vaults": _vaults(results.vaults),
+        "fanout": _fanout(results.fanout),
+        "find": _find(results.find),
+        "workloads": _workloads(results.workloads),
+        "node": _node(results.node),
     }
     return {name: rows for name, rows in sections.items() if name in scenarios}

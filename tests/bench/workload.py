@@ -4,64 +4,85 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tests.bench.api import creation, write_all
+from tests.bench.api import create_all
 from tests.bench.lab import OBJECT_AGE, Lab
 from tests.support import manifests
 from tests.support.kube import Json
+from tests.support.vault import Vault
 
-# Every namespace has a Secret of this name, with these keys, and a vault resource called STORE.
+# Every namespace has a Secret of this name, with these keys. Its resource for the lab's own vault is STORE.
 CREDENTIAL, ID_KEY, SECRET_KEY = "credential", "clientid", "clientsecret"
 STORE = "vault"
+KEYS = 3
 
 
 @dataclass(frozen=True)
 class Item:
-    """One resource, and its Secret."""
+    """One resource, and its Secret. `store` names the resource of its vault."""
 
     namespace: str
     name: str
+    store: str = STORE
+    keys: int = KEYS
 
     @property
     def objects(self) -> dict[str, str]:
         """The vault's object for each key."""
-        return {"USER": f"{self.name}-user", "PASSWORD": f"{self.name}-password", "SHARED": self.namespace}
+        usual = {"USER": f"{self.name}-user", "PASSWORD": f"{self.name}-password", "SHARED": self.namespace}
+        return usual | {f"KEY{number}": f"{self.name}-{number}" for number in range(KEYS, self.keys)}
 
 
 def placed(manifest: Json, namespace: str) -> Json:
     return {**manifest, "metadata": {**manifest["metadata"], "namespace": namespace}}
 
 
-class Workload:
-    """Creates the namespaces and their credentials. Stocks the vault for `items`, but not for `later`."""
+def new_credential(lab: Lab, vaults: Iterable[Vault]) -> dict[str, str]:
+    """The Secret's data for a new identity that may read those vaults."""
+    identity = lab.vault.tenant.new_identity()
+    for vault in vaults:
+        vault.grant(identity)
+    return {ID_KEY: identity.client_id, SECRET_KEY: identity.new_secret()}
 
-    def __init__(self, lab: Lab, namespaces: int, resources: int, later: int):
-        self._vault = lab.vault
-        self._values: dict[str, str] = {}
+
+class Workload:
+    """Creates the namespaces and their credentials. Stocks the vaults for `items`, but not for `later`."""
+
+    def __init__(
+        self, lab: Lab, namespaces: int, resources: int, later: int = 0, vaults: int = 1, keys: int = KEYS
+    ):
+        stores = [STORE, *(f"{STORE}-{number}" for number in range(1, vaults))]
+        self.vaults = dict(zip(stores, lab.vaults(vaults), strict=True))
+        self._values: dict[tuple[str, str], str] = {}  # By store and object.
         self.namespaces = [f"team-{number}" for number in range(min(namespaces, resources))]
         items = [
-            Item(self.namespaces[number % len(self.namespaces)], f"app-{number}")
+            Item(
+                self.namespaces[number % len(self.namespaces)], f"app-{number}", stores[number % vaults], keys
+            )
             for number in range(resources + later)
         ]
         self.items, self.later = items[:resources], items[resources:]
         self.stock(self.items)
 
-        credentials = []
-        for namespace in self.namespaces:
-            identity = self._vault.tenant.new_identity()
-            self._vault.grant(identity)
-            data = {ID_KEY: identity.client_id, SECRET_KEY: identity.new_secret()}
-            credentials.append(placed(manifests.secret(CREDENTIAL, data), namespace))
-        for objects in ([manifests.namespace(name) for name in self.namespaces], credentials):
-            write_all(lab.kube.kubeconfig, [creation(lab.kube, each) for each in objects])
+        # The vaults that each namespace reads, by store.
+        self.stores: dict[str, dict[str, Vault]] = {namespace: {} for namespace in self.namespaces}
+        for item in items:
+            self.stores[item.namespace][item.store] = self.vaults[item.store]
+        self.credentials = {name: new_credential(lab, read.values()) for name, read in self.stores.items()}
+        create_all(lab.kube, map(manifests.namespace, self.namespaces))
+        create_all(
+            lab.kube,
+            (placed(manifests.secret(CREDENTIAL, data), name) for name, data in self.credentials.items()),
+        )
 
     def stock(self, items: Iterable[Item]) -> None:
-        """Puts their objects in the vault, unless they are there."""
-        for name in {name for item in items for name in item.objects.values()} - self._values.keys():
-            self._values[name] = secrets.token_hex(16)
-            self._vault.set_secret(name, self._values[name], age=OBJECT_AGE)
+        """Puts their objects in their vaults, unless they are there."""
+        wanted = {(item.store, name) for item in items for name in item.objects.values()}
+        for store, name in wanted - self._values.keys():
+            value = self._values[store, name] = secrets.token_hex(16)
+            self.vaults[store].set_secret(name, value, age=OBJECT_AGE)
 
     def data(self, item: Item) -> dict[str, str]:
-        return {key: self._values[name] for key, name in item.objects.items()}
+        return {key: self._values[item.store, name] for key, name in item.objects.items()}
 
     def sample(self, count: int) -> list[Item]:
         """Up to `count` items from first to last, over all namespaces, and the same in every run."""
@@ -71,9 +92,9 @@ class Workload:
 
     def choose_password(self, item: Item) -> None:
         """Changes `data`, but not yet the vault."""
-        self._values[item.objects["PASSWORD"]] = secrets.token_hex(16)
+        self._values[item.store, item.objects["PASSWORD"]] = secrets.token_hex(16)
 
     def store_password(self, item: Item) -> str:
         """Returns the new version."""
         name = item.objects["PASSWORD"]
-        return self._vault.set_secret(name, self._values[name])
+        return self.vaults[item.store].set_secret(name, self._values[item.store, name])
