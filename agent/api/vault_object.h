@@ -41,6 +41,7 @@ struct VaultObject {
   std::optional<UnixSeconds> expires;
   bool backs_certificate = false;  // a secret that the vault keeps for one of its certificates
   StringMap tags;
+  UnixSeconds read_at = 0;  // by the vault's clock; 0 if its reply had no date
 };
 
 using ObjectPtr = std::shared_ptr<const VaultObject>;

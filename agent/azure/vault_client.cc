@@ -71,7 +71,13 @@ ListItem ReadItem(const Value& item, bool is_version) {
             .not_before = TimeOf(attributes["nbf"]).value_or(0),
             .expires = TimeOf(attributes["exp"]).value_or(0)};
   }
-  return {Lower(name), enabled, item["tags"].AsMap(), 0, StampOf(item), name};
+  return {.name = Lower(name),
+          .enabled = enabled,
+          .tags = item["tags"].AsMap(),
+          .created = TimeOf(attributes["created"]).value_or(0),
+          .stamp = StampOf(item),
+          .spelling = name,
+          .updated = TimeOf(attributes["updated"]).value_or(0)};
 }
 
 // The token follows a link only within the vault's own origin.
@@ -125,7 +131,8 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
                   .not_before = TimeOf(attributes["nbf"]),
                   .expires = TimeOf(attributes["exp"]),
                   .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty(),
-                  .tags = body["tags"].AsMap()}),
+                  .tags = body["tags"].AsMap(),
+.read_at = DateOf(response).value_or(0)}),
               StampOf(body), DateOf(response), body["policy"]["secret_props"]["contentType"].text()};
 }
 

@@ -37,12 +37,13 @@ struct ListItem {
   std::string name;  // lower case; in a list of versions, the version
   bool enabled = true;
   StringMap tags;
-  UnixSeconds created = 0;  // in a list of versions only
+  UnixSeconds created = 0;
   Stamp stamp = 0;          // in a list of objects only
   std::string spelling;     // likewise: the name in the vault's own letter case
   // These two are in a list of versions only, and 0 if not set.
   UnixSeconds not_before = 0;
   UnixSeconds expires = 0;
+  UnixSeconds updated = 0;  // in a list of objects only
 };
 
 using Listing = std::vector<ListItem>;

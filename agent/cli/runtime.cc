@@ -85,7 +85,7 @@ Vaults::Vaults(Runtime& runtime, azure::Context::AccountTokens account_tokens, s
       client(*runtime.engine, *runtime.transport, runtime.metrics, runtime.settings.request_timeout),
       cache(*runtime.engine, sessions, client, runtime.metrics,
             {runtime.settings.vault_max_in_flight, runtime.settings.max_stale, runtime.settings.vault_budget,
-             poll_budget}) {}
+             poll_budget, poll_budget == SIZE_MAX}) {}
 
 int ExitCode(const Result<>& served) {
   if (served) return kSuccess;

@@ -38,6 +38,7 @@ struct Runtime {
 
 // Signing in, reading and caching.
 struct Vaults {
+  // Only nodes have a `poll_budget`.
   Vaults(Runtime& runtime, azure::Context::AccountTokens account_tokens, size_t poll_budget = SIZE_MAX);
 
   const azure::Context context;

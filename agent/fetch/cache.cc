@@ -22,6 +22,7 @@ std::shared_ptr<Vault> Cache::VaultFor(const api::Source& source) {
     vault = std::make_shared<Vault>(
         loop_, client_, source.host,
         Budget::Limits{options_.budget, options_.poll_budget, options_.max_in_flight}, surprises_);
+    if (!options_.fixed_sweep) vault->sweep_shift = RandomBetween({}, kSweepPeriod) / std::chrono::seconds(1);
     forget_.Fire(Budget::kWindow);
   }
   return vault;

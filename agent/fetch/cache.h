@@ -15,6 +15,9 @@ struct Options {
   // Requests in any ten seconds, for each vault, and how many of them may go to polling.
   size_t budget = 3000;
   size_t poll_budget = SIZE_MAX;
+  // Whether every process reads an object at the same second of the hour. Then restarts do not put that read
+  // off, but many nodes would send theirs together.
+  bool fixed_sweep = false;
 };
 
 // Owns all polling. Values are keyed by proof of identity, vault, type, name and version, so nobody gets a

@@ -47,7 +47,7 @@ void Health::Judge() {
   bool undecided = false;
   bool had_access = read_once_.has_value();
   for (const auto& [id, slot] : *slots_) {
-    if (!slot.error && slot.HasValue()) {
+    if (!slot.error && (slot.HasValue() || slot.IsSettled())) {
       if (id.version.empty() && slot.PollInterval() > Duration::zero()) return Set({});
       // What is never read again says nothing of the network as it is.
       had_access = true;

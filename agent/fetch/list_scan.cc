@@ -12,6 +12,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPageAttempts = 3;
+constexpr Duration kGathering = 300ms;
+// A list saves little on fewer, and reads prove each identity's access at once.
+constexpr size_t kFewestUnlisted = 2 * azure::VaultClient::kPageSize;
 
 uint32_t HashOf(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
 
@@ -38,10 +41,16 @@ std::optional<Duration> ChooseListPeriod(const Polls& polls, size_t pages, Durat
 }
 
 ListScan::ListScan(Vault& vault, api::ObjectType type)
-    : loop_(vault.loop), vault_(vault), type_(type), plan_(loop_, [this] { Plan(); }) {}
+    : loop_(vault.loop), vault_(vault), type_(type), plan_(loop_, [this] { Plan(); }), plan_first_(loop_, [this] { PlanFirst(); }) {}
 
 void ListScan::Consider(Duration interval) {
   if (!Serves(interval) && interval < kSweepPeriod) plan_.Fire(interval / 2);
+}
+
+void ListScan::Expect(Duration patience) {
+  quiet_at_ = loop_.Now() + kGathering;
+  first_due_ = std::min(loop_.Now() + patience / 3, first_due_.value_or(TimePoint::max()));
+  plan_first_.Fire(kGathering);
 }
 
 ListScan::Run ListScan::CountPolls() const {
@@ -55,6 +64,7 @@ ListScan::Run ListScan::CountPolls() const {
       if (interval == Duration::zero()) continue;
       run.holders.emplace_back(HashOf(id.name), run.pollers.size());
       if (slot.IsSettled()) ++run.polls[interval];
+      if (slot.AwaitsList() && slot.state == Slot::State::kIdle) ++run.unlisted;
     }
     run.pollers.push_back(weak);
   }
@@ -79,18 +89,39 @@ void ListScan::Plan() {
     page_time_ = {};
   }
   Run run = CountPolls();
+  const std::shared_ptr<Poller> lister = ChooseLister();
+  period_ = lister ? ChooseListPeriod(run.polls, PagesOf(run), page_time_) : std::nullopt;
+  if (!period_) return;
+  if (now < began_ + Gap(*period_)) return plan_.FireAt(began_ + Gap(*period_));
+
+  Begin(std::move(run), lister);
+}
+
+void ListScan::PlanFirst() {
+  if (run_ || (first_due_ && loop_.Now() < std::min(quiet_at_, *first_due_))) return plan_first_.Fire(kGathering / 3);
+  first_due_.reset();
+  Run run = CountPolls();
+  const std::shared_ptr<Poller> lister = ChooseLister();
+  if (!lister || run.unlisted < kFewestUnlisted || run.unlisted <= PagesOf(run)) return ReadUnlisted(loop_.Now());
+  Begin(std::move(run), lister);
+}
+
+// Until a list has shown the vault's size, this is the least that it can be.
+size_t ListScan::PagesOf(const Run& run) const {
   size_t names = 0;
   for (size_t i = 0; i < run.holders.size(); ++i) {
     if (i == 0 || run.holders[i].first != run.holders[i - 1].first) ++names;
   }
   constexpr size_t kPageSize = azure::VaultClient::kPageSize;
-  const size_t pages = pages_ > 0 ? pages_ : (names + kPageSize - 1) / kPageSize;
-  const std::shared_ptr<Poller> lister = ChooseLister();
-  period_ = lister ? ChooseListPeriod(run.polls, pages, page_time_) : std::nullopt;
-  if (!period_) return;
-  if (now < began_ + Gap(*period_)) return plan_.FireAt(began_ + Gap(*period_));
+  return pages_ > 0 ? pages_ : (names + kPageSize - 1) / kPageSize;
+}
 
-  began_ = now;
+void ListScan::ReadUnlisted(TimePoint time) {
+  for (const auto& [proof, poller] : vault_.pollers) poller.lock()->ReadUnlisted(type_, time);
+}
+
+void ListScan::Begin(Run run, const std::shared_ptr<Poller>& lister) {
+  began_ = loop_.Now();
   lister_ = run.lister = lister;
   run.source = lister->source();
   run_ = std::make_unique<Run>(std::move(run));
@@ -117,7 +148,7 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
     for (auto it = std::lower_bound(run.holders.begin(), run.holders.end(), std::pair(hash, 0U));
          it != run.holders.end() && it->first == hash; ++it) {
       if (const auto poller = run.pollers[it->second].lock())
-        poller->OnListed({type_, item.name}, item.stamp, sent);
+        poller->OnListed(type_, item, sent);
     }
   }
 
@@ -126,7 +157,7 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
   const bool last = page->next.empty();
   // A vault's size is learnt only by listing it, so a list is given up once it costs more than it saves.
   const bool pays =
-      run.pages < azure::VaultClient::kMaxListPages && ChooseListPeriod(run.polls, run.pages + 1, {});
+      run.pages < azure::VaultClient::kMaxListPages && (run.pages < run.unlisted || ChooseListPeriod(run.polls, run.pages + 1, {}));
   run.link = page->next;
   run.failures = 0;
   if (!last && pays) return AskForPage();
@@ -137,7 +168,7 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
 
 void ListScan::OnFailure(const Error& error) {
   if (error.reason == Reason::kThrottled) vault_.budget.OnThrottled(std::make_shared<Error>(error));
-  if (error.next == Next::kRetry && ++run_->failures < kPageAttempts && error.retry_after < *period_) {
+  if (error.next == Next::kRetry && ++run_->failures < kPageAttempts && error.retry_after < period_.value_or(kQuietPause)) {
     run_->permit = loop_.After(std::max(error.retry_after, Backoff(run_->failures, 500ms, kQuietPause)),
                                [this] { AskForPage(); });
     return;
@@ -148,13 +179,18 @@ void ListScan::OnFailure(const Error& error) {
   if (lister && error.next != Next::kRetry) {
     // Another identity may be allowed to.
     lister->OnListRefused(type_);
-    began_ -= *period_;
+    began_ -= period_.value_or(Duration::zero());
+    if (run_->unlisted > 0) {
+      run_.reset();
+      plan_.Fire(1s);
+      return plan_first_.Fire();
+    }
   }
   Finish(loop_.Now() + 1s);
 }
 
 void ListScan::Finish(TimePoint next) {
-  run_.reset();
+  if (std::exchange(run_, nullptr)->unlisted > 0) ReadUnlisted(began_);
   plan_.FireAt(next);
 }
 

@@ -30,6 +30,9 @@ class ListScan {
 
   // Says that a poll at this interval could be saved.
   void Consider(Duration interval);
+  // Says that a slot waits for its first list, for this long. Those that begin to wait together get one list
+  // if that is cheaper than reading them, and are otherwise read.
+  void Expect(Duration patience);
   // Whether lists come often enough for this interval.
   bool Serves(Duration interval) const { return period_ && *period_ <= interval; }
 
@@ -40,6 +43,7 @@ class ListScan {
     std::vector<std::weak_ptr<Poller>> pollers;
     std::vector<std::pair<uint32_t, uint32_t>> holders;  // a name's hash and a place in `pollers`, sorted
     Polls polls;
+    size_t unlisted = 0;  // slots that wait for their first list
     size_t pages = 0;
     std::string link;  // of the next page
     int failures = 0;  // of that page
@@ -49,6 +53,10 @@ class ListScan {
   };
 
   void Plan();
+  void PlanFirst();
+  size_t PagesOf(const Run& run) const;
+  void Begin(Run run, const std::shared_ptr<Poller>& lister);
+  void ReadUnlisted(TimePoint time);
   Run CountPolls() const;
   std::shared_ptr<Poller> ChooseLister() const;
   void AskForPage();
@@ -69,6 +77,10 @@ class ListScan {
 
   std::unique_ptr<Run> run_;
   Trigger plan_;
+  // The first list waits until slots have stopped coming, but not past the second of these times.
+  TimePoint quiet_at_;
+  std::optional<TimePoint> first_due_;
+  Trigger plan_first_;
 };
 
 }  // namespace kvsync::fetch

@@ -50,7 +50,7 @@ Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
   Slot& slot = entry->second;
   if (added) {
     slot.key = &entry->first;
-    slot.sweep_phase = static_cast<uint16_t>(RandomBetween({}, kSweepPeriod) / 1s);
+    slot.sweep_phase = SweepPhase(id);
     if (reader.polls_versions && !id.version.empty()) CopyFromLatest(slot);
   }
   slot.readers.push_back(&reader);
@@ -60,6 +60,14 @@ Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
   // Retries stopped while all its readers were paused.
   if (slot.error && slot.due == TimePoint::max()) ScheduleBy(slot, loop_.Now());
   return slot;
+}
+
+// An object's second of the hour goes by the wall clock, so that it stays the same from one process to the next.
+uint16_t Poller::SweepPhase(const azure::ObjectId& id) const {
+  const std::hash<std::string> hash;
+  const size_t second = hash(id.name + source_->identity.description) / 2 + vault_->sweep_shift;
+  const auto ahead = static_cast<size_t>(loop_.WallNow() - loop_.Now().time_since_epoch() / 1s);
+  return static_cast<uint16_t>((second + ahead) % (kSweepPeriod / 1s));
 }
 
 // Naming the version that is in use then costs no read, and works during an outage.
@@ -185,6 +193,7 @@ void Poller::Send(Slot& slot, Handle permit) {
   const SecretBytes& token = *current;
   Unschedule(slot);
   slot.state = State::kReading;
+  slot.unread = false;
   slot.flight = std::make_unique<Slot::InFlight>(Slot::InFlight{loop_.Now(), std::move(permit)});
   ++in_flight_;
   if (!slot.IsList()) {
@@ -294,7 +303,7 @@ void Poller::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
       // These refuse the identity, not the object, so they cover all that it has read here.
       Fail(slot, shared);
       for (auto& [id, other] : slots_) {
-        if (other.state != State::kIdle || other.HasValue()) Fail(other, shared);
+        if (other.state != State::kIdle || other.HasValue() || other.unread) Fail(other, shared);
       }
       return;
     case Reason::kVaultUnreachable:
@@ -310,7 +319,7 @@ void Poller::OnFailure(Slot& slot, const SecretBytes& token, Error error) {
         slot.confirmed = sent;
       }
       // The right to the others may have gone too, which no list would show.
-      if (shared->reason == Reason::kAccessDenied && slot.HasValue()) {
+      if (shared->reason == Reason::kAccessDenied && (slot.HasValue() || slot.hinted != TimePoint::min())) {
         for (auto& [id, other] : slots_) other.settles = std::max(other.settles, now);
       }
       return Fail(slot, shared);
@@ -336,6 +345,7 @@ void Poller::Fail(Slot& slot, const std::shared_ptr<const Error>& error) {
                          : absent                     ? interval
                                                       : std::min(interval, kLongestBackoff);
   slot.failures = std::min(slot.failures + 1, 64);
+  slot.unread = false;
   slot.blamed_on_token = false;
   const Duration wait = error->reason == Reason::kThrottled
                             ? std::max<Duration>(vault_->budget.paused_until() - now, 1s)

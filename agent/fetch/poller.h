@@ -35,16 +35,20 @@ class Poller {
   // Asks for a token now if the last attempt failed.
   void RetrySignIn() { session_->Retry(); }
 
-  // poller_schedule.cc has the next seven, which take hints on when to read.
+  // poller_schedule.cc has the next nine, which take hints on when to read.
 
+  // Lets lists stand in for reads of a slot that has had none, while they show these times. See Slot::unread.
+  void ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated);
+  // Reads the slots that no list has confirmed, of those that were expected before `time`.
+  void ReadUnlisted(api::ObjectType type, TimePoint time);
   // Reads at `when`, and again after growing waits, until the slot has that version or the attempts run out.
   void ReadUntil(Slot& slot, Slot::Announced announced, TimePoint when);
   // See Cache::Notice.
   void Notice(const std::string& name, const std::string& version);
   // See Cache::OnGenerated.
   void OnGenerated(const std::string& name, const std::string& version);
-  // Says that a list, requested at `sent`, shows the object with this stamp.
-  void OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sent);
+  // Says that a list, requested at `sent`, shows this item.
+  void OnListed(api::ObjectType type, const azure::ListItem& item, TimePoint sent);
   void OnListRefused(api::ObjectType type);
   bool MayList(api::ObjectType type) const;
   // Call this when a reader's interval has become shorter.
@@ -60,6 +64,7 @@ class Poller {
   size_t queued() const { return queue_.size(); }
 
  private:
+  uint16_t SweepPhase(const azure::ObjectId& id) const;
   void CopyFromLatest(Slot& slot) const;
   void Enqueue(Slot& slot, Priority priority, Tenant tenant);
   void Enqueue(Slot& slot, Priority priority) { Enqueue(slot, priority, slot.readers.front()->tenant); }
@@ -68,6 +73,7 @@ class Poller {
   void Unschedule(Slot& slot);
   void Schedule(Slot& slot, TimePoint due);
   void ScheduleBy(Slot& slot, TimePoint due);
+  void CompareUnread(Slot& slot, const azure::ListItem& item, TimePoint sent);
   void SchedulePoll(Slot& slot);
   void RetryAnnounced(Slot& slot);
 
@@ -101,6 +107,7 @@ class Poller {
   TimePoint last_answer_ = TimePoint::min();
   TimePoint throttled_since_ = TimePoint::max();  // the first 429 since the poller was last idle
   bool has_read_ = false;
+  bool had_read_ = false;  // in an earlier process
   SecretBytes refused_;                        // the last token that got a 401
   std::array<TimePoint, 3> no_lists_until_{};  // for each type
 

@@ -14,6 +14,7 @@ using State = Slot::State;
 
 // However many notices come, they cause no more than one read of an object in this time.
 constexpr Duration kNoticeGap = 1s;
+constexpr Duration kLongestWaitForList = 2min;
 
 // Each slot has its own second of the hour, so the sweep is even from the start.
 TimePoint NextSweep(const Slot& slot) {
@@ -46,10 +47,48 @@ void Poller::OnShorterInterval(Slot& slot) {
   if (slot.IsPolled()) ScheduleBy(slot, loop_.Now() + RandomBetween({}, slot.PollInterval()));
 }
 
-void Poller::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint sent) {
-  const auto found = slots_.find(id);
+void Poller::ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated) {
+  slot.Expect(created);
+  if (slot.unread || slot.state != State::kIdle || slot.due != TimePoint::max() || slot.started != TimePoint::min())
+    return;
+  slot.unread = had_read_ = true;
+  slot.confirmed = loop_.Now();
+  slot.MutableExtras().expected_update = updated;
+  // If no list comes, there is still time to deliver a change within the interval.
+  const Duration patience = std::min(slot.PollInterval() / 2, kLongestWaitForList);
+  Schedule(slot, loop_.Now() + patience);
+  vault_->ScanOf(slot.id().type).Expect(patience);
+}
+
+void Poller::ReadUnlisted(api::ObjectType type, TimePoint time) {
+  for (auto& [id, slot] : slots_) {
+    if (id.type == type && slot.AwaitsList() && slot.state == State::kIdle && slot.confirmed <= time)
+      Enqueue(slot, Priority::kRoutine);
+  }
+}
+
+void Poller::CompareUnread(Slot& slot, const azure::ListItem& item, TimePoint sent) {
+  if (slot.state != State::kIdle) return;
+  const bool first = slot.AwaitsList();
+  if (!item.enabled || item.created != slot.newest_created || item.updated != slot.extras().expected_update ||
+      (!first && item.stamp != slot.stamp))
+    return Enqueue(slot, Priority::kChange);
+  if (slot.confirmed < slot.settles || slot.awaits_version()) return;
+  slot.stamp = item.stamp;
+  slot.hinted = sent;
+  const Duration interval = slot.PollInterval();
+  Schedule(slot, PollBehindList(slot, interval));
+  if (!first) return;
+  vault_->ScanOf(slot.id().type).Consider(interval);
+  health_->OnSuccess(slot);
+  slot.Notify(true);
+}
+
+void Poller::OnListed(api::ObjectType type, const azure::ListItem& item, TimePoint sent) {
+  const auto found = slots_.find({type, item.name});
   if (found == slots_.end()) return;
   Slot& slot = found->second;
+  if (slot.unread) return CompareUnread(slot, item, sent);
   const Duration interval = slot.PollInterval();
   const bool only_polls =
       slot.state == State::kIdle || (slot.state == State::kQueued && slot.turn.priority == Priority::kPoll);
@@ -57,14 +96,14 @@ void Poller::OnListed(const azure::ObjectId& id, azure::Stamp stamp, TimePoint s
   if (!only_polls || interval == Duration::zero() || !slot.object || slot.error || slot.doubts()) return;
   if (slot.confirmed >= sent) return;
 
-  if (stamp != slot.stamp) return Enqueue(slot, Priority::kChange);
+  if (item.stamp != slot.stamp) return Enqueue(slot, Priority::kChange);
   if (!slot.IsSettled() || interval >= kSweepPeriod) return;
   slot.hinted = sent;
   if (const TimePoint due = PollBehindList(slot, interval); due > loop_.Now()) Schedule(slot, due);
 }
 
 bool Poller::MayList(api::ObjectType type) const {
-  return has_read_ && SignedIn() && loop_.Now() >= no_lists_until_[static_cast<size_t>(type)];
+  return (has_read_ || had_read_) && SignedIn() && loop_.Now() >= no_lists_until_[static_cast<size_t>(type)];
 }
 
 void Poller::OnListRefused(api::ObjectType type) {

@@ -8,6 +8,7 @@
 #include "azure/partial_list.h"
 #include "azure/vault_client.h"
 #include "fetch/budget.h"
+#include "fetch/find.h"
 
 namespace kvsync::fetch {
 
@@ -59,10 +60,12 @@ struct Slot {
 
   struct Extras {
     std::shared_ptr<const azure::Listing> listing;
+    ListMatches matches;
     std::unique_ptr<Paging> paging;  // may be null
     std::string previous_version;
     std::string doubted_version;
     Announced announced;
+    UnixSeconds expected_update = 0;  // see `unread`
     TimePoint gone_since =
         TimePoint::min();  // when it was last found disabled or missing, having been neither
   };
@@ -91,8 +94,9 @@ struct Slot {
   TimePoint checked() const { return std::max(confirmed, hinted); }
   // Whether a list that shows the same stamp is reason enough to put off a poll.
   bool IsSettled() const {
-    return object && !error && !doubts() && !awaits_version() && confirmed >= settles;
+    return (object || (unread && !AwaitsList())) && !error && !doubts() && !awaits_version() && confirmed >= settles;
   }
+  bool AwaitsList() const { return unread && hinted == TimePoint::min(); }
 
   const Extras& extras() const;
   Extras& MutableExtras();
@@ -151,6 +155,9 @@ struct Slot {
   uint8_t failures = 0;
   bool read_again = false;
   bool blamed_on_token = false;
+  // An earlier process delivered the object, and lists stand in for its first read. They must show
+  // `newest_created` and Extras::expected_update. `confirmed` is then the time at which that began.
+  bool unread = false;
 };
 
 }  // namespace kvsync::fetch

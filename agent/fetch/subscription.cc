@@ -1,12 +1,11 @@
 #include "fetch/subscription.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/causes.h"
 #include "base/text.h"
 #include "fetch/edits.h"
+#include "fetch/find.h"
 
 namespace kvsync::fetch {
 namespace {
@@ -23,32 +22,7 @@ bool MayBeFound(const api::ObjectVersion& object, const api::Plan::Access& acces
   return object.vault == access.source->host && object.type == api::ObjectType::kSecret && !object.pinned;
 }
 
-bool HasTags(const StringMap& tags, const StringMap& wanted) {
-  return std::includes(tags.begin(), tags.end(), wanted.begin(), wanted.end());
-}
 
-// Which names a `find` entry may take.
-class NameFilter {
- public:
-  NameFilter(const api::Selector& selector, const api::Globs& globs)
-      : regex_("(?i)" + selector.name_regex, RE2::Quiet), globs_(globs) {
-    std::string pattern = regex_.pattern();
-    if (RE2::GlobalReplace(&pattern, R"(\(\?-i)", "(?i") > 0) any_case_.emplace(pattern, RE2::Quiet);
-  }
-
-  // For a name in the vault's own letter case, which counts after "(?-i)".
-  bool Matches(const std::string& name) const { return RE2::PartialMatch(name, regex_); }
-  bool Admits(const std::string& name) const { return globs_.Admits(name) && Matches(name); }
-  // For a recorded name, whose letter case is lost.
-  bool MayMatch(const std::string& name) const {
-    return Matches(name) || (any_case_ && RE2::PartialMatch(name, *any_case_));
-  }
-
- private:
-  RE2 regex_;
-  std::optional<RE2> any_case_;
-  const api::Globs& globs_;
-};
 
 const azure::ListItem* FindItem(const azure::Listing& listing, const std::string& name) {
   const auto found = std::ranges::lower_bound(listing, name, {}, &azure::ListItem::name);
@@ -311,48 +285,57 @@ void Subscription::Take(size_t index, Slot& slot, Draft& draft) {
   if (Usable(slot, index, draft)) draft.objects[index].push_back(slot.object);
 }
 
+void Subscription::JoinListed(size_t index, const std::vector<std::string>& listed) {
+  std::vector<Slot*>& found = joined_[index].found;
+  std::map<std::string_view, Slot*> by_name;
+  for (Slot* slot : found) by_name[slot->id().name] = slot;
+  for (const std::string& name : listed) {
+    if (by_name.contains(name)) continue;
+    const api::ObjectVersion* kept = FindHeld(index, {api::ObjectType::kSecret, name});
+    if (kept == nullptr || !kept->version.empty()) by_name[name] = &Join(index, {api::ObjectType::kSecret, name});
+  }
+  found.clear();
+  for (const auto& [name, slot] : by_name) found.push_back(slot);
+}
+
 // The list is only a hint: it suggests names, and direct reads decide.
 void Subscription::GatherFound(size_t index, Draft& draft) {
   const api::Entry& entry = plan_.spec->entries[index];
   EntrySlots& joined = joined_[index];
 
-  const NameFilter filter(*entry.selector, plan_.access[index].globs);
-  std::set<std::string> listed;
-  if (joined.slot != nullptr) {
-    if (!Answered(*joined.poller, *joined.slot, draft) || !Usable(*joined.slot, index, draft)) return;
-    for (const azure::ListItem& item : *joined.slot->listing()) {
-      if (item.enabled && HasTags(item.tags, entry.selector->tags) && filter.Admits(item.spelling))
-        listed.insert(item.name);
-    }
-    if (listed.size() > kMaxFound) {
-      draft.failure = InvalidValue("{}: find matches more than {} secrets; narrow it with nameRegex or tags",
-                                   entry.Path(), kMaxFound)
-                          .value();
-      return;
-    }
+  static const std::vector<std::string> kNoList;
+  if (joined.slot != nullptr &&
+      (!Answered(*joined.poller, *joined.slot, draft) || !Usable(*joined.slot, index, draft)))
+    return;
+  const api::Globs& globs = plan_.access[index].globs;
+  const std::vector<std::string>& listed =
+      joined.slot == nullptr ? kNoList : joined.slot->MutableExtras().matches.Of(joined.slot->listing(), entry.selector, globs);
+  if (listed.size() > kMaxFound) {
+    draft.failure = InvalidValue("{}: find matches more than {} secrets; narrow it with nameRegex or tags",
+                                 entry.Path(), kMaxFound)
+                        .value();
+    return;
   }
 
-  std::map<std::string, Slot*> candidates;
-  for (Slot* slot : joined.found) candidates[slot->id().name] = slot;
-  for (const std::string& name : listed) {
-    const api::ObjectVersion* kept = FindHeld(index, {api::ObjectType::kSecret, name});
-    if (kept != nullptr && kept->version.empty()) continue;
-    if (!candidates.contains(name)) candidates[name] = &Join(index, {api::ObjectType::kSecret, name});
-  }
-  joined.found.clear();
-  for (const auto& [name, slot] : candidates) {
+  const auto name_of = [](const Slot* slot) -> const std::string& { return slot->id().name; };
+  const bool all_listed = std::ranges::equal(joined.found, listed, {}, name_of);
+  if (!all_listed) JoinListed(index, listed);
+  std::optional<NameFilter> filter;
+  if (!all_listed) filter.emplace(*entry.selector, globs);
+  for (Slot* slot : std::exchange(joined.found, {})) {
+    const std::string& name = slot->id().name;
     const bool answered = Answered(*joined.poller, *slot, draft);
     const bool rejected =
         answered && !IsHeld(index, *slot) &&
         (slot->IsGone() || (slot->object && !HasTags(slot->object->tags, entry.selector->tags)));
-    const bool misspelt = answered && slot->object && !filter.Matches(slot->object->name);
+    const bool misspelt = answered && slot->object && filter && !filter->Matches(slot->object->name);
     if (rejected) {
       if (!absences_) absences_ = std::make_unique<StringMap>();
       (*absences_)[name] = !slot->IsGone()     ? "has lost a tag that find asks for"
                            : slot->IsMissing() ? "was deleted"
                                                : "is disabled";
     }
-    if ((rejected || misspelt) && !listed.contains(name)) {
+    if ((rejected || misspelt) && !std::ranges::binary_search(listed, name)) {
       joined.poller->Leave(*slot, reader_);
       continue;
     }

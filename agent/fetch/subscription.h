@@ -151,6 +151,8 @@ class Subscription {
   // Whether the slot's value may be delivered. Its error, if it has one, is noted in the draft.
   bool Usable(const Slot& slot, size_t index, Draft& draft) const;
   void GatherNamed(size_t index, Draft& draft);
+  // Adds these names to those that a `find` entry has found, and sorts them.
+  void JoinListed(size_t index, const std::vector<std::string>& listed);
   void GatherFound(size_t index, Draft& draft);
   void GatherHistory(size_t index, Draft& draft);
   // Adds the object of a slot that has an answer, or the version that the entry selects in its place.

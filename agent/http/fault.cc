@@ -56,7 +56,8 @@ Error Explain(const Fault& fault, const Route& route) {
       "{} ({}): {}{}{}; {}", route.url.Authority(), way, fault.at_proxy ? "at the proxy itself, " : "", what,
       detail, may_be_plain ? "if the proxy speaks plain HTTP, start its address with http://" : advice);
   if (fault.cause == Cause::kUnknownAuthority) return ErrorOf<causes::kUnknownAuthority>(problem);
-  return {Reason::kVaultUnreachable, Next::kRetry, problem};
+  const Error error(Reason::kVaultUnreachable, Next::kRetry, problem);
+  return fault.cause == Cause::kTooLarge ? error.With(kExceededFact, "replySize") : error;
 }
 
 }  // namespace kvsync::http

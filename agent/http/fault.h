@@ -54,4 +54,7 @@ struct Route {
 // Says what happened, on the way to where, and what to do about it.
 Error Explain(const Fault& fault, const Route& route);
 
+// Explain sets this fact if the reply was longer than the request allowed.
+inline constexpr const char* kExceededFact = "exceeded";
+
 }  // namespace kvsync::http

@@ -20,6 +20,12 @@ Failure NoReply(std::string_view cause) {
   return Fail(Reason::kTargetRejected, Next::kRetry, "Kubernetes API: {}", cause);
 }
 
+Failure NoReply(const Error& cause) {
+  Error error = NoReply(cause.message()).value();
+  for (const auto& [name, value] : cause.facts()) error = error.With(name, value);
+  return Failure(std::move(error));
+}
+
 http::Request ToHttp(const std::string& server, Request request) {
   std::string url = server + request.path;
   char separator = '?';
@@ -32,7 +38,7 @@ http::Request ToHttp(const std::string& server, Request request) {
           .headers = {{"Accept", std::move(request.accept)}, {"User-Agent", "kvsync"}},
           .content_type = std::move(request.content_type),
           .body = request.body.IsNull() ? SecretBytes() : SecretBytes(ToJson(request.body)),
-          .max_body_bytes = kMaxReplyBytes,
+          .max_body_bytes = request.max_reply_bytes,
           .on_open = std::move(request.on_open)};
 }
 
@@ -81,7 +87,7 @@ class ApiClient::Operation : public std::enable_shared_from_this<Operation> {
     }
     step_ =
         transport_->Send(std::move(request), [this, id = auth.id](const Result<http::Response>& response) {
-          if (!response) return Finish(NoReply(response.error().message()));
+          if (!response) return Finish(NoReply(response.error()));
           OnResponse(*response, id);
         });
   }
@@ -114,7 +120,7 @@ class ApiClient::Operation : public std::enable_shared_from_this<Operation> {
       step_ = client_.loop_.After(std::min(wait, kMaxRetryAfter), [this] { Attempt(); });
       return;
     }
-    Reply reply{.status = status};
+    Reply reply{.status = status, .bytes = response.body.size()};
     if (on_line_ && status == 200) return Finish(std::move(reply));
     Result<Value> body = ParseReply(response.body.Reveal());
     // A proxy's page must not pass for an empty object or list.

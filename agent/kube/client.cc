@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "http/fault.h"
 
 namespace kvsync::kube {
 namespace {
@@ -89,6 +90,10 @@ std::string Reply::Describe() const {
 
 std::string Describe(const Result<Reply>& reply) {
   return reply ? reply->Describe() : reply.error().message();
+}
+
+bool IsTooLarge(const Result<Reply>& reply) {
+  return !reply && reply.error().facts().contains(http::kExceededFact);
 }
 
 std::optional<Value> ObjectOrNull(const Result<Reply>& reply) {

@@ -79,6 +79,7 @@ struct Request {
   std::string accept = "application/json";
   std::string content_type;
   Value body;
+  size_t max_reply_bytes = kMaxReplyBytes;
   // An urgent request goes ahead of those that wait for the window.
   bool urgent = false;
   // The leader election's requests pass both the window and ApiClient::GuardWrites.
@@ -94,6 +95,7 @@ struct Reply {
 
   int status = 0;
   Value body;
+  size_t bytes = 0;  // of the body as it came
 };
 
 // The reply's status, or 0 if none came.
@@ -103,6 +105,8 @@ inline bool IsOk(const Result<Reply>& reply) { return reply && reply->ok(); }
 inline bool IsRefusal(const Result<Reply>& reply) {
   return StatusOf(reply) / 100 == 4 && reply->status != 429;
 }
+// Whether there is no reply because it was longer than Request::max_reply_bytes.
+bool IsTooLarge(const Result<Reply>& reply);
 // Reply::Describe, or why no reply came.
 std::string Describe(const Result<Reply>& reply);
 // The object that a GET returned, or null after a 404. Nothing after any other failure.

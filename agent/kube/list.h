@@ -6,13 +6,17 @@
 
 namespace kvsync::kube {
 
-// The request that begins a list of one namespace, or of the cluster if `ns` is empty. A page holds 100
-// objects unless `query` has a limit: an object's annotations may take 256 KiB, so that many objects'
-// metadata always fits in a reply.
+// The request that begins a list of one namespace, or of the cluster if `ns` is empty. A page holds up to 100
+// objects unless `query` has a limit.
 Request FirstPage(const Type& type, const std::string& ns, StringMap query = {});
-// The request that follows `request`, whose reply was `page`. Nothing if that page was the last. This is for
-// callers that schedule or retry each page themselves; others use List.
-std::optional<Request> NextPage(Request request, const Value& page);
+
+// `next` is the request for the page after this one. It is empty after the last page, and after a failure.
+using PageSink = std::function<void(Result<Reply> reply, std::optional<Request> next)>;
+
+// Reads one page. A parsed page takes many times the room of its text, so one that runs past 1 MiB is dropped
+// and asked for again with fewer objects, down to one. This is for callers that schedule or retry each page
+// themselves; others use List.
+Handle ReadPage(Client& client, const Request& request, const PageSink& done);
 
 using ItemSink = std::function<void(const Value& item)>;
 

@@ -14,8 +14,7 @@ namespace {
 
 using std::chrono::seconds;
 
-// A page of whole objects can be too large for a reply, so one that gets no reply is asked for again in a
-// size that fits any.
+// A page may have been too slow to make or to send, so one that gets no reply is asked for again in this size.
 constexpr const char* kSmallPageSize = "8";
 
 // HTTP/1.1 has no ping, and a relay may acknowledge TCP for a server that is gone. So the server is asked to
@@ -93,8 +92,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   void GetPage(const Request& request, bool small = false) {
     Request sent = request;
     if (small) sent.query["limit"] = kSmallPageSize;
-    step_ = client_.Call(std::move(sent), [this, request](const Result<Reply>& reply) {
-      IsOk(reply) ? OnPage(request, reply->body) : OnPageFailure(request, reply);
+    step_ = ReadPage(client_, sent, [this, request](const Result<Reply>& reply, const std::optional<Request>& next) {
+      IsOk(reply) ? OnPage(request, reply->body, next) : OnPageFailure(request, reply);
     });
   }
 
@@ -104,7 +103,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     reply ? Relist() : Retry([this, request] { GetPage(request, true); });
   }
 
-  void OnPage(const Request& request, const Value& page) {
+  void OnPage(const Request& request, const Value& page, const std::optional<Request>& next) {
     if (VersionOf(page).empty()) {
       Report("the reply is not a list");
       return Relist();
@@ -118,7 +117,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
       if (!stopped_) OnObject(object);
     }
     if (stopped_) return;
-    if (const std::optional<Request> next = NextPage(request, page)) return GetPage(*next);
+    if (next) return GetPage(*next);
 
     // The heap would keep the room that whole pages took, though nothing else needs as much.
     if (request.query.contains("continue")) trim_ = loop_.After({}, [] { malloc_trim(0); });

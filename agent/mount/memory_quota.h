@@ -13,7 +13,7 @@ namespace kvsync::mount {
 class MemoryQuota {
  public:
   static constexpr size_t kNodeBytes = size_t{128} << 20;
-  static constexpr size_t kNamespaceBytes = size_t{32} << 20;
+  static constexpr size_t kNamespaceBytes = size_t{64} << 20;
 
   // One volume's part. The quota must outlive it.
   class Share {

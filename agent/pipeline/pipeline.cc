@@ -75,6 +75,7 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
     return {.error = *invalid_};
   }
   if (!plan) return {};
+  if (std::optional<Progress> progress = WatchVersions(**plan)) return *progress;
   fetch::Hold hold = HoldFor(record);
   const bool same_hold = subscription_ && subscription_->hold().SameAs(hold);
   frozen_ &= same_hold || record.binding != fetch::Record::Binding::kRollback;
@@ -85,6 +86,24 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
   Progress progress = Deliver(record);
   progress.outlived = Outlived();
   return progress;
+}
+
+void Pipeline::Resume(api::Receipt receipt) {
+  if (history_.versions && history_.versions->size() == receipt.objects.size())
+    resumed_ = std::make_unique<Resumed>(Resumed{std::move(receipt)});
+}
+
+std::optional<Progress> Pipeline::WatchVersions(const api::Plan& plan) {
+  using State = fetch::VersionWatch::State;
+  if (!resumed_ || !history_.of_this_spec || rollback_ || resubscribe_) return std::nullopt;
+  std::unique_ptr<fetch::VersionWatch>& watch = resumed_->watch;
+  if (!watch && resumed_->receipt.HoldsFor(plan, cache_.loop().WallNow())) {
+    watch = std::make_unique<fetch::VersionWatch>(cache_, plan, history_.versions, std::exchange(resumed_->receipt, {}), ns_,
+                                                  [this] { output_.Wake(); });
+  }
+  const State state = watch && watch->plan() == plan ? watch->Check() : State::kOver;
+  if (state == State::kOver) return std::nullopt;
+  return Progress{.unchanged = state == State::kCurrent};
 }
 
 fetch::Hold Pipeline::HoldFor(const fetch::Record& record) const {
@@ -147,6 +166,7 @@ void Pipeline::Halt(const std::optional<Error>& error) {
   std::ignore = output_.Settle({}, {});
   !error || fetch::IsRefusal(*error) ? Forget() : DropVerdict();
   subscription_.reset();
+  resumed_.reset();
   if (rollback_) rollback_->lookout.reset();
 }
 
@@ -171,6 +191,7 @@ void Pipeline::Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hol
   // The new one joins the cache before the old one leaves, so what both want is not read again.
   subscription_ =
       std::make_unique<fetch::Subscription>(cache_, std::move(plan), options, [this] { output_.Wake(); });
+  resumed_.reset();
   DropVerdict();
   if (rollback_) rollback_->lookout.reset();
   // An earlier failure to sign in may have been for want of the token that this pod has just brought.
@@ -194,8 +215,9 @@ void Pipeline::Submit(api::Fetched objects, const fetch::Record& record) {
   gate::LastDelivery past =
       history_.versions ? gate::LastDelivery{history_.versions, history_.spec, held_, history_.selected_here}
                         : gate::LastDelivery{record.delivered, recipe_.spec, held_};
+  const bool alike = !recipe_.templates && !recipe_.generated && !render::DependsOnNamespace(*recipe_.spec);
   gate_.Submit(plan(), std::bind_front(Render, recipe_, ns_), std::move(objects), std::move(past), ns_,
-               [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); });
+               [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); }, alike ? output_.shared_decisions() : nullptr);
 }
 
 void Pipeline::OnVerdict(gate::Verdict verdict) {
@@ -323,6 +345,7 @@ std::optional<Error> Pipeline::Awaiting() const {
 }
 
 std::optional<TimePoint> Pipeline::confirmed() const {
+  if (resumed_ && resumed_->watch) return resumed_->watch->confirmed();
   return subscription_ ? std::optional(subscription_->confirmed()) : std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/recipe.h"
+#include "fetch/version_watch.h"
 #include "gate/gate.h"
 #include "pipeline/lookout.h"
 #include "pipeline/unsettled.h"
@@ -22,6 +23,7 @@ struct History {
   bool selected_here = false;
   std::shared_ptr<const api::SecretSpec> spec;  // the spec that selected them; null if unknown
   bool refresh_owed = false;                    // a forced refresh has not succeeded yet
+  bool was_ready = false;  // an earlier process has found no fault since it delivered them
 };
 
 // Where a pipeline's data goes. No method may call the pipeline's Advance or destroy it.
@@ -41,6 +43,8 @@ class Output {
   virtual void Take(gate::Passed passed) = 0;
   // Drops the data that it has taken, though not what it has written.
   virtual void Forget() = 0;
+  // What it shares with other destinations of the same recipe; null if there are none.
+  virtual gate::Decisions* shared_decisions() { return nullptr; }
   // Sees to the objects of entries that generate, and lets go of any that came before. Nothing is delivered
   // until it succeeds. Only the controller writes to a vault, so by default an absent object is a failure.
   virtual Outcome Settle(const api::Plan& plan, const std::vector<Unsettled>& objects) {
@@ -56,6 +60,7 @@ struct Progress {
   std::optional<Error> error;
   UnixSeconds newer_at = 0;  // as in fetch::Snapshot
   api::Versions outlived;    // see Lookout::Outlived
+  bool unchanged = false;  // there is no data, since lists show that what Resume was told of is current
 };
 
 // Whether a first delivery should wait for this failure to end. An identity that is being assigned looks like
@@ -93,6 +98,10 @@ class Pipeline {
   // otherwise.
   void SetTemplates(std::shared_ptr<const api::TemplateTexts> texts);
   const std::shared_ptr<const api::TemplateTexts>& templates() const { return recipe_.templates; }
+
+  // Says that the destination holds the history's versions, with this receipt. They are not read again until
+  // something may have changed.
+  void Resume(api::Receipt receipt);
 
   // Gives the recipe the values of its generators.
   void SetGenerated(std::shared_ptr<const std::vector<api::ObjectPtr>> values);
@@ -152,6 +161,13 @@ class Pipeline {
     std::optional<Lookout> lookout;
   };
 
+  struct Resumed {
+    api::Receipt receipt;
+    std::unique_ptr<fetch::VersionWatch> watch;  // null until there is a plan
+  };
+
+  // Gives nothing once the objects have to be read.
+  std::optional<Progress> WatchVersions(const api::Plan& plan);
   fetch::Hold HoldFor(const fetch::Record& record) const;
   void Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hold hold);
   Progress Deliver(const fetch::Record& record);
@@ -172,6 +188,7 @@ class Pipeline {
   History history_;
 
   std::unique_ptr<fetch::Subscription> subscription_;
+  std::unique_ptr<Resumed> resumed_;  // may be null
   std::unique_ptr<FirstRead> first_read_;  // set while existing files wait for a second read
   std::unique_ptr<Rollback> rollback_;     // may be null
   gate::Gate gate_;

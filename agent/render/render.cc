@@ -11,6 +11,7 @@
 #include "render/metadata.h"
 #include "render/templates.h"
 #include "render/values.h"
+#include "render/template/template.h"
 
 namespace kvsync::render {
 namespace {
@@ -278,6 +279,12 @@ Result<> Validate(const api::SecretSpec& spec) {
       return Failure(valid.error().At({.field = entry.Path()}));
   }
   return spec.target.templated ? ValidateTemplates(*spec.target.templated) : Result<>();
+}
+
+bool DependsOnNamespace(const api::SecretSpec& spec) {
+  return spec.target.templated && std::ranges::any_of(spec.target.templated->parts, [](const api::Template::Part& part) {
+    return tmpl::MayUsePlace(part.text);
+  });
 }
 
 Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetched,

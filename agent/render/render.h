@@ -24,4 +24,7 @@ Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetc
 // limit.
 Result<> CheckSecret(std::string_view type, const api::NamedBytes& data);
 
+// Whether a template in the spec may take a salt from the namespace that Render is given.
+bool DependsOnNamespace(const api::SecretSpec& spec);
+
 }  // namespace kvsync::render

@@ -11,11 +11,12 @@ namespace kvsync::sync {
 using outputs::Urgency;
 
 Delivery::Delivery(const DeliveryContext& context, const kube::Subject& owner, std::string ns,
-                   pipeline::History history, Task on_outcome)
+                   pipeline::History history, Task on_outcome, Shared* shared)
     : context_(context),
       owner_(owner),
       ns_(std::move(ns)),
       on_outcome_(std::move(on_outcome)),
+      shared_(shared),
       turn_(context.services.loop, [this] { Reconcile(); }),
       pipeline_(context.cache, ns_, *this, std::move(history)) {}
 
@@ -33,7 +34,7 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
                                        : std::make_unique<GeneratorRun>(context_.services, context_.writer,
                                                                         ns_, recipe.spec, [this] { Wake(); });
   unsettled_.reset();
-  pipeline_.SetRecipe(std::move(recipe), writes ? Kind::kSecret : Kind::kNowhere,
+  pipeline_.SetRecipe(recipe, writes ? Kind::kSecret : Kind::kNowhere,
                       spec.refresh_interval == Duration::zero());
 
   // The old ones go last, so that a credential of this namespace is not read again.
@@ -57,6 +58,8 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
         delivered().versions != nullptr || adopts || own_vault != nullptr, [this] { Wake(); });
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
+  resuming_ = delivered().was_ready && delivered().of_this_spec && delivered().selected_here && api::Receipt::Suits(spec);
+  if (resuming_) writer_->DesireAsFound(recipe.spec, delivered().versions);
   BeginWork();
 }
 
@@ -104,6 +107,8 @@ Outcome Delivery::Advance() {
     pipeline_.Halt(std::nullopt);
     return std::nullopt;
   }
+  if (resuming_ && writer_->searching()) return std::nullopt;
+  if (std::exchange(resuming_, false)) Resume();
   if (Outcome supplied = SupplyTemplates(); !Succeeded(supplied)) return supplied;
   if (Outcome supplied = SupplyGenerated(); !Succeeded(supplied)) return supplied;
   const pipeline::Progress progress =
@@ -111,6 +116,10 @@ Outcome Delivery::Advance() {
         if (own_vault_ == nullptr) return context_.vaults.Find(ref, ns_);
         return *own_vault_ ? Awaited<const plan::Vault*>(&**own_vault_) : std::nullopt;
       });
+  if (progress.unchanged) {
+    if (Succeeded(writer_->outcome())) Record();
+    return writer_->outcome();
+  }
   if (progress.outlived != outlived_ || (progress.deliverable && progress.newer_at != newer_at_))
     on_outcome_();
   outlived_ = progress.outlived;
@@ -121,6 +130,18 @@ Outcome Delivery::Advance() {
     Record();
   }
   return progress.error ? Failure(*progress.error) : Result<>();
+}
+
+void Delivery::Resume() {
+  const outputs::Desired* found = writer_->desired();
+  std::optional<api::Receipt> receipt = found == nullptr ? std::nullopt : api::Receipt::Parse(found->receipt);
+  if (!receipt || receipt->objects.size() != found->versions->size()) return;
+  NoteData(found->data);
+  for (size_t i = 0; i < receipt->objects.size(); ++i) {
+    const api::ObjectVersion& object = (*found->versions)[i];
+    if (const UnixSeconds time = receipt->objects[i].expires; time != 0) expiries_.push_back({object.vault, object.name, time});
+  }
+  pipeline_.Resume(std::move(*receipt));
 }
 
 Outcome Delivery::SupplyTemplates() {
@@ -149,21 +170,33 @@ Outcome Delivery::Settle(const api::Plan& plan, const std::vector<pipeline::Unse
   return unsettled_->Settle(plan, objects);
 }
 
-void Delivery::Take(gate::Passed passed) {
-  taken_data_ = Fingerprint(passed.bundle.data);
+void Delivery::NoteData(const api::NamedBytes& data) {
+  taken_data_ = Fingerprint(data);
   unfit_for_env_.clear();
-  for (const auto& [key, value] : passed.bundle.data) {
+  for (const auto& [key, value] : data) {
     if (unfit_for_env_.empty() && !api::VariableFault(key, value).empty()) unfit_for_env_ = key;
   }
+}
+
+void Delivery::Take(gate::Passed passed) {
+  NoteData(passed.bundle.data);
   expiries_.clear();
   for (const api::Bundle::Expiry& expiry : passed.bundle.expiries) {
     expiries_.push_back(
         {pipeline_.plan().access[expiry.entry].source->host, Lower(expiry.object), expiry.time});
   }
   if (!writer_) return;
-  writer_->Desire(std::make_shared<outputs::Desired>(
-                      outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions,
-                                       passed.doubtful, passed.bundle.extras}),
+  // Each decision has a list of versions of its own.
+  std::shared_ptr<const outputs::Desired> desired = shared_ == nullptr ? nullptr : shared_->desired.lock();
+  if (!desired || desired->versions != passed.versions) {
+    // Only those who may resume have a use for a receipt.
+    const bool resumes = passed.receipt && shared_ == nullptr && own_vault_ == nullptr;
+    desired = std::make_shared<outputs::Desired>(
+        outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions, passed.doubtful,
+                         passed.bundle.extras, resumes ? passed.receipt->ToText() : ""});
+    if (shared_ != nullptr) shared_->desired = desired;
+  }
+  writer_->Desire(std::move(desired),
                   delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
 }
 
@@ -175,8 +208,8 @@ void Delivery::Record() {
   const pipeline::History before = delivered();
   std::unique_ptr<gate::Replaced> replaced = writer_ ? writer_->TakeReplaced() : nullptr;
   if (replaced) {
-    if (!changed_keys_) changed_keys_ = std::make_unique<std::set<std::string>>();
-    changed_keys_->insert(replaced->changed_keys.begin(), replaced->changed_keys.end());
+    if (!changed_keys()) changed_keys() = std::make_unique<std::set<std::string>>();
+    changed_keys()->insert(replaced->changed_keys.begin(), replaced->changed_keys.end());
     on_outcome_();
   }
   for (const gate::Notice& notice : pipeline_.Delivered(std::move(replaced)))

@@ -43,9 +43,16 @@ class Delivery final : private pipeline::Output {
     UnixSeconds time = 0;
   };
 
+  // What the deliveries of one cluster resource have in common. It outlives them.
+  struct Shared {
+    gate::Decisions decisions;
+    std::weak_ptr<const outputs::Desired> desired;  // the last that one of them made
+    std::unique_ptr<std::set<std::string>> changed_keys;
+  };
+
   // `history` is what an earlier process delivered. `on_outcome` must only schedule a look at outcome().
   Delivery(const DeliveryContext& context, const kube::Subject& owner, std::string ns,
-           pipeline::History history, Task on_outcome);
+           pipeline::History history, Task on_outcome, Shared* shared = nullptr);
 
   // `own_vault` is for a recipe that states its vault. It must outlive the delivery, and is empty while the
   // credential is being read. Call Wake when it changes.
@@ -73,7 +80,7 @@ class Delivery final : private pipeline::Output {
   UnixSeconds newer_at() const { return newer_at_; }
   const api::Versions& outlived() const { return outlived_; }
   // The keys that writes have changed since the last call. Null if there was no write.
-  std::unique_ptr<std::set<std::string>> TakeChangedKeys() { return std::move(changed_keys_); }
+  std::unique_ptr<std::set<std::string>> TakeChangedKeys() { return std::move(changed_keys()); }
   // Those of the last data that this process delivered. May be null.
   const TemplateLoader::Texts& delivered_templates() const { return delivered_templates_; }
   // Whether its terms are met by there being no Secret.
@@ -83,11 +90,15 @@ class Delivery final : private pipeline::Output {
  private:
   void Take(gate::Passed passed) override;
   void Forget() override;
+  gate::Decisions* shared_decisions() override { return shared_ == nullptr ? nullptr : &shared_->decisions; }
   Outcome Settle(const api::Plan& plan, const std::vector<pipeline::Unsettled>& objects) override;
 
   void BeginWork();
   void Reconcile();
   Outcome Advance();
+  void Resume();
+  void NoteData(const api::NamedBytes& data);
+  std::unique_ptr<std::set<std::string>>& changed_keys() { return shared_ == nullptr ? changed_keys_ : shared_->changed_keys; }
   Outcome SupplyTemplates();
   Outcome SupplyGenerated();
   void Record();
@@ -96,6 +107,7 @@ class Delivery final : private pipeline::Output {
   const kube::Subject& owner_;
   const std::string ns_;
   const Task on_outcome_;
+  Shared* const shared_;
   Trigger turn_;
   const std::optional<plan::Vault>* own_vault_ = nullptr;
   std::vector<Handle> vault_listeners_;
@@ -115,6 +127,7 @@ class Delivery final : private pipeline::Output {
   std::string unfit_for_env_;
   std::unique_ptr<std::set<std::string>> changed_keys_;
   bool absent_ = false;
+  bool resuming_ = false;  // the writer has been asked for what an earlier process wrote
   UnixSeconds newer_at_ = 0;
   api::Versions outlived_;
 };

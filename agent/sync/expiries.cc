@@ -10,6 +10,7 @@ constexpr std::chrono::seconds kExpiryWarning = std::chrono::days(30);
 std::vector<Delivery::Expiry> ExpiriesOf(const Deliveries& deliveries) {
   std::vector<Delivery::Expiry> expiries;
   for (const auto& [ns, delivery] : deliveries) {
+    if (delivery.expiries() == expiries) continue;
     for (const Delivery::Expiry& expiry : delivery.expiries()) {
       if (std::ranges::find(expiries, expiry) == expiries.end()) expiries.push_back(expiry);
     }

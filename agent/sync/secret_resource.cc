@@ -15,6 +15,7 @@ SecretResource::SecretResource(const DeliveryContext& context, const bool& start
       reporter_(context.services, type, resource),
       report_(context.services.loop, [this] { Report(); }) {
   if (!reporter_.subject().name.ns.empty()) return;
+  shared_ = std::make_unique<Delivery::Shared>();
   pruner_ =
       std::make_unique<outputs::Pruner>(context.services, reporter_.subject(), [this](const std::string& ns) {
         if (!decoded_ || !context_.namespaces.all().contains(ns) || Selects(ns)) return false;
@@ -59,7 +60,7 @@ api::Recipe SecretResource::CurrentRecipe() const {
 
 void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
   const auto [it, added] =
-      deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); });
+      deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); }, shared_.get());
   if (added) it->second.SetRecipe(CurrentRecipe());
 }
 
@@ -74,7 +75,7 @@ pipeline::History SecretResource::Recorded() const {
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
   return {status.objects, same_spec && !owed, same_spec && !pruner_,
-          same_spec && decoded_ ? decoded_->spec : nullptr, owed};
+          same_spec && decoded_ ? decoded_->spec : nullptr, owed, status.ready && status.answers == requested_ && status.next_version_at == 0};
 }
 
 void SecretResource::Reconcile() {

@@ -57,11 +57,11 @@ void DeletionPolicy::GetPage(bool by_name, const kube::Request& request) {
   call.turn = services_.writes.EnterFor(
       owner_.name.ns, by_name ? Urgency::kRepair : Urgency::kNew, [this, &call, by_name, request] {
         call.request =
-            services_.client.Call(request, std::bind_front(&DeletionPolicy::OnPage, this, by_name, request));
+            kube::ReadPage(services_.client, request, std::bind_front(&DeletionPolicy::OnPage, this, by_name));
       });
 }
 
-void DeletionPolicy::OnPage(bool by_name, const kube::Request& request, const Result<kube::Reply>& reply) {
+void DeletionPolicy::OnPage(bool by_name, const Result<kube::Reply>& reply, const std::optional<kube::Request>& next) {
   list_.reset();
   if (!kube::IsOk(reply)) {
     attempt_ = Fail(Reason::kTargetRejected, Next::kRetry, "cannot list Secrets to apply target.onDelete: {}",
@@ -71,7 +71,7 @@ void DeletionPolicy::OnPage(bool by_name, const kube::Request& request, const Re
   for (const Value& secret : reply->body["items"].children()) {
     if (std::optional<Value> patch = PatchFor(secret)) Send(kube::Name::Of(secret), std::move(*patch));
   }
-  if (const auto next = kube::NextPage(request, reply->body)) return GetPage(by_name, *next);
+  if (next) return GetPage(by_name, *next);
   // Retain also covers earlier targets, of another name or of the other kind.
   if (!target_.retain || lists_config_maps_ != target_.config_map) return FinishIfIdle();
   if (!by_name) lists_config_maps_ = !lists_config_maps_;

@@ -34,7 +34,7 @@ class DeletionPolicy {
   // Lists the Secrets of the target's name, or else all that the resource may have written.
   void List(bool by_name);
   void GetPage(bool by_name, const kube::Request& request);
-  void OnPage(bool by_name, const kube::Request& request, const Result<kube::Reply>& reply);
+  void OnPage(bool by_name, const Result<kube::Reply>& reply, const std::optional<kube::Request>& next);
   std::optional<Value> PatchFor(const Value& secret) const;
   void Send(const kube::Name& secret, Value patch);
   void FinishIfIdle();

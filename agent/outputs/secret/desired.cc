@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "outputs/secret/marks.h"
+#include "api/receipt.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -57,7 +58,7 @@ StringMap Desired::Annotations(const kube::Subject& owner) const {
   if (std::string objects = target().external ? ToJson(api::VersionsToValue(*versions)) : "";
       !objects.empty() && objects.size() <= kMaxVersionsBytes)
     annotations.emplace(api::ObjectsAnnotation(owner.name.name), std::move(objects));
-  annotations.emplace(owns() ? "kvsync.io/versions" : VersionsAnnotation(owner),
+  annotations.emplace(owns() ? kVersionsAnnotation : VersionsAnnotation(owner),
                       Abbreviate(Join(sources, ","), kMaxVersionsBytes));
   if (owns()) annotations.emplace(kOwnerAnnotation, OwnerName(owner));
   return annotations;
@@ -84,6 +85,7 @@ Value Desired::ToApply(const kube::Subject& owner, const Holders& holders,
   if (std::optional<std::string> keys = KeyList())
     annotations.emplace(KeysAnnotation(owner), std::move(*keys));
   if (!changes.empty()) annotations.emplace(api::kChangesAnnotation, changes);
+  if (!receipt.empty()) annotations.emplace(api::kReceiptAnnotation, receipt);
   Value metadata = Value::Object({{"name", target().name},
                                   {"resourceVersion", resource_version},
                                   {"labels", Value::FromMap(Labels(owner))},

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-
 #include <vector>
+
 #include "api/bundle.h"
 #include "api/plan.h"
 #include "gate/rules.h"
@@ -13,6 +13,7 @@
 namespace kvsync::outputs {
 
 inline constexpr std::string_view kOwnerAnnotation = "kvsync.io/owner";
+inline constexpr const char* kVersionsAnnotation = "kvsync.io/versions";
 // On the Secrets that a ClusterKeyVaultSecret must delete when their namespace stops matching.
 inline constexpr std::string_view kOwnerUidLabel = "kvsync.io/owner-uid";
 
@@ -51,6 +52,7 @@ struct Desired {
   std::shared_ptr<const api::Versions> versions;
   std::shared_ptr<const gate::Content> doubtful;      // as in gate::Passed
   std::shared_ptr<const api::Bundle::Extras> extras;  // may be null
+  std::string receipt;  // the text for api::kReceiptAnnotation; may be empty
 };
 
 }  // namespace kvsync::outputs

@@ -15,45 +15,16 @@
 #include "outputs/secret/marks.h"
 #include "outputs/secret/replacement.h"
 #include "render/render.h"
+#include "api/receipt.h"
+#include "outputs/secret/managed_fields.h"
 
 namespace kvsync::outputs {
 namespace {
 
 using Action = Verdict::Action;
-using Keys = std::set<std::string, std::less<>>;
 
 // No Secret has this resourceVersion, and creation ignores it, so an apply with it can only create.
 constexpr const char* kCreateOnly = "1";
-
-enum class Section : uint8_t { kData, kLabels, kAnnotations };
-
-const Value& Members(const Value& secret, Section section) {
-  if (section == Section::kData) return secret["data"];
-  return secret["metadata"][section == Section::kLabels ? "labels" : "annotations"];
-}
-
-// The keys of a section that belong to those entries of managedFields which `takes` accepts.
-template <typename Predicate>
-Keys ManagedKeys(const Value& secret, Section section, Predicate takes) {
-  Keys keys;
-  for (const Value& entry : secret["metadata"]["managedFields"].children()) {
-    if (!takes(entry["manager"].text(), entry["operation"].text())) continue;
-    const Value& fields = entry["fieldsV1"];
-    const Value& owned =
-        section == Section::kData
-            ? fields["f:data"]
-            : fields["f:metadata"][section == Section::kLabels ? "f:labels" : "f:annotations"];
-    for (const Value& field : owned.children()) {
-      if (field.name().starts_with("f:")) keys.insert(field.name().substr(2));
-    }
-  }
-  return keys;
-}
-
-Keys KeysOf(const Value& secret, Section section, const std::string& manager) {
-  return ManagedKeys(secret, section,
-                     [&](const std::string& name, const std::string&) { return name == manager; });
-}
 
 class Judgement {
  public:
@@ -374,7 +345,7 @@ class Judgement {
 
   // These annotations go along with a write, and are no part of what is wanted.
   bool IsRecord(const std::string& name) const {
-    return name == api::kChangesAnnotation || (name == KeysAnnotation(owner_) && desired_.KeyList());
+    return name == api::kChangesAnnotation || name == api::kReceiptAnnotation || (name == KeysAnnotation(owner_) && desired_.KeyList());
   }
 
   std::string Changes(const Keys& surplus) const {

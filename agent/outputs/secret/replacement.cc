@@ -10,7 +10,7 @@ namespace {
 std::shared_ptr<const api::Versions> AnnotatedVersions(const kube::Subject& owner, const Desired& desired,
                                                        const Value& live) {
   const Value* annotation =
-      live["metadata"]["annotations"].Find(desired.owns() ? "kvsync.io/versions" : VersionsAnnotation(owner));
+      live["metadata"]["annotations"].Find(desired.owns() ? kVersionsAnnotation : VersionsAnnotation(owner));
   if (annotation == nullptr) return nullptr;
   api::Versions versions;
   for (const std::string_view item : Split(annotation->text(), ',')) {

@@ -6,6 +6,7 @@
 #include "kube/kinds.h"
 #include "outputs/secret/refusal.h"
 #include "render/template/unicode.h"
+#include "outputs/secret/recover.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -58,12 +59,19 @@ void SecretWriter::RecheckPeers() {
 
 void SecretWriter::Desire(std::shared_ptr<const Desired> desired, Urgency urgency) {
   desired_ = std::move(desired);
+  sought_.reset();
   delivered_ = false;
   desires_spec_ = true;
   Recheck(urgency);
 }
 
+void SecretWriter::DesireAsFound(std::shared_ptr<const api::SecretSpec> spec, std::shared_ptr<const api::Versions> versions) {
+  sought_ = std::make_unique<Desired>(Desired{.spec = std::move(spec), .versions = std::move(versions)});
+  Start();
+}
+
 void SecretWriter::OnSpec(const api::Target& target, bool delivered) {
+  sought_.reset();
   spec_delivered_ = delivered;
   desires_spec_ = false;
   if (!desired_ || desired_->target().retain == target.retain) return;
@@ -95,15 +103,17 @@ void SecretWriter::Start(Urgency urgency) {
     return;
   }
   turn_.Cancel();
-  busy_ = desired_ != nullptr;
+  busy_ = desired_ || sought_;
   if (!busy_) return;
   urgency_ = urgency;
   writes_in_round_ = 0;
-  turn_ = services_.writes.EnterFor(secret().ns, urgency, [this] {
+  Task start = [this] {
     superseded_.reset();
     announced_version_.reset();
     expect_existing_ ? Read() : Act(Value());
-  });
+  };
+  turn_ = owner_.name.ns.empty() ? services_.writes.EnterForCopy(owner_.uid, secret().ns, urgency, std::move(start))
+                                 : services_.writes.EnterFor(secret().ns, urgency, std::move(start));
 }
 
 void SecretWriter::Read() {
@@ -115,6 +125,10 @@ void SecretWriter::Read() {
 }
 
 void SecretWriter::Act(const Value& live) {
+  if (sought_) {
+    desired_ = Recover(std::move(*std::exchange(sought_, nullptr)), owner_, live);
+    on_change_();
+  }
   if (!desired_) return Finish({});
   judged_version_ = live["metadata"]["resourceVersion"].text();
   expect_existing_ = true;
@@ -213,6 +227,7 @@ void SecretWriter::OnWritten(Action action, const Result<kube::Reply>& reply) {
 }
 
 void SecretWriter::Reject(std::string_view doing, const Result<kube::Reply>& reply) {
+  if (std::exchange(sought_, nullptr)) on_change_();
   const bool refused = kube::IsRefusal(reply);
   Finish(Failure(RefusalOf(reply, refused ? Next::kWait : Next::kRetry)
                      .Within(fmt::format("cannot {} {} in namespace {}", doing, Title(), secret().ns))),

@@ -34,6 +34,8 @@ class SecretWriter {
 
   // Null stops all writing, and drops the data that repairs would use.
   void Desire(std::shared_ptr<const Desired> desired, Urgency urgency = Urgency::kRefresh);
+  // Desires what the Secret holds, if that is what an earlier process wrote for these versions. See Recover.
+  void DesireAsFound(std::shared_ptr<const api::SecretSpec> spec, std::shared_ptr<const api::Versions> versions);
   // Takes note of an edit ahead of its data, so that a repair from memory follows the new onDelete.
   // `delivered` says that an earlier process has delivered this very spec.
   void OnSpec(const api::Target& target, bool delivered);
@@ -46,6 +48,9 @@ class SecretWriter {
   std::unique_ptr<gate::Replaced> TakeReplaced() { return std::move(replaced_); }
 
   const kube::Name& secret() const { return claim_->first; }
+  // Whether DesireAsFound is under way. Afterwards desired() is what it found, or null.
+  bool searching() const { return sought_ != nullptr; }
+  const Desired* desired() const { return desired_.get(); }
   // Whether the desire is met by there being no Secret.
   bool absent() const { return absent_; }
   api::Policy policy() const { return policy_; }
@@ -73,6 +78,7 @@ class SecretWriter {
   const Task on_change_;
 
   std::shared_ptr<const Desired> desired_;
+  std::unique_ptr<Desired> sought_;  // has no data, and so is never written
   std::shared_ptr<const Holders> holders_;  // may be null
   Outcome outcome_;
   std::unique_ptr<gate::Replaced> replaced_;

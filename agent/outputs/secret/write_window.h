@@ -41,27 +41,27 @@ class WriteWindow {
   // For Secrets, which a namespace's admission webhook can hold up: one namespace gets a third of the places.
   // That also makes namespaces take turns.
   Handle EnterFor(const std::string& ns, Urgency urgency, Task start) {
-    struct Places {
-      std::shared_ptr<Window> window;
-      Handle in_namespace;
-      Handle in_all;
-    };
     if (urgency == Urgency::kNew) {
       stream_ = loop_.Now() < last_new_ + kPause ? stream_ + 1 : 1;
       last_new_ = loop_.Now();
     }
-    const int rank = static_cast<int>(urgency);
-    auto places = std::make_shared<Places>(
-        Places{Share(namespaces_, ns, [this] { return std::make_unique<Window>(loop_, share_); })});
-    places->in_namespace = places->window->Enter([this, &in_all = places->in_all, start = std::move(start),
-                                                  rank] { in_all = all_.Enter(start, rank); },
-                                                 rank);
-    return Holding(places);
+    return Through(namespaces_, ns, urgency, [this, urgency, start = std::move(start)] {
+      return all_.Enter(start, static_cast<int>(urgency));
+    });
+  }
+
+  // For a cluster resource's Secret in one namespace. The resource too gets a third of the places, or its
+  // copies would queue ahead of everyone.
+  Handle EnterForCopy(const std::string& resource_uid, const std::string& ns, Urgency urgency, Task start) {
+    return Through(resources_, resource_uid, urgency,
+                   [this, ns, urgency, start = std::move(start)] { return EnterFor(ns, urgency, start); });
   }
 
   size_t waiting() const {
     size_t count = all_.waiting();
-    for (const auto& [ns, window] : namespaces_) count += window.lock()->waiting();
+    for (const Lanes* lanes : {&namespaces_, &resources_}) {
+ for (const auto& [name, window] : *lanes) count += window.lock()->waiting();
+}
     return count;
   }
 
@@ -69,6 +69,21 @@ class WriteWindow {
   static constexpr size_t kShortestStream = 32;
   static constexpr Duration kPause = std::chrono::milliseconds(100);
   static constexpr Duration kLongestHold = std::chrono::seconds(3);
+
+  using Lanes = std::map<std::string, std::weak_ptr<Window>>;
+
+  // Waits for a place in the lane of that name, and holds it together with the one that `next` asks for.
+  template <typename Next>
+  Handle Through(Lanes& lanes, const std::string& name, Urgency urgency, Next next) {
+    struct Places {
+      std::shared_ptr<Window> lane;
+      Handle in_lane;
+      Handle further;
+    };
+    auto places = std::make_shared<Places>(Places{Share(lanes, name, [this] { return std::make_unique<Window>(loop_, share_); })});
+    places->in_lane = places->lane->Enter([&further = places->further, next = std::move(next)] { further = next(); }, static_cast<int>(urgency));
+    return Holding(places);
+  }
 
   bool IsStreaming() const { return stream_ >= kShortestStream && loop_.Now() < last_new_ + kPause; }
 
@@ -79,7 +94,8 @@ class WriteWindow {
   Loop& loop_;
   Window all_;
   const size_t share_;
-  std::map<std::string, std::weak_ptr<Window>> namespaces_;
+  Lanes namespaces_;
+  Lanes resources_;
   size_t stream_ = 0;  // new Secrets since the last pause
   TimePoint last_new_;
   TimePoint held_since_;

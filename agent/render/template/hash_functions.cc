@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "render/template/functions.h"
+#include "render/template/template.h"
 
 namespace kvsync::render::tmpl {
 namespace {
@@ -66,5 +67,9 @@ constexpr auto kHashFunctions = std::to_array<Function>({
 }  // namespace
 
 std::span<const Function> HashFunctions() { return kHashFunctions; }
+
+bool MayUsePlace(std::string_view text) {
+  return text.find("htpasswd") != std::string_view::npos || text.find("bcrypt") != std::string_view::npos;
+}
 
 }  // namespace kvsync::render::tmpl

@@ -29,4 +29,7 @@ class Runner {
 // Errors are InvalidSpec, and give the line and column.
 Result<> CheckSyntax(std::string_view source);
 
+// Whether the output of a template with this text can depend on its place.
+bool MayUsePlace(std::string_view text);
+
 }  // namespace kvsync::render::tmpl
