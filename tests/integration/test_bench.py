@@ -4,11 +4,21 @@ import json
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from tests.bench import options, sandbox, targets
-from tests.bench.figures import MountFigures, Results, SyncFigures
+from tests.bench.figures import (
+    CopyFigures,
+    DeploymentFigures,
+    MountFigures,
+    NodeFigures,
+    RestartFigures,
+    Results,
+    SpreadFigures,
+    SyncFigures,
+)
 from tests.support.process import ROOT
 
 
@@ -39,6 +49,21 @@ def test_a_tiny_run_counts_what_happened(tmp_path):
         assert len(secrets[phase]) == 2 and "never" not in secrets[phase], phase
     assert (len(mounts["burst"]), len(mounts["later"])) == (3, 3)
     assert (mounts["vault_requests"], mounts["api_writes"]) == (10, 0)
+
+
+def test_a_tiny_run_of_the_other_shapes(tmp_path):
+    """Each costs a control plane, so `fleet`, `find` and `workloads` are left out."""
+    sizes = "--changed 1 --vaults 3 --vault-keys 4 --copies 4 --copy-kb 30"
+    sizes += " --node-resources 3 --node-pods 2 --node-files 4"
+    scenarios = ["restart", "vaults", "fanout", "node"]
+    figures = tiny_run(tmp_path, "--scenarios", *scenarios, *sizes.split())
+    for name in scenarios:
+        assert "never" not in figures[name].values(), name
+    restart, vaults, node = figures["restart"], figures["vaults"], figures["node"]
+    assert (restart["needed_requests"], restart["other_writes"]) == (1 + 2 * 3, 0)
+    assert restart["vault_requests"] >= 1
+    assert vaults["connections"] >= 3 and vaults["throttled"] == 0
+    assert node["connections"] >= 1 and node["refused"] == 0
 
 
 def verdict(results, scenario, title):
@@ -77,11 +102,65 @@ def test_memory_growth_is_taken_between_the_two_sizes(peak_mib, expected):
     assert verdict(results, "scale", "Memory for each further resource") == expected
 
 
+@pytest.mark.parametrize(("excess", "expected"), [(0, "met"), (0.01, "missed")])
+def test_the_shares_of_the_peers_memory_and_burst(excess, expected):
+    results = Results(
+        secrets=SyncFigures(peak_mib=10 + excess),
+        secrets_peer=SyncFigures(peak_mib=80),
+        mounts=MountFigures(burst=[1 + excess], peak_mib=16 + excess),
+        mounts_peer=MountFigures(burst=[5], peak_mib=80),
+    )
+    assert verdict(results, "secrets", "Peak resident memory") == expected
+    assert verdict(results, "mounts", "Peak resident memory") == expected
+    assert verdict(results, "mounts", "Slowest of the burst") == expected
+
+
+START = "Start, beside the bare writes"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "title", "figures", "figure", "limit"),
+    [
+        ("restart", "Vault requests", RestartFigures(needed_requests=100), "vault_requests", 100),
+        ("restart", "Start to rotations and repair", RestartFigures(), "seconds", 60),
+        ("restart", "Writes to unchanged Secrets", RestartFigures(), "other_writes", 0),
+        ("fleet", START, SpreadFigures(bare_writes=100), "start", 150),
+        ("fleet", "Replies of 429", SpreadFigures(), "throttled", 0),
+        ("fleet", "Times the Lease was lost", SpreadFigures(), "terms_lost", 0),
+        ("vaults", START, SpreadFigures(bare_writes=2), "start", 30),
+        ("vaults", START, SpreadFigures(bare_writes=20), "start", 60),
+        ("vaults", "Peak resident memory", SpreadFigures(), "peak_mib", 100),
+        ("fanout", "Peak resident memory", CopyFigures(), "peak_mib", 40),
+        ("fanout", "Another team's new Secret", CopyFigures(), "newcomer", 1),
+        ("find", "CPU until then", CopyFigures(), "cpu", 8),
+        ("workloads", "Peak memory over idle", DeploymentFigures(), "peak", 40),
+        ("workloads", "Memory over idle, at rest", DeploymentFigures(), "kept", 5),
+        ("node", "Connections to the API server", NodeFigures(), "connections", 4),
+        ("node", "Mounts of tiny files refused", NodeFigures(), "refused", 0),
+    ],
+)
+def test_a_shape_meets_a_target_only_if_it_finishes_within_the_limit(scenario, title, figures, figure, limit):
+    def judged(**measured):
+        return verdict(Results(**{scenario: replace(figures, **measured)}), scenario, title)
+
+    assert judged(**{figure: limit}) == "met"
+    assert judged(**{figure: limit + 0.01}) == "missed"
+    assert judged() == "missed"
+
+
+@pytest.mark.parametrize("scenario", ["fleet", "vaults"])
+def test_a_start_is_not_judged_without_the_bare_writes(scenario):
+    assert verdict(Results(**{scenario: SpreadFigures(start=1)}), scenario, START) == "not judged"
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
         (["--resources", "0"], "not a whole number above zero"),
         (["--resources", "10000"], "must be more than --resources"),
+        (["--resources", "5"], "--changed must be less than --resources"),
+        (["--vault-keys", "2"], "must be at least 3"),
+        (["--find-among", "100"], "must be at most --find-among"),
         (["--eso", sys.executable], "give all of --eso, --eso-crds"),
         (["--csi-driver", __file__], "is not a program"),
     ],
