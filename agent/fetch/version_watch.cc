@@ -56,12 +56,17 @@ VersionWatch::State VersionWatch::Check(Watched& watched) {
     watched.slot = &watched.poller->Join({version->type, version->name}, reader_);
     watched.poller->ExpectListed(*watched.slot, version->created, watched.updated);
   }
-  const Slot& slot = *watched.slot;
+  Slot& slot = *watched.slot;
   if (slot.error) return State::kOver;
-  const bool same = slot.object ? slot.object->version == version->version && slot.object->updated == watched.updated
-                                : slot.newest_created == version->created && slot.extras().expected_update == watched.updated;
-  if (!same) return State::kOver;
-  return slot.object || slot.hinted != TimePoint::min() ? State::kCurrent : State::kWaiting;
+  if (slot.object) {
+    const bool same = slot.object->version == version->version && slot.object->updated == watched.updated;
+    return same ? State::kCurrent : State::kOver;
+  }
+  if (slot.newest_created == version->created && slot.extras().expected_update == watched.updated)
+    return slot.hinted == TimePoint::min() ? State::kWaiting : State::kCurrent;
+  // Another consumer expects something else of the object, or is reading it. One read settles it for all.
+  watched.poller->Request(slot, TimePoint::min(), Priority::kRoutine, reader_.tenant);
+  return State::kWaiting;
 }
 
 TimePoint VersionWatch::confirmed() const {

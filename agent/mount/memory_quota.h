@@ -13,7 +13,8 @@ namespace kvsync::mount {
 class MemoryQuota {
  public:
   static constexpr size_t kNodeBytes = size_t{128} << 20;
-  static constexpr size_t kNamespaceBytes = size_t{64} << 20;
+  // Enough for the 110 pods of a full node, with 100 small files each.
+  static constexpr size_t kNamespaceBytes = size_t{48} << 20;
 
   // One volume's part. The quota must outlive it.
   class Share {

@@ -144,3 +144,26 @@ def test_namespaces_finish_deleting_whether_they_match_or_not_with_the_vault_dow
             wait_for(lambda team=team: not kube.find("Namespace", team.namespace), "deletion", timeout=60)
 
     platform.refresh("common", kind=KIND)
+
+
+@pytest.mark.parametrize(("template", "alike"), [("{{ .KEY | upper }}", True), ("{{ bcrypt .KEY }}", False)])
+def test_namespaces_share_a_rendering_unless_it_has_a_salt(platform, label, new_team, template, alike):
+    teams = [new_team(labels=label) for _ in range(2)]
+    spread(platform, label, template={"data": {"OUT": template}})
+    platform.wait("common", kind=KIND)
+
+    first, second = (wait_for(lambda team=team: team.data("common")) for team in teams)
+
+    assert (first == second) == alike
+
+
+def test_a_find_gives_each_namespace_only_what_its_own_rule_allows(platform, label, new_team):
+    platform.vault.set_secret("other", "two")
+    wide, narrow = new_team(labels=label), new_team(labels=label)
+    allow = [{"namespaces": [wide.namespace]}, {"namespaces": [narrow.namespace], "objectGlobs": ["key"]}]
+    secret = {"vaultRef": platform.share(allow), "dataFrom": [{"find": {"nameRegex": "e"}}]}
+
+    platform.apply(manifests.resource(KIND, "found", namespaceSelector={"matchLabels": label}, secret=secret))
+
+    wide.wait_for_data("found", {"key": b"one", "other": b"two"})
+    narrow.wait_for_data("found", {"key": b"one"})

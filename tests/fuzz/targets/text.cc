@@ -10,6 +10,7 @@
 #include "http/proxy.h"
 #include "sync/class_identity.h"
 #include "tests/fuzz/fuzz.h"
+#include "api/receipt.h"
 
 namespace kvsync::fuzz {
 namespace {
@@ -79,6 +80,12 @@ bool ReadPodCredential(std::string_view text) {
   return credential.has_value();
 }
 
+bool ReadReceipt(std::string_view text) {
+  const std::optional<api::Receipt> receipt = api::Receipt::Parse(std::string(text));
+  FUZZ_CHECK(!receipt || api::Receipt::Parse(receipt->ToText()).value_or(api::Receipt()).ToText() == receipt->ToText());
+  return receipt.has_value();
+}
+
 std::string WriteSelector(const api::LabelSelector& selector) {
   std::vector<std::string> parts;
   parts.reserve(selector.requirements.size());
@@ -105,7 +112,7 @@ bool Text(std::string_view input) {
   const std::string proxy(TakePart(input));
   bool taken = ReadUrl(text, {proxy, proxy, std::string(input)});
   for (const auto read :
-       {ReadDuration, ReadTimestamp, ReadEncodings, ReadHead, ReadPodCredential, ReadSelector}) {
+       {ReadDuration, ReadTimestamp, ReadEncodings, ReadHead, ReadPodCredential, ReadReceipt, ReadSelector}) {
     taken |= read(text);
   }
   return taken;

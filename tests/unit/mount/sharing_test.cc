@@ -178,9 +178,9 @@ TEST_F(Sharing, ANamespaceThatHasSpentItsBudgetCanNeitherMountNorGrow) {
         fmt::format("spec: {{vaultRef: {{name: vault}}, data: [{}]}}", Join(entries, ",")));
   };
   declare(128);  // half a MiB, in pages
-  for (int i = 0; i < 64; ++i) ASSERT_EQ(Mount(Request(std::to_string(i))), "ok");
+  for (int i = 0; i < 96; ++i) ASSERT_EQ(Mount(Request(std::to_string(i))), "ok");
   EXPECT_TRUE(
-      Has(Mount(Request("a")), "TargetRejected: the volumes of namespace shop would take more than 32 MiB"));
+      Has(Mount(Request("a")), "TargetRejected: the volumes of namespace shop would take more than 48 MiB"));
   ASSERT_EQ(Unmount("0"), "ok");
   EXPECT_EQ(Mount(Request("a")), "ok");
 
@@ -190,9 +190,17 @@ TEST_F(Sharing, ANamespaceThatHasSpentItsBudgetCanNeitherMountNorGrow) {
   EXPECT_TRUE(Has(Events().back(), "Warning TargetRejected"));
 }
 
+TEST(MemoryQuota, AFullNodeOfPodsFromOneNamespaceFitsWithAHundredTinyFilesEach) {
+  api::Files files;
+  for (int i = 0; i < 100; ++i) files[std::to_string(i)] = {SecretBytes("x")};
+  MemoryQuota quota;
+  std::list<MemoryQuota::Share> pods;
+  for (int i = 0; i < 110; ++i) ASSERT_TRUE(pods.emplace_back(quota).Claim("shop", files)) << i;
+}
+
 TEST(MemoryQuota, NamespacesTogetherStayWithinTheNodes) {
   MemoryQuota budget;
-  const api::Files full{{"a", {SecretBytes(std::string(MemoryQuota::kNamespaceBytes, 'x'))}}};
+  const api::Files full{{"a", {SecretBytes(std::string(MemoryQuota::kNodeBytes / 4, 'x'))}}};
   std::list<MemoryQuota::Share> shares;
   for (const char* ns : {"a", "b", "c", "d"})
     ASSERT_EQ(Said(shares.emplace_back(budget).Claim(ns, full)), "ok");

@@ -24,6 +24,23 @@ TEST(WriteWindow, ANamespaceWhoseWritesHangLeavesRoomForOthers) {
   EXPECT_EQ(started, "ssos");
 }
 
+TEST(WriteWindow, TheCopiesOfAClusterResourceLeaveRoomForOthers) {
+  test::ManualLoop loop;
+  WriteWindow window(loop, 6);
+  std::string started;
+  std::vector<Handle> copies(30);
+  for (size_t i = 0; i < copies.size(); ++i)
+    copies[i] = window.EnterForCopy("uid", std::to_string(i), Urgency::kNew, [&] { started += 'c'; });
+  loop.Advance();
+  const Handle other = window.EnterFor("29", Urgency::kNew, [&] { started += 'o'; });
+  loop.Advance();
+  EXPECT_EQ(started, "cco");
+  EXPECT_EQ(window.waiting(), 28U);
+  copies[0].Cancel();
+  loop.Advance();
+  EXPECT_EQ(started, "ccoc");
+}
+
 TEST(WriteWindow, AStatusWaitsForAPauseInAStreamOfNewSecretsButNotForLong) {
   using namespace std::chrono_literals;
   test::ManualLoop loop;
