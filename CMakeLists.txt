@@ -20,6 +20,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(templates REQUIRED IMPORTED_TARGET libxcrypt yaml-0.1)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++ protobuf-lite)
 # The archives give only what is called. The shared libraries would add to the memory of every process.
 pkg_check_modules(abseil REQUIRED absl_strings absl_time)

@@ -6,7 +6,7 @@ if(NOT KVSYNC_HTTP MATCHES "^(cpprest|curl)$")
   message(FATAL_ERROR "KVSYNC_HTTP must be cpprest or curl, not \"${KVSYNC_HTTP}\"")
 endif()
 
-kvsync_module(agent/http PUBLIC kvsync_base PRIVATE Boost::boost OpenSSL::SSL)
+kvsync_module(agent/http PUBLIC kvsync_base PRIVATE Boost::boost OpenSSL::SSL PkgConfig::nghttp2)
 get_target_property(http_sources kvsync_http SOURCES)
 list(FILTER http_sources EXCLUDE REGEX "/(cpprest|curl)_[^/]*$")
 set_target_properties(kvsync_http PROPERTIES SOURCES "${http_sources}")

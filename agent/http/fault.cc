@@ -33,6 +33,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"the reply is too large", "check that the URL names the right server"},
     {"the stream came faster than it was read", "if this lasts, give the process more CPU"},
     {"the request timed out", "check firewalls, network policies and the proxy variables"},
+    {"the server does not speak HTTP/2", "the next request will use HTTP/1.1"},
     {"the request could not be started", "check the process's memory and thread limits"},
 });
 static_assert(kWordings.size() == static_cast<size_t>(Cause::kInternal) + 1);

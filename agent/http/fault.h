@@ -28,6 +28,7 @@ enum class Cause : uint8_t {
   kTooLarge,
   kOverflow,
   kTimedOut,
+  kNoHttp2,
   kInternal,
 };
 

@@ -1,6 +1,9 @@
+#include <set>
+
 #include "base/text.h"
 #include "http/connection.h"
 #include "http/connection_pool.h"
+#include "http/http2_dialer.h"
 #include "http/proxy.h"
 #include "http/proxy_relay.h"
 #include "http/transport.h"
@@ -10,10 +13,20 @@ namespace {
 
 // What a transport's requests share.
 struct Network {
+  Dialer& DialerFor(const Route& route) {
+    const bool shares = offers_http2 && route.url.tls && !route.proxy;
+    if (!shares || without_http2.contains(route.url.server.ToString())) return *dialer;
+    if (!http2_dialer) http2_dialer = MakeHttp2Dialer();
+    return *http2_dialer;
+  }
+
   Loop& loop;
   TlsSettings tls;
   Result<std::unique_ptr<ProxyRelay>> relay;  // null unless a proxy has TLS
   std::unique_ptr<Dialer> dialer;
+  bool offers_http2;
+  std::unique_ptr<Dialer> http2_dialer;  // null until it is needed
+  std::set<std::string> without_http2;   // the servers that have declined it
   Resolver resolver;
   ConnectionPool pool;
 };
@@ -22,7 +35,7 @@ struct Network {
 // state.
 class PostedConnection final : public Connection {
  public:
-  PostedConnection(Network& network, Route route, std::string address) : dialer_(*network.dialer) {
+  PostedConnection(Network& network, Route route, std::string address) : dialer_(network.DialerFor(route)) {
     if (route.proxy && route.proxy->tls) {
       tunnel_ = (*network.relay)->Open(route.proxy->server, address);
       route.proxy->server = tunnel_->entrance();
@@ -41,7 +54,8 @@ class PostedConnection final : public Connection {
                     .headers = request.headers,
                     .bearer_token = request.bearer_token,
                     .content_type = request.content_type,
-                    .body = request.body};
+                    .body = request.body,
+                    .max_idle = request.max_idle};
     dialer_.Post([real = real_.get(), message = std::move(message), url, exchange = std::move(exchange)] {
       real->Send(message, url, exchange);
     });
@@ -154,6 +168,11 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   void Recover(const Fault& fault) {
+    if (fault.cause == Cause::kNoHttp2) {
+      network_.without_http2.insert(route_.url.server.ToString());
+      next_address_ = 0;
+      return Resolve();
+    }
     const bool unconnected = fault.cause == Cause::kRefused || fault.cause == Cause::kNoConnection;
     if (reused_ && !request_.repeatable) return Fail(fault);
     // Never on another pooled connection: whatever ended this one has probably ended those too.
@@ -194,13 +213,16 @@ Result<std::unique_ptr<ProxyRelay>> MakeRelay(const ProxyRules& rules, const std
 
 class PooledTransport final : public Transport {
  public:
-  PooledTransport(Loop& loop, TlsSettings tls, const ProxyOptions& proxy, const std::string& proxy_roots,
-                  Lookup lookup, ConnectionLimits limits)
+  PooledTransport(Loop& loop, TlsSettings tls, bool offers_http2, const ProxyOptions& proxy,
+                  const std::string& proxy_roots, Lookup lookup, ConnectionLimits limits)
       : proxies_(proxy),
         network_{loop,
                  std::move(tls),
                  MakeRelay(proxies_, proxy_roots),
                  Dialer::Create(),
+                 offers_http2,
+                 nullptr,
+                 {},
                  Resolver(loop, std::move(lookup)),
                  ConnectionPool(loop, limits, [this](Task done) {
                    return AfterNetworkTurn(network_.loop, *network_.dialer, std::move(done));
@@ -232,7 +254,7 @@ class PooledTransport final : public Transport {
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
                                                  ConnectionLimits limits, Lookup lookup) {
   TlsSettings settings = KVSYNC_UNWRAP(TlsSettings::Load(tls));
-  return std::make_unique<PooledTransport>(loop, std::move(settings), proxy,
+  return std::make_unique<PooledTransport>(loop, std::move(settings), tls.offer_http2, proxy,
                                            tls.roots_pem + "\n" + proxy.roots_pem, std::move(lookup), limits);
 }
 

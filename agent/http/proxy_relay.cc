@@ -9,7 +9,8 @@
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
-#include <thread>
+
+#include "http/io_thread.h"
 
 namespace kvsync::http {
 namespace {
@@ -153,24 +154,13 @@ class LoopbackTunnel final : public ProxyRelay::Tunnel {
 
 }  // namespace
 
-struct ProxyRelay::Thread {
-  ~Thread() {
-    context.stop();
-    runner.join();
-  }
-
-  asio::io_context context;
-  asio::executor_work_guard<asio::io_context::executor_type> busy{context.get_executor()};
-  std::thread runner{[this] { context.run(); }};
-};
-
 ProxyRelay::ProxyRelay(TlsSettings tls) : tls_(std::move(tls)) {}
 
 ProxyRelay::~ProxyRelay() = default;
 
 std::unique_ptr<ProxyRelay::Tunnel> ProxyRelay::Open(const HostPort& proxy, const std::string& address) {
-  if (!thread_) thread_ = std::make_unique<Thread>();
-  return std::make_unique<LoopbackTunnel>(thread_->context, tls_, proxy, address);
+  if (!thread_) thread_ = std::make_unique<IoThread>();
+  return std::make_unique<LoopbackTunnel>(thread_->context(), tls_, proxy, address);
 }
 
 }  // namespace kvsync::http

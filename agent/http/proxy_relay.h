@@ -8,6 +8,8 @@
 
 namespace kvsync::http {
 
+class IoThread;
+
 // Reaches https:// proxies. cpprestsdk cannot speak TLS inside TLS, so the HTTP library is given a plain
 // proxy on loopback, and the relay carries its bytes to the real one. That also leaves the proxy's
 // certificate to TlsSession with either library. It has a thread of its own, and must outlive its Tunnels.
@@ -32,10 +34,8 @@ class ProxyRelay {
   std::unique_ptr<Tunnel> Open(const HostPort& proxy, const std::string& address);
 
  private:
-  struct Thread;
-
   const TlsSettings tls_;
-  std::unique_ptr<Thread> thread_;  // null until the first tunnel
+  std::unique_ptr<IoThread> thread_;  // null until the first tunnel
 };
 
 }  // namespace kvsync::http

@@ -50,7 +50,7 @@ struct Response {
   Duration RetryAfter() const;
 };
 
-// An HTTP/1.1 client with pooled connections. It never follows a redirect. After a reset on a pooled
+// An HTTP client with pooled connections. It never follows a redirect. After a reset on a pooled
 // connection it sends a repeatable request once more.
 class Transport {
  public:
@@ -70,6 +70,8 @@ struct TlsOptions {
   bool skip_verification = false;
   // Hears the DNS names of each certificate that passes, on a thread other than the engine's.
   std::function<void(std::vector<std::string>)> on_server_names;
+  // Requests share connections to a server that is reached without a proxy and agrees to HTTP/2.
+  bool offer_http2 = false;
 };
 
 struct ProxyOptions {

@@ -27,7 +27,8 @@ http::ProxyOptions ProxyFor(const ClusterConfig& config, const ConfigSources& so
 
 Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources& sources) {
   const ClusterConfig config = KVSYNC_UNWRAP(LoadClusterConfig(sources));
-  const auto make_transport = [&loop, proxy = ProxyFor(config, sources)](const http::TlsOptions& tls) {
+  const auto make_transport = [&loop, proxy = ProxyFor(config, sources)](http::TlsOptions tls) {
+    tls.offer_http2 = true;  // or each watch would hold a connection
     return http::MakeTransport(loop, tls, proxy);
   };
   std::unique_ptr<http::Transport> transport =

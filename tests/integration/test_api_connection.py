@@ -1,5 +1,8 @@
 """The controller's connections to the API server, when they die silently or trail each other."""
 
+import asyncio
+import contextlib
+
 import pytest
 import yaml
 
@@ -10,10 +13,20 @@ from tests.support.team import condition
 from tests.support.wait import holds, wait_for
 
 
+class StallingProxy(StallingRelay):
+    """Its tunnels all lead to the API server."""
+
+    async def _serve(self, from_client, client):
+        with contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
+            await from_client.readuntil(b"\r\n\r\n")
+            client.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await super()._serve(from_client, client)
+
+
 @pytest.fixture
-def relay(cluster):
+def relay(cluster, request):
     """On IPv6, as the API server is in an IPv6 cluster."""
-    with StallingRelay(cluster.api_port, "::1") as running:
+    with getattr(request, "param", StallingRelay)(cluster.api_port, "::1") as running:
         yield running
 
 
@@ -24,6 +37,8 @@ def relayed(relay, own_controller, controller_kubeconfig, tmp_path):
         "server": f"https://[::1]:{relay.port}",
         "tls-server-name": "localhost",
     }
+    if isinstance(relay, StallingProxy):
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://[::1]:{relay.port}"
     kubeconfig = tmp_path / "kubeconfig"
     kubeconfig.write_text(yaml.safe_dump(config))
     controller = own_controller(env={"KUBECONFIG": str(kubeconfig), "NO_PROXY": "::1,127.0.0.1"})
@@ -31,6 +46,14 @@ def relayed(relay, own_controller, controller_kubeconfig, tmp_path):
     controller.stop()
 
 
+def test_a_controllers_watches_and_calls_share_a_connection(team, relayed, relay):
+    team.vault.set_secret("db", "one")
+    team.sync("env", data=entries(DB="db"))
+
+    assert len(relay.links) == 1
+
+
+@pytest.mark.parametrize("relay", [StallingRelay, StallingProxy], indirect=True)
 def test_connections_that_stop_passing_bytes_are_replaced(team, relayed, relay):
     team.vault.set_secret("db", "one")
     team.sync("before", data=entries(DB="db"))
@@ -62,6 +85,8 @@ def test_a_leader_whose_watches_cannot_connect_is_not_ready(
             controller.stop()
 
 
+# Through a proxy, each watch has a connection of its own.
+@pytest.mark.parametrize("relay", [StallingProxy], indirect=True)
 def test_a_vault_whose_watch_is_behind_is_not_reported_missing(team, relayed, relay):
     team.vault.set_secret("db", "one")
     team.wait("vault", kind="KeyVault")

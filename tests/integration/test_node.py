@@ -246,3 +246,20 @@ def test_a_volume_is_kept_out_of_swap_where_the_kernel_can(team, mounter, tmp_pa
     mounts = Path(f"/proc/{mounter.process.pid}/mounts").read_text().splitlines()
     (line,) = (each for each in mounts if f" {mounter.kubelet}/pods/" in each)
     assert (",noswap" in line) == offered
+
+
+def test_more_watches_than_one_connection_carries_share_a_few(team, mounter, cluster):
+    team.vault.set_secret("alpha", "one")
+    names = [f"files-{number}" for number in range(120)]
+    for name in names:
+        team.declare(name, data=manifests.entries(A="alpha"), target={"policy": "None"})
+    volumes = [
+        mounter.mount(team, {"keyVaultSecret": name}, {"secret": team.client_secret}) for name in names
+    ]
+
+    for name in (names[0], names[-1]):
+        team.patch("KeyVaultSecret", name, {"spec": {"data": manifests.entries(B="alpha")}})
+    wait_for(lambda: (volumes[0] / "B").exists() and (volumes[-1] / "B").exists(), "the edits to arrive")
+
+    sockets = subprocess.check_output(["ss", "-Htnp", f"dport = :{cluster.api_port}"], text=True)
+    assert 1 <= sockets.count(f"pid={mounter.process.pid},") <= 4

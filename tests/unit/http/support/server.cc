@@ -62,6 +62,15 @@ std::shared_ptr<SSL_CTX> MakeContext(const ServerOptions& options) {
     SSL_CTX_set_min_proto_version(context.get(), TLS1_VERSION);
     SSL_CTX_set_max_proto_version(context.get(), TLS1_1_VERSION);
   }
+  if (options.http2) {
+    const auto first_offered = [](SSL*, const unsigned char** name, unsigned char* size,
+                                  const unsigned char* offered, unsigned, void*) {
+      *size = offered[0];
+      *name = offered + 1;
+      return SSL_TLSEXT_ERR_OK;
+    };
+    SSL_CTX_set_alpn_select_cb(context.get(), first_offered, nullptr);
+  }
   return context;
 }
 
@@ -102,6 +111,15 @@ std::optional<Received> Peer::ReadRequest() {
   const char* name = tls_ == nullptr ? nullptr : SSL_get_servername(tls_, TLSEXT_NAMETYPE_host_name);
   if (name != nullptr) request.server_name = name;
   return request;
+}
+
+std::optional<std::string> Peer::Read(size_t size) {
+  while (unread_.size() < size) {
+    if (!ReadMore()) return std::nullopt;
+  }
+  std::string bytes = unread_.substr(0, size);
+  unread_.erase(0, size);
+  return bytes;
 }
 
 bool Peer::Write(std::string_view bytes) {

@@ -37,6 +37,8 @@ class Peer {
   Peer(int socket, ssl_st* tls) : socket_(socket), tls_(tls) {}
 
   std::optional<Received> ReadRequest();
+  // Nothing if the client closes first.
+  std::optional<std::string> Read(size_t size);
   bool Write(std::string_view bytes);
   bool WriteChunk(std::string_view bytes);
   void Reply(std::string_view body, int status = 200, std::string_view header_lines = "");
@@ -85,6 +87,7 @@ struct ServerOptions {
   std::string client_authority;  // if set, clients need a certificate from it
   bool only_old_tls = false;
   std::string address = "127.0.0.1";
+  bool http2 = false;  // the handler then gets the request "PRI *", and reads the frames itself
 };
 
 // An HTTP server with a thread for each connection, whose handler writes whatever bytes it likes.
