@@ -254,8 +254,10 @@ class PooledTransport final : public Transport {
 Result<std::unique_ptr<Transport>> MakeTransport(Loop& loop, const TlsOptions& tls, const ProxyOptions& proxy,
                                                  ConnectionLimits limits, Lookup lookup) {
   TlsSettings settings = KVSYNC_UNWRAP(TlsSettings::Load(tls));
-  return std::make_unique<PooledTransport>(loop, std::move(settings), tls.offer_http2, proxy,
-                                           tls.roots_pem + "\n" + proxy.roots_pem, std::move(lookup), limits);
+  const std::string proxy_roots =
+      fmt::format("{}\n{}", WithoutBom(tls.roots_pem), WithoutBom(proxy.roots_pem));
+  return std::make_unique<PooledTransport>(loop, std::move(settings), tls.offer_http2, proxy, proxy_roots,
+                                           std::move(lookup), limits);
 }
 
 }  // namespace kvsync::http

@@ -86,6 +86,14 @@ TEST_F(TransportTest, AnHttpsProxyMayHaveAnAuthorityThatServersMayNot) {
   EXPECT_TRUE(Contains(Get(impostor.Url()), "): the certificate is signed by an unknown authority"));
 }
 
+TEST_F(TransportTest, AnHttpsProxysAuthorityMayFollowAByteOrderMark) {
+  const Identity corporate = MakeAuthority("Corporate");
+  const Server proxy({.identity = Issue(corporate)}, Relay);
+  const Server server = Https(ReplyOk);
+  proxies = {.https_proxy = proxy.Url(), .roots_pem = "\xEF\xBB\xBF" + corporate.certificate};
+  EXPECT_EQ(Get(server.Url()), "ok");
+}
+
 TEST_F(TransportTest, AnHttpsProxyThatIsDownOrSilentIsNamed) {
   const Port closed;
   proxies.https_proxy = fmt::format("https://localhost:{}", closed.number());
