@@ -1,5 +1,5 @@
 # kvsync_module(FOLDER LINK_ARGS...) makes the library kvsync_<last part of FOLDER> from its sources.
-# A program's main file is left out, and so is csi/ unless it is the folder named, as it alone needs gRPC.
+# A program's main file is left out, and so is csi/ unless it is the folder named, as it alone needs protobuf.
 function(kvsync_module folder)
   cmake_path(GET folder FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)

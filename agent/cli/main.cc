@@ -11,7 +11,8 @@
 namespace kvsync::cli {
 namespace {
 
-// The node server is a program of its own, so that no other command loads gRPC. `arguments` starts at "node".
+// The node server is a program of its own, so that no other command loads protobuf. `arguments` starts at
+// "node".
 int ExecNode(char** arguments) {
   std::string program = ProgramBeside("kvsync-node");
   arguments[0] = program.data();

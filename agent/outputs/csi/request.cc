@@ -79,35 +79,35 @@ Duration Patience(Duration time_left) {
   return time - std::min(kReplyMargin, time / 5);
 }
 
-grpc::StatusCode CodeOf(const Error& error) {
+RpcCode CodeOf(const Error& error) {
   switch (error.reason) {
     case Reason::kInvalidSpec:
-      return grpc::INVALID_ARGUMENT;
+      return RpcCode::kInvalidArgument;
     case Reason::kVaultRefNotFound:
     case Reason::kCredentialNotFound:
     case Reason::kObjectNotFound:
-      return grpc::NOT_FOUND;
+      return RpcCode::kNotFound;
     case Reason::kNotAllowed:
     case Reason::kAccessDenied:
     case Reason::kFirewallBlocked:
-      return grpc::PERMISSION_DENIED;
+      return RpcCode::kPermissionDenied;
     case Reason::kCredentialRejected:
-      return grpc::UNAUTHENTICATED;
+      return RpcCode::kUnauthenticated;
     case Reason::kIdentityNotReady:
     case Reason::kThrottled:
     case Reason::kVaultUnreachable:
-      return grpc::UNAVAILABLE;
+      return RpcCode::kUnavailable;
     case Reason::kObjectDisabled:
     case Reason::kInvalidValue:
     case Reason::kCheckFailed:
     case Reason::kRolledBack:
     case Reason::kRolloutFailed:
     case Reason::kTargetConflict:
-      return grpc::FAILED_PRECONDITION;
+      return RpcCode::kFailedPrecondition;
     case Reason::kTargetRejected:
-      return error.next == Next::kStop ? grpc::INVALID_ARGUMENT : grpc::INTERNAL;
+      return error.next == Next::kStop ? RpcCode::kInvalidArgument : RpcCode::kInternal;
   }
-  return grpc::INTERNAL;
+  return RpcCode::kInternal;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <grpcpp/support/status_code_enum.h>
-
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,8 +18,23 @@ struct RpcRequest {
   Duration time_left{};  // an hour at most
 };
 
+// gRPC's status codes, as far as they are used.
+enum class RpcCode : uint8_t {
+  kOk = 0,
+  kInvalidArgument = 3,
+  kDeadlineExceeded = 4,
+  kNotFound = 5,
+  kPermissionDenied = 7,
+  kResourceExhausted = 8,
+  kFailedPrecondition = 9,
+  kUnimplemented = 12,
+  kInternal = 13,
+  kUnavailable = 14,
+  kUnauthenticated = 16,
+};
+
 struct RpcReply {
-  grpc::StatusCode code = grpc::OK;
+  RpcCode code = RpcCode::kOk;
   std::string body;  // the encoded message, or else the cause of the failure
 };
 
@@ -34,7 +48,7 @@ class RpcServer {
   // of time.
   using Handler = std::function<Handle(const RpcRequest&, const Respond&)>;
 
-  static Result<std::unique_ptr<RpcServer>> Start(Loop& loop, Handler handler);
+  static std::unique_ptr<RpcServer> Start(Loop& loop, Handler handler);
   virtual ~RpcServer() = default;
 
   // Takes over a client's connection. Callable from any thread.

@@ -27,7 +27,7 @@ class CsiServer {
       : loop_(loop), publisher_(publisher), backend_(backend), options_(std::move(options)) {}
 
   Result<> Listen() {
-    rpc_ = KVSYNC_UNWRAP(csi::RpcServer::Start(loop_, std::bind_front(&CsiServer::Serve, this)));
+    rpc_ = csi::RpcServer::Start(loop_, std::bind_front(&CsiServer::Serve, this));
     const auto adopt = std::bind_front(&csi::RpcServer::Adopt, rpc_.get());
 
     driver_socket_ = KVSYNC_UNWRAP(Listener::Start(options_.socket, adopt));
@@ -87,7 +87,7 @@ class CsiServer {
       plugin.add_supported_versions("1.0.0");
       return Reply(plugin);
     }
-    return {grpc::UNIMPLEMENTED, "this driver serves only inline volumes on a node"};
+    return {csi::RpcCode::kUnimplemented, "this driver serves only inline volumes on a node"};
   }
 
   Result<> TakeVerdict(std::string_view message) {
