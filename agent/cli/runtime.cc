@@ -1,6 +1,7 @@
 #include "cli/runtime.h"
 
 #include "base/file.h"
+#include "http/warm_up.h"
 #include "kube/connect.h"
 #include "metrics/endpoint.h"
 
@@ -65,6 +66,7 @@ Result<> Runtime::Serve(std::function<bool()> ready, const std::function<void(Ta
   const auto endpoint =
       KVSYNC_UNWRAP(metrics::OpenEndpoint(settings.metrics_address, *engine, metrics, std::move(ready)));
   Log(LogLevel::kInfo, "serving metrics", {{"port", endpoint->port()}, {"version", Version()}});
+  const Handle warm_up = engine->Offload(http::WarmUpTls, [] {});
   engine->Run();
   Log(LogLevel::kInfo, "stopping");
   if (wind_down) {

@@ -76,6 +76,14 @@ void RootBundle::AddCandidates(const X509& certificate, Certificates& candidates
   ERR_clear_error();
 }
 
+void RootBundle::WarmUp() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(indexed_, true)) return;
+  Index();
+  if (!by_subject_.empty()) X509_free(FromDer(d2i_X509_AUX, by_subject_.begin()->second.der));
+  ERR_clear_error();
+}
+
 void RootBundle::Index() {
   const Result<SecretBytes> text = ReadFile(path_);
   const std::shared_ptr<BIO> pem = text ? OpenPem(text->Reveal()) : nullptr;

@@ -21,6 +21,9 @@ class RootBundle {
   // Adds the roots that may have the subject or the issuer of `certificate` as their subject.
   void AddCandidates(const X509& certificate, Certificates& candidates);
 
+  // Reads the file, and decodes one root so that OpenSSL loads its decoders.
+  void WarmUp();
+
  private:
   struct Root {
     std::string der;

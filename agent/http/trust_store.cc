@@ -48,6 +48,10 @@ Result<std::shared_ptr<TrustStore>> TrustStore::Load(const TlsOptions& options) 
   return trust;
 }
 
+void TrustStore::WarmUp() const {
+  if (system_) system_->WarmUp();
+}
+
 bool TrustStore::Verify(X509_STORE_CTX* check) const {
   Certificates candidates = extra_;
   // What the server sent, its own certificate included.

@@ -30,6 +30,9 @@ class TrustStore {
   // Callable from any thread.
   bool Verify(X509_STORE_CTX* check) const;
 
+  // Does ahead of time what the first Verify would have to.
+  void WarmUp() const;
+
  private:
   std::shared_ptr<RootBundle> system_;
   Certificates extra_;
