@@ -114,7 +114,7 @@ class CpprestConnection final : public Connection, public std::enable_shared_fro
       : lease_(std::move(lease)),
         route_(std::move(route)),
         address_(std::move(address)),
-        tls_(std::move(tls), route_.url.server.host, [this](size_t size) { OnRecord(size); }) {}
+        tls_(std::move(tls), route_.url.server, [this](size_t size) { OnRecord(size); }) {}
 
   void Send(const Request& request, const Url& url, std::shared_ptr<Exchange> exchange) override {
     transfer_ = {.exchange = std::move(exchange), .first = !client_};

@@ -33,7 +33,7 @@ class CurlConnection final : public Connection {
       : thread_(thread),
         route_(std::move(route)),
         address_(std::move(address)),
-        tls_(std::move(tls), route_.url.server.host, [this](size_t) { MarkReached(); }) {}
+        tls_(std::move(tls), route_.url.server, [this](size_t) { MarkReached(); }) {}
 
   void Close() override { thread_.Abandon(handle_.get()); }
 
@@ -110,7 +110,7 @@ class CurlConnection final : public Connection {
     Set(CURLOPT_SSL_VERIFYPEER, tls_.verifies() ? 1L : 0L);
     // The session checks the name. The library knows only the address.
     Set(CURLOPT_SSL_VERIFYHOST, 0L);
-    // A resumed session would skip that check.
+    // The library would resume by address, and so skip that check for another name.
     Set(CURLOPT_SSL_SESSIONID_CACHE, 0L);
     // Any of these would add to the session's roots, or replace them.
     Set(CURLOPT_CAINFO, nullptr);

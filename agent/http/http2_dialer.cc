@@ -24,7 +24,7 @@ class SessionGroup : public std::enable_shared_from_this<SessionGroup> {
     }
     try {
       const auto session = std::make_shared<Http2Session>(
-          context_, tls_, server_.host, [self = shared_from_this()](const auto& refused, const auto& from) {
+          context_, tls_, server_, [self = shared_from_this()](const auto& refused, const auto& from) {
             self->Place(refused, &from);
           });
       sessions_.push_back(session);

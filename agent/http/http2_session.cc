@@ -42,11 +42,11 @@ Fault HandshakeFault(const boost::system::error_code& error) {
 
 }  // namespace
 
-Http2Session::Http2Session(boost::asio::io_context& context, const TlsSettings& tls, const std::string& host,
+Http2Session::Http2Session(boost::asio::io_context& context, const TlsSettings& tls, const HostPort& server,
                            Redirect redirect)
     : Http2Link(context),
       redirect_(std::move(redirect)),
-      tls_(tls, host, [this](size_t) { heard_ = SteadyNow(); }),
+      tls_(tls, server, [this](size_t) { heard_ = SteadyNow(); }),
       timer_(context),
       heard_(SteadyNow()),
       used_(heard_),

@@ -36,7 +36,7 @@ class Http2Session final : public Http2Link {
   using Redirect = std::function<void(const Transfer&, const Http2Session& from)>;
 
   // Throws if OpenSSL has no memory.
-  Http2Session(boost::asio::io_context& context, const TlsSettings& tls, const std::string& host,
+  Http2Session(boost::asio::io_context& context, const TlsSettings& tls, const HostPort& server,
                Redirect redirect);
 
   // Call it once, after the first Add.

@@ -23,10 +23,10 @@ using ErrorCode = boost::system::error_code;
 class Link : public std::enable_shared_from_this<Link> {
  public:
   // Throws if there is no port to be had.
-  Link(asio::io_context& context, const TlsSettings& tls, const std::string& host, tcp::endpoint proxy,
+  Link(asio::io_context& context, const TlsSettings& tls, const HostPort& name, tcp::endpoint proxy,
        const tcp::endpoint& loopback)
       : proxy_(std::move(proxy)),
-        session_(tls, host, [](size_t) {}),
+        session_(tls, name, [](size_t) {}),
         listener_(context, loopback, false),
         near_(context),
         far_(context, Configured()) {}
@@ -121,7 +121,7 @@ class LoopbackTunnel final : public ProxyRelay::Tunnel {
       // A pod may have only the IP version that its proxy has.
       : context_(context), entrance_{address.find(':') == std::string::npos ? "127.0.0.1" : "::1"} {
     try {
-      link_ = std::make_shared<Link>(context, tls, proxy.host,
+      link_ = std::make_shared<Link>(context, tls, proxy,
                                      tcp::endpoint(asio::ip::make_address(address), proxy.port),
                                      tcp::endpoint(asio::ip::make_address(entrance_.host), 0));
       entrance_.port = link_->port();

@@ -11,6 +11,8 @@
 namespace kvsync::http {
 namespace {
 
+constexpr std::chrono::seconds kLongestResumption = std::chrono::hours(1);
+
 Result<> LoadClientIdentity(const TlsOptions& options, TlsSettings& settings) {
   if (options.client_certificate_pem.empty() && options.client_key_pem.empty()) return {};
   settings.client_chain = ParseCertificates(options.client_certificate_pem);
@@ -75,6 +77,20 @@ std::vector<std::string> DnsNames(const X509& certificate) {
   return names;
 }
 
+// How long the verdict on a chain may stand in for another check: never past a certificate's end.
+ResumptionCache::Time VerifiedUntil(const STACK_OF(X509) * chain) {
+  const ResumptionCache::Time now = ResumptionCache::Time::clock::now();
+  std::chrono::seconds left = kLongestResumption;
+  for (int i = 0; i < sk_X509_num(chain); ++i) {
+    int days = 0;
+    int seconds = 0;
+    if (ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(sk_X509_value(chain, i))) != 1)
+      return now;
+    left = std::min(left, std::chrono::days(days) + std::chrono::seconds(seconds - 1));
+  }
+  return now + left;
+}
+
 // Asio keeps its own data in a context's first slot.
 int SessionSlot() {
   static const int kSlot = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
@@ -87,6 +103,8 @@ Result<TlsSettings> TlsSettings::Load(const TlsOptions& options) {
   TlsSettings settings{.server_name = options.server_name, .on_server_names = options.on_server_names};
   if (!options.skip_verification) {
     settings.trust = KVSYNC_UNWRAP(TrustStore::Load(options));
+    // A resumed handshake shows no certificate, and so no names.
+    if (!options.on_server_names) settings.resumable = std::make_shared<ResumptionCache>();
   }
   const Result<> identity = LoadClientIdentity(options, settings);
   ERR_clear_error();
@@ -112,15 +130,37 @@ struct TlsSession::Callbacks {
       return 0;
     }
     if (settings.on_server_names) settings.on_server_names(DnsNames(*X509_STORE_CTX_get0_cert(check)));
+    session.verified_until_ = VerifiedUntil(X509_STORE_CTX_get0_chain(check));
     return 1;
   }
 
+  static TlsSession& Of(const SSL* ssl) {
+    return *static_cast<TlsSession*>(SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), SessionSlot()));
+  }
+
+  // Those from a resumed handshake are not kept, or one check of a certificate could last for ever.
+  static int OnResumable(SSL* ssl, SSL_SESSION* resumable) {
+    const TlsSession& session = Of(ssl);
+    if (session.verified_until_)
+      session.settings_.resumable->Store(session.resumption_key_, *resumable, *session.verified_until_);
+    return 0;  // OpenSSL still owns it
+  }
+
+  // Inside a proxy's tunnel, this is the first sight of the connection.
+  static void OnStart(TlsSession& session, SSL* ssl) {
+    if (!AddressBytes(session.name_))
+      SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, session.name_.data());
+    if (!session.settings_.resumable || SSL_get_session(ssl) != nullptr) return;
+    if (const auto earlier = session.settings_.resumable->Find(session.resumption_key_))
+      session.resuming_ = SSL_set_session(ssl, earlier.get()) == 1;
+  }
+
   static void OnEvent(const SSL* ssl, int event, int value) {
-    TlsSession& session = *static_cast<TlsSession*>(SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), SessionSlot()));
-    if (event == SSL_CB_HANDSHAKE_START && !AddressBytes(session.name_)) {
-      // Inside a proxy's tunnel, this is the first sight of the connection.
-      SSL_ctrl(const_cast<SSL*>(ssl), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
-               session.name_.data());
+    TlsSession& session = Of(ssl);
+    if (event == SSL_CB_HANDSHAKE_START) {
+      OnStart(session, const_cast<SSL*>(ssl));
+    } else if (event == SSL_CB_HANDSHAKE_DONE) {
+      session.resuming_ = false;
     } else if (event == SSL_CB_READ_ALERT && value >> 8 == SSL3_AL_FATAL) {
       session.fault_ = AlertFault(value & 0xFF);
     }
@@ -133,10 +173,16 @@ struct TlsSession::Callbacks {
   }
 };
 
-TlsSession::TlsSession(TlsSettings settings, const std::string& host, std::function<void(size_t)> on_record)
+TlsSession::TlsSession(TlsSettings settings, const HostPort& server, std::function<void(size_t)> on_record)
     : settings_(std::move(settings)),
-      name_(WithoutRootDot(settings_.server_name.empty() ? host : settings_.server_name)),
+      name_(WithoutRootDot(settings_.server_name.empty() ? server.host : settings_.server_name)),
+      resumption_key_(HostPort{name_, server.port}.ToString()),
       on_record_(std::move(on_record)) {}
+
+TlsSession::~TlsSession() {
+  // The offer may be what the server could not bear.
+  if (resuming_) settings_.resumable->Forget(resumption_key_);
+}
 
 bool TlsSession::Configure(SSL_CTX* context) {
   if (SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) != 1) return false;
@@ -146,6 +192,11 @@ bool TlsSession::Configure(SSL_CTX* context) {
   SSL_CTX_set_msg_callback(context, Callbacks::OnMessage);
   SSL_CTX_set_msg_callback_arg(context, this);
   if (verifies()) SSL_CTX_set_cert_verify_callback(context, Callbacks::Verify, this);
+  if (settings_.resumable) {
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(context, Callbacks::OnResumable);
+    SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);  // libcurl sets it
+  }
   if (!settings_.client_key) return true;
   const Certificates& chain = settings_.client_chain;
   bool usable = SSL_CTX_use_certificate(context, chain.front().get()) == 1 &&

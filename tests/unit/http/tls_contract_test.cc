@@ -51,6 +51,29 @@ TEST_F(TransportTest, AWildcardCoversOneLabel) {
   EXPECT_TRUE(Contains(Get(server.Url("/", "a.shop.vault.test")), kWrongName));
 }
 
+TEST_F(TransportTest, ASessionIsResumedOnlyUnderTheNameAndRootsThatItWasVerifiedFor) {
+  for (const bool only_tls_1_2 : {false, true}) {
+    const Server server({.identity = Issue(authority), .only_tls_1_2 = only_tls_1_2},
+                        [](const Received&, Peer& peer) { peer.Reply("ok", 200, "Connection: close\r\n"); });
+    const auto resumes = [&](std::string_view host) {
+      EXPECT_EQ(Get(server.Url("/", host)), "ok");
+      return server.requests().back().resumed;
+    };
+    EXPECT_FALSE(resumes("localhost"));
+    EXPECT_TRUE(resumes("localhost"));
+    EXPECT_TRUE(resumes("localhost"));
+    EXPECT_TRUE(Contains(FailureOf({.url = server.Url("/", "other.test")}), kWrongName));
+    EXPECT_FALSE(resumes("127.0.0.1"));
+
+    made = MakeTransport(*engine, {.system_roots = false}, {}, {}, lookup).value();
+    EXPECT_TRUE(Contains(Get(server.Url()), kUnknownAuthority));
+    made = MakeTransport(*engine, {.skip_verification = true}, {}, {}, lookup).value();
+    EXPECT_FALSE(resumes("localhost"));
+    EXPECT_FALSE(resumes("localhost"));
+    made.reset();
+  }
+}
+
 TEST_F(TransportTest, NamesAreSentInTheHandshakeAndAddressesAreNot) {
   const Server server = Https(ReplyOk);
   EXPECT_EQ(Get(server.Url()), "ok");

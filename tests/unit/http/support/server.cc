@@ -62,6 +62,7 @@ std::shared_ptr<SSL_CTX> MakeContext(const ServerOptions& options) {
     SSL_CTX_set_min_proto_version(context.get(), TLS1_VERSION);
     SSL_CTX_set_max_proto_version(context.get(), TLS1_1_VERSION);
   }
+  if (options.only_tls_1_2) SSL_CTX_set_max_proto_version(context.get(), TLS1_2_VERSION);
   if (options.http2) {
     const auto first_offered = [](SSL*, const unsigned char** name, unsigned char* size,
                                   const unsigned char* offered, unsigned, void*) {
@@ -110,6 +111,7 @@ std::optional<Received> Peer::ReadRequest() {
   unread_.erase(0, size);
   const char* name = tls_ == nullptr ? nullptr : SSL_get_servername(tls_, TLSEXT_NAMETYPE_host_name);
   if (name != nullptr) request.server_name = name;
+  request.resumed = tls_ != nullptr && SSL_session_reused(tls_) == 1;
   return request;
 }
 

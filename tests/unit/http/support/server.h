@@ -29,6 +29,7 @@ struct Received {
   std::string body;
   std::string server_name;  // from the TLS handshake
   int ordinal = 0;          // among its connection's requests, from 0
+  bool resumed = false;     // whether the TLS handshake was
 };
 
 // The server's end of a connection. Calls block.
@@ -87,6 +88,7 @@ struct ServerOptions {
   std::string client_authority;  // if set, clients need a certificate from it
   bool only_old_tls = false;
   std::string address = "127.0.0.1";
+  bool only_tls_1_2 = false;
   bool http2 = false;  // the handler then gets the request "PRI *", and reads the frames itself
 };
 
