@@ -62,6 +62,16 @@ std::shared_ptr<SSL_CTX> MakeContext(const ServerOptions& options) {
     SSL_CTX_set_min_proto_version(context.get(), TLS1_VERSION);
     SSL_CTX_set_max_proto_version(context.get(), TLS1_1_VERSION);
   }
+  if (options.only_tls_1_2) SSL_CTX_set_max_proto_version(context.get(), TLS1_2_VERSION);
+  if (options.http2) {
+    const auto first_offered = [](SSL*, const unsigned char** name, unsigned char* size,
+                                  const unsigned char* offered, unsigned, void*) {
+      *size = offered[0];
+      *name = offered + 1;
+      return SSL_TLSEXT_ERR_OK;
+    };
+    SSL_CTX_set_alpn_select_cb(context.get(), first_offered, nullptr);
+  }
   return context;
 }
 
@@ -101,7 +111,17 @@ std::optional<Received> Peer::ReadRequest() {
   unread_.erase(0, size);
   const char* name = tls_ == nullptr ? nullptr : SSL_get_servername(tls_, TLSEXT_NAMETYPE_host_name);
   if (name != nullptr) request.server_name = name;
+  request.resumed = tls_ != nullptr && SSL_session_reused(tls_) == 1;
   return request;
+}
+
+std::optional<std::string> Peer::Read(size_t size) {
+  while (unread_.size() < size) {
+    if (!ReadMore()) return std::nullopt;
+  }
+  std::string bytes = unread_.substr(0, size);
+  unread_.erase(0, size);
+  return bytes;
 }
 
 bool Peer::Write(std::string_view bytes) {

@@ -29,6 +29,7 @@ struct Received {
   std::string body;
   std::string server_name;  // from the TLS handshake
   int ordinal = 0;          // among its connection's requests, from 0
+  bool resumed = false;     // whether the TLS handshake was
 };
 
 // The server's end of a connection. Calls block.
@@ -37,6 +38,8 @@ class Peer {
   Peer(int socket, ssl_st* tls) : socket_(socket), tls_(tls) {}
 
   std::optional<Received> ReadRequest();
+  // Nothing if the client closes first.
+  std::optional<std::string> Read(size_t size);
   bool Write(std::string_view bytes);
   bool WriteChunk(std::string_view bytes);
   void Reply(std::string_view body, int status = 200, std::string_view header_lines = "");
@@ -85,6 +88,8 @@ struct ServerOptions {
   std::string client_authority;  // if set, clients need a certificate from it
   bool only_old_tls = false;
   std::string address = "127.0.0.1";
+  bool only_tls_1_2 = false;
+  bool http2 = false;  // the handler then gets the request "PRI *", and reads the frames itself
 };
 
 // An HTTP server with a thread for each connection, whose handler writes whatever bytes it likes.
