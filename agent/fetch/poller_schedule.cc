@@ -14,7 +14,6 @@ using State = Slot::State;
 
 // However many notices come, they cause no more than one read of an object in this time.
 constexpr Duration kNoticeGap = 1s;
-constexpr Duration kLongestWaitForList = 2min;
 
 // Each slot has its own second of the hour, so the sweep is even from the start.
 TimePoint NextSweep(const Slot& slot) {
@@ -26,6 +25,10 @@ TimePoint NextSweep(const Slot& slot) {
 TimePoint PollBehindList(const Slot& slot, Duration interval) {
   return std::min(NextSweep(slot), slot.checked() + interval * 21 / 20);
 }
+
+// How long an unread slot waits for a list. If none comes, there is still time to deliver a change within the
+// interval.
+Duration PatienceFor(const Slot& slot) { return std::min<Duration>(slot.PollInterval() / 2, 2min); }
 
 }  // namespace
 
@@ -54,8 +57,7 @@ void Poller::ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated) 
   slot.unread = had_read_ = true;
   slot.confirmed = loop_.Now();
   slot.MutableExtras().expected_update = updated;
-  // If no list comes, there is still time to deliver a change within the interval.
-  const Duration patience = std::min(slot.PollInterval() / 2, kLongestWaitForList);
+  const Duration patience = PatienceFor(slot);
   Schedule(slot, loop_.Now() + patience);
   vault_->ScanOf(slot.id().type).Expect(patience);
 }
@@ -77,7 +79,8 @@ void Poller::CompareUnread(Slot& slot, const azure::ListItem& item, TimePoint se
   slot.stamp = item.stamp;
   slot.hinted = sent;
   const Duration interval = slot.PollInterval();
-  Schedule(slot, PollBehindList(slot, interval));
+  // The sweep waits until the restart's own reads are likely to be over.
+  Schedule(slot, std::max(PollBehindList(slot, interval), slot.confirmed + PatienceFor(slot)));
   if (!first) return;
   vault_->ScanOf(slot.id().type).Consider(interval);
   health_->OnSuccess(slot);

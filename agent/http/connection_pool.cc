@@ -32,12 +32,16 @@ ConnectionPool::ConnectionPool(Loop& loop, ConnectionLimits limits, NetworkTurn 
       admit_(loop, [this] { Admit(); }) {}
 
 ConnectionPool::Tally ConnectionPool::Count() {
+  // If many servers that do answer are all late, the cause is something that they share, and more connections
+  // would only add to it.
+  const double excess = std::max(1.0, static_cast<double>(open_) / static_cast<double>(limits_.connections));
+  const auto patience = std::chrono::duration_cast<Duration>(kPromptReply * excess * excess);
   Tally tally;
   for (auto& [key, origin] : origins_) {
     origin.doubtful = 0;
     tally.counted += origin.idle.size();
     for (const Reservation* reservation : origin.busy) {
-      const bool late = reservation->since_ + kPromptReply <= clock_;
+      const bool late = reservation->since_ + (reservation->dialed_ ? kPromptReply : patience) <= clock_;
       if (!late) ++tally.counted;
       if (late || reservation->dialed_ || origin.slow) ++origin.doubtful;
       if (reservation->dialed_ && reservation->since_ + kPromptHandshake > clock_) ++tally.handshakes;
