@@ -20,8 +20,9 @@ std::optional<Duration> ParseTimeout(std::string_view text) {
   const size_t unit = text.empty() ? std::string_view::npos : kUnitNames.find(text.back());
   if (unit == std::string_view::npos) return std::nullopt;
   uint32_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), &text.back(), count);
-  if (error != std::errc() || end != &text.back() || count > std::chrono::years(1) / kUnits[unit])
+  const char* const last = &text.back();
+  const auto [end, error] = std::from_chars(&text.front(), last, count);
+  if (error != std::errc() || end != last || count > std::chrono::years(1) / kUnits[unit])
     return std::nullopt;
   return count * kUnits[unit];
 }
