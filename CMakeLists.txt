@@ -55,6 +55,10 @@ kvsync_module(agent/usage PUBLIC kvsync_inputs kvsync_restart)
 kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_sync kvsync_usage)
 target_compile_definitions(kvsync_cli PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 
+# The JSON library works a character at a time, which takes twice as long unless it is inlined.
+set_source_files_properties(agent/base/json.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
+
 # Only kvsync-node links what node.cc calls.
 set_source_files_properties(agent/cli/node.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

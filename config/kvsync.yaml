@@ -51,7 +51,7 @@ vault:
   # Requests at a time, for each vault and identity.
   maxInFlight: 20
   # Connections to all vaults, event queues and sign-in services together. Each takes about 100 KiB.
-  maxConnections: 192
+  maxConnections: 128
   # Requests in any 10 seconds, for each vault. Key Vault allows all its clients 4,000 together.
   budget: 3000
   # The same for writes, of which Key Vault allows 300.

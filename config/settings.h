@@ -41,7 +41,7 @@ struct Settings {
   Duration lease_duration = std::chrono::seconds(15);
   std::vector<std::string> namespaces;  // sorted and distinct
   api::LabelSelector shard;
-  size_t vault_max_connections = 192;
+  size_t vault_max_connections = 128;
   size_t vault_write_budget = 120;
   std::string azure_cloud = plan::Policy().default_cloud;
   std::string azure_tenant_id;

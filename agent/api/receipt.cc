@@ -19,7 +19,8 @@ constexpr UnixSeconds kProbation = 600;
 
 std::string ReadersOf(const Plan& plan) {
   Digest digest;
-  for (const Plan::Access& access : plan.access) digest.Add(access.source->origin).Add(access.source->identity.description);
+  for (const Plan::Access& access : plan.access)
+    digest.Add(access.source->origin).Add(access.source->identity.description);
   return digest.Sha256().substr(0, 12);
 }
 
@@ -46,7 +47,8 @@ std::optional<Receipt> Receipt::For(const Plan& plan, const Fetched& objects, co
     if (objects[i].empty()) return std::nullopt;
     const VaultObject& object = *objects[i].front();
     const UnixSeconds age = object.read_at - object.updated;
-    const ObjectVersion* version = FindDelivered(versions, plan.access[i].source->host, object.type, Lower(object.name));
+    const ObjectVersion* version =
+        FindDelivered(versions, plan.access[i].source->host, object.type, Lower(object.name));
     if (version == nullptr || object.updated == 0 || age < kSameSecond) return std::nullopt;
     if (age < kUnsettled) receipt.holds_from = std::max(receipt.holds_from, object.updated + kProbation);
     by_entry.emplace_back(&receipt.objects[version - versions.data()])->updated = object.updated;
@@ -63,11 +65,14 @@ std::optional<Receipt> Receipt::Parse(const std::string& text) {
   const std::optional<int64_t> keys = json["keys"].AsInt();
   if (!keys || *keys < 0) return std::nullopt;
   // These go into timestamps, which have four digits for the year.
-  const auto time = [](const Value& value) { return std::clamp<UnixSeconds>(value.AsInt().value_or(0), 0, 253'402'300'799); };
+  const auto time = [](const Value& value) {
+    return std::clamp<UnixSeconds>(value.AsInt().value_or(0), 0, 253'402'300'799);
+  };
   Receipt receipt{json["readers"].text(), static_cast<size_t>(*keys), time(json["from"])};
   for (const Value& dates : json["dates"].children()) {
     if (dates.children().empty()) return std::nullopt;
-    receipt.objects.push_back({time(dates.children()[0]), dates.children().size() > 1 ? time(dates.children()[1]) : 0});
+    receipt.objects.push_back(
+        {time(dates.children()[0]), dates.children().size() > 1 ? time(dates.children()[1]) : 0});
   }
   return receipt;
 }

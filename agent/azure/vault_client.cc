@@ -132,7 +132,7 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
                   .expires = TimeOf(attributes["exp"]),
                   .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty(),
                   .tags = body["tags"].AsMap(),
-.read_at = DateOf(response).value_or(0)}),
+                  .read_at = DateOf(response).value_or(0)}),
               StampOf(body), DateOf(response), body["policy"]["secret_props"]["contentType"].text()};
 }
 

@@ -38,8 +38,8 @@ struct ListItem {
   bool enabled = true;
   StringMap tags;
   UnixSeconds created = 0;
-  Stamp stamp = 0;          // in a list of objects only
-  std::string spelling;     // likewise: the name in the vault's own letter case
+  Stamp stamp = 0;       // in a list of objects only
+  std::string spelling;  // likewise: the name in the vault's own letter case
   // These two are in a list of versions only, and 0 if not set.
   UnixSeconds not_before = 0;
   UnixSeconds expires = 0;

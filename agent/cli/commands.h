@@ -104,7 +104,7 @@ struct ImportFlags {
 };
 
 int RunController(const ServerFlags& flags);
-// Only kvsync-node may call this: it brings gRPC with it.
+// Only kvsync-node may call this: it brings protobuf with it.
 int RunNode(const NodeFlags& flags);
 int RunMount(const MountFlags& flags);
 int RunRender(const RenderFlags& flags);

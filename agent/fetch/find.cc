@@ -13,7 +13,8 @@ bool HasTags(const StringMap& tags, const StringMap& wanted) {
 NameFilter::NameFilter(const api::Selector& selector, const api::Globs& globs)
     : regex_(std::make_shared<RE2>("(?i)" + selector.name_regex, RE2::Quiet)), globs_(globs) {
   std::string pattern = regex_->pattern();
-  if (RE2::GlobalReplace(&pattern, R"(\(\?-i)", "(?i") > 0) any_case_ = std::make_shared<RE2>(pattern, RE2::Quiet);
+  if (RE2::GlobalReplace(&pattern, R"(\(\?-i)", "(?i") > 0)
+    any_case_ = std::make_shared<RE2>(pattern, RE2::Quiet);
 }
 
 bool NameFilter::Matches(const std::string& name) const { return RE2::PartialMatch(name, *regex_); }

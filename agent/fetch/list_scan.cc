@@ -41,7 +41,11 @@ std::optional<Duration> ChooseListPeriod(const Polls& polls, size_t pages, Durat
 }
 
 ListScan::ListScan(Vault& vault, api::ObjectType type)
-    : loop_(vault.loop), vault_(vault), type_(type), plan_(loop_, [this] { Plan(); }), plan_first_(loop_, [this] { PlanFirst(); }) {}
+    : loop_(vault.loop),
+      vault_(vault),
+      type_(type),
+      plan_(loop_, [this] { Plan(); }),
+      plan_first_(loop_, [this] { PlanFirst(); }) {}
 
 void ListScan::Consider(Duration interval) {
   if (!Serves(interval) && interval < kSweepPeriod) plan_.Fire(interval / 2);
@@ -98,11 +102,13 @@ void ListScan::Plan() {
 }
 
 void ListScan::PlanFirst() {
-  if (run_ || (first_due_ && loop_.Now() < std::min(quiet_at_, *first_due_))) return plan_first_.Fire(kGathering / 3);
+  if (run_ || (first_due_ && loop_.Now() < std::min(quiet_at_, *first_due_)))
+    return plan_first_.Fire(kGathering / 3);
   first_due_.reset();
   Run run = CountPolls();
   const std::shared_ptr<Poller> lister = ChooseLister();
-  if (!lister || run.unlisted < kFewestUnlisted || run.unlisted <= PagesOf(run)) return ReadUnlisted(loop_.Now());
+  if (!lister || run.unlisted < kFewestUnlisted || run.unlisted <= PagesOf(run))
+    return ReadUnlisted(loop_.Now());
   Begin(std::move(run), lister);
 }
 
@@ -147,8 +153,7 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
     const uint32_t hash = HashOf(item.name);
     for (auto it = std::lower_bound(run.holders.begin(), run.holders.end(), std::pair(hash, 0U));
          it != run.holders.end() && it->first == hash; ++it) {
-      if (const auto poller = run.pollers[it->second].lock())
-        poller->OnListed(type_, item, sent);
+      if (const auto poller = run.pollers[it->second].lock()) poller->OnListed(type_, item, sent);
     }
   }
 
@@ -156,8 +161,8 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
   run.spent += loop_.Now() - sent;
   const bool last = page->next.empty();
   // A vault's size is learnt only by listing it, so a list is given up once it costs more than it saves.
-  const bool pays =
-      run.pages < azure::VaultClient::kMaxListPages && (run.pages < run.unlisted || ChooseListPeriod(run.polls, run.pages + 1, {}));
+  const bool pays = run.pages < azure::VaultClient::kMaxListPages &&
+                    (run.pages < run.unlisted || ChooseListPeriod(run.polls, run.pages + 1, {}));
   run.link = page->next;
   run.failures = 0;
   if (!last && pays) return AskForPage();
@@ -168,7 +173,8 @@ void ListScan::OnPage(const Result<azure::Page>& page, TimePoint sent) {
 
 void ListScan::OnFailure(const Error& error) {
   if (error.reason == Reason::kThrottled) vault_.budget.OnThrottled(std::make_shared<Error>(error));
-  if (error.next == Next::kRetry && ++run_->failures < kPageAttempts && error.retry_after < period_.value_or(kQuietPause)) {
+  if (error.next == Next::kRetry && ++run_->failures < kPageAttempts &&
+      error.retry_after < period_.value_or(kQuietPause)) {
     run_->permit = loop_.After(std::max(error.retry_after, Backoff(run_->failures, 500ms, kQuietPause)),
                                [this] { AskForPage(); });
     return;

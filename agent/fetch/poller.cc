@@ -62,7 +62,8 @@ Slot& Poller::Join(const azure::ObjectId& id, Reader& reader) {
   return slot;
 }
 
-// An object's second of the hour goes by the wall clock, so that it stays the same from one process to the next.
+// An object's second of the hour goes by the wall clock, so that it stays the same from one process to the
+// next.
 uint16_t Poller::SweepPhase(const azure::ObjectId& id) const {
   const std::hash<std::string> hash;
   const size_t second = hash(id.name + source_->identity.description) / 2 + vault_->sweep_shift;

@@ -107,7 +107,7 @@ class Poller {
   TimePoint last_answer_ = TimePoint::min();
   TimePoint throttled_since_ = TimePoint::max();  // the first 429 since the poller was last idle
   bool has_read_ = false;
-  bool had_read_ = false;  // in an earlier process
+  bool had_read_ = false;                      // in an earlier process
   SecretBytes refused_;                        // the last token that got a 401
   std::array<TimePoint, 3> no_lists_until_{};  // for each type
 

@@ -52,7 +52,8 @@ void Poller::OnShorterInterval(Slot& slot) {
 
 void Poller::ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated) {
   slot.Expect(created);
-  if (slot.unread || slot.state != State::kIdle || slot.due != TimePoint::max() || slot.started != TimePoint::min())
+  if (slot.unread || slot.state != State::kIdle || slot.due != TimePoint::max() ||
+      slot.started != TimePoint::min())
     return;
   slot.unread = had_read_ = true;
   slot.confirmed = loop_.Now();

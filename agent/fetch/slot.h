@@ -94,7 +94,8 @@ struct Slot {
   TimePoint checked() const { return std::max(confirmed, hinted); }
   // Whether a list that shows the same stamp is reason enough to put off a poll.
   bool IsSettled() const {
-    return (object || (unread && !AwaitsList())) && !error && !doubts() && !awaits_version() && confirmed >= settles;
+    return (object || (unread && !AwaitsList())) && !error && !doubts() && !awaits_version() &&
+           confirmed >= settles;
   }
   bool AwaitsList() const { return unread && hinted == TimePoint::min(); }
 

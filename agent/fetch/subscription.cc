@@ -22,8 +22,6 @@ bool MayBeFound(const api::ObjectVersion& object, const api::Plan::Access& acces
   return object.vault == access.source->host && object.type == api::ObjectType::kSecret && !object.pinned;
 }
 
-
-
 const azure::ListItem* FindItem(const azure::Listing& listing, const std::string& name) {
   const auto found = std::ranges::lower_bound(listing, name, {}, &azure::ListItem::name);
   return found != listing.end() && found->name == name ? &*found : nullptr;
@@ -292,7 +290,8 @@ void Subscription::JoinListed(size_t index, const std::vector<std::string>& list
   for (const std::string& name : listed) {
     if (by_name.contains(name)) continue;
     const api::ObjectVersion* kept = FindHeld(index, {api::ObjectType::kSecret, name});
-    if (kept == nullptr || !kept->version.empty()) by_name[name] = &Join(index, {api::ObjectType::kSecret, name});
+    if (kept == nullptr || !kept->version.empty())
+      by_name[name] = &Join(index, {api::ObjectType::kSecret, name});
   }
   found.clear();
   for (const auto& [name, slot] : by_name) found.push_back(slot);
@@ -309,7 +308,9 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
     return;
   const api::Globs& globs = plan_.access[index].globs;
   const std::vector<std::string>& listed =
-      joined.slot == nullptr ? kNoList : joined.slot->MutableExtras().matches.Of(joined.slot->listing(), entry.selector, globs);
+      joined.slot == nullptr
+          ? kNoList
+          : joined.slot->MutableExtras().matches.Of(joined.slot->listing(), entry.selector, globs);
   if (listed.size() > kMaxFound) {
     draft.failure = InvalidValue("{}: find matches more than {} secrets; narrow it with nameRegex or tags",
                                  entry.Path(), kMaxFound)

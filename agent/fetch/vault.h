@@ -28,7 +28,7 @@ struct Vault {
   const std::string host;
   Budget budget;
   Surprises& surprises;
-  size_t sweep_shift = 0;  // in seconds
+  size_t sweep_shift = 0;                                // in seconds
   std::unique_ptr<Budget> writes;                        // null until the first
   std::map<std::string, std::weak_ptr<Poller>> pollers;  // by proof of identity
   std::array<ListScan, 3> scans{{{*this, api::ObjectType::kSecret},

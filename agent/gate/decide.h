@@ -53,7 +53,7 @@ struct Submission {
 struct Decision {
   Verdict verdict;
   bool needs_replay = false;  // there is no verdict until the last good objects have been read again
-  UnixSeconds changes_at = Validity::kForever;  // when the verdict may be another
+  UnixSeconds changes_at = Validity::kForever;   // when the verdict may be another
   UnixSeconds holds_until = Validity::kForever;  // when its warnings may be others
 };
 

@@ -38,8 +38,8 @@ bool Decisions::Pending::Answers(const Submission& input) const {
   const LastDelivery& theirs = input.previous;
   return input.plan == input_.plan && PointToEqual(input.objects, input_.objects) &&
          PointToEqual(input.earlier, input_.earlier) && input.replayed == input_.replayed &&
-         PointToEqual(theirs.versions, ours.versions) && theirs.spec == ours.spec && theirs.held == ours.held &&
-         theirs.same_spec == ours.same_spec;
+         PointToEqual(theirs.versions, ours.versions) && theirs.spec == ours.spec &&
+         theirs.held == ours.held && theirs.same_spec == ours.same_spec;
 }
 
 std::shared_ptr<Decisions::Pending> Decisions::Find(Loop& loop, const Submission& input) {

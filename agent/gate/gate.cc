@@ -56,8 +56,8 @@ void Gate::Run() {
   review_->work.Cancel();
   if (review_->shared == nullptr) {
     shared_.reset();
-    review_->work = loop.Compute([input = review_->input, now = loop.WallNow()] { return Decide(input, now); },
-                                 on_decision);
+    review_->work = loop.Compute(
+        [input = review_->input, now = loop.WallNow()] { return Decide(input, now); }, on_decision);
     return;
   }
   shared_ = review_->shared->Find(loop, review_->input);

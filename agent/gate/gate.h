@@ -40,7 +40,7 @@ class Gate {
   fetch::Cache& cache_;
   std::shared_ptr<const api::Fetched> submitted_;
   std::shared_ptr<const api::Fetched> delivered_;  // under the same plan; may be null
-  std::shared_ptr<Decisions::Pending> shared_;  // kept for other gates to find; may be null
+  std::shared_ptr<Decisions::Pending> shared_;     // kept for other gates to find; may be null
   std::unique_ptr<Review> review_;                 // null once the verdict is final, or has been delivered
   bool passed_ = false;  // the last verdict had no error, and has not been delivered
 };

@@ -231,6 +231,7 @@ class PooledTransport final : public Transport {
   Handle Send(Request request, Callback<Response> done) override {
     Result<Route> route = RouteFor(request);
     if (!route) return network_.loop.Finish(std::move(done), Failure(route.error()));
+    std::string().swap(request.url);  // the route has it, and thousands of calls may be waiting
     auto call = std::make_shared<Call>(network_, std::move(request), std::move(*route), std::move(done));
     call->Start();
     return Handle([call] { call->Stop(); });

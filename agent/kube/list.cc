@@ -37,15 +37,15 @@ void ReadPageIn(Handle& step, Client& client, Request request, const PageSink& d
 
 void ListFrom(Handle& step, Client& client, const Request& request, const ItemSink& on_item,
               const Callback<Reply>& done) {
-  ReadPageIn(step, client, request, [=, &client, &step](Result<Reply> reply, const std::optional<Request>& next) {
-    if (!IsOk(reply)) return done(std::move(reply));
-    for (const Value& item : reply->body["items"].children()) on_item(item);
-    next ? ListFrom(step, client, *next, on_item, done) : done(std::move(reply));
-  });
+  ReadPageIn(step, client, request,
+             [=, &client, &step](Result<Reply> reply, const std::optional<Request>& next) {
+               if (!IsOk(reply)) return done(std::move(reply));
+               for (const Value& item : reply->body["items"].children()) on_item(item);
+               next ? ListFrom(step, client, *next, on_item, done) : done(std::move(reply));
+             });
 }
 
 }  // namespace
-
 
 Request FirstPage(const Type& type, const std::string& ns, StringMap query) {
   query.try_emplace("limit", std::to_string(kPageObjects));

@@ -14,7 +14,8 @@ namespace {
 
 using std::chrono::seconds;
 
-// A page may have been too slow to make or to send, so one that gets no reply is asked for again in this size.
+// A page may have been too slow to make or to send, so one that gets no reply is asked for again in this
+// size.
 constexpr const char* kSmallPageSize = "8";
 
 // HTTP/1.1 has no ping, and a relay may acknowledge TCP for a server that is gone. So the server is asked to
@@ -92,9 +93,10 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   void GetPage(const Request& request, bool small = false) {
     Request sent = request;
     if (small) sent.query["limit"] = kSmallPageSize;
-    step_ = ReadPage(client_, sent, [this, request](const Result<Reply>& reply, const std::optional<Request>& next) {
-      IsOk(reply) ? OnPage(request, reply->body, next) : OnPageFailure(request, reply);
-    });
+    step_ = ReadPage(client_, sent,
+                     [this, request](const Result<Reply>& reply, const std::optional<Request>& next) {
+                       IsOk(reply) ? OnPage(request, reply->body, next) : OnPageFailure(request, reply);
+                     });
   }
 
   void OnPageFailure(const Request& request, const Result<Reply>& reply) {

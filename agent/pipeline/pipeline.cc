@@ -98,7 +98,8 @@ std::optional<Progress> Pipeline::WatchVersions(const api::Plan& plan) {
   if (!resumed_ || !history_.of_this_spec || rollback_ || resubscribe_) return std::nullopt;
   std::unique_ptr<fetch::VersionWatch>& watch = resumed_->watch;
   if (!watch && resumed_->receipt.HoldsFor(plan, cache_.loop().WallNow())) {
-    watch = std::make_unique<fetch::VersionWatch>(cache_, plan, history_.versions, std::exchange(resumed_->receipt, {}), ns_,
+    watch = std::make_unique<fetch::VersionWatch>(cache_, plan, history_.versions,
+                                                  std::exchange(resumed_->receipt, {}), ns_,
                                                   [this] { output_.Wake(); });
   }
   const State state = watch && watch->plan() == plan ? watch->Check() : State::kOver;
@@ -216,8 +217,10 @@ void Pipeline::Submit(api::Fetched objects, const fetch::Record& record) {
       history_.versions ? gate::LastDelivery{history_.versions, history_.spec, held_, history_.selected_here}
                         : gate::LastDelivery{record.delivered, recipe_.spec, held_};
   const bool alike = !recipe_.templates && !recipe_.generated && !render::DependsOnNamespace(*recipe_.spec);
-  gate_.Submit(plan(), std::bind_front(Render, recipe_, ns_), std::move(objects), std::move(past), ns_,
-               [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); }, alike ? output_.shared_decisions() : nullptr);
+  gate_.Submit(
+      plan(), std::bind_front(Render, recipe_, ns_), std::move(objects), std::move(past), ns_,
+      [this](gate::Verdict verdict) { OnVerdict(std::move(verdict)); },
+      alike ? output_.shared_decisions() : nullptr);
 }
 
 void Pipeline::OnVerdict(gate::Verdict verdict) {

@@ -60,7 +60,7 @@ struct Progress {
   std::optional<Error> error;
   UnixSeconds newer_at = 0;  // as in fetch::Snapshot
   api::Versions outlived;    // see Lookout::Outlived
-  bool unchanged = false;  // there is no data, since lists show that what Resume was told of is current
+  bool unchanged = false;    // there is no data, since lists show that what Resume was told of is current
 };
 
 // Whether a first delivery should wait for this failure to end. An identity that is being assigned looks like
@@ -188,7 +188,7 @@ class Pipeline {
   History history_;
 
   std::unique_ptr<fetch::Subscription> subscription_;
-  std::unique_ptr<Resumed> resumed_;  // may be null
+  std::unique_ptr<Resumed> resumed_;       // may be null
   std::unique_ptr<FirstRead> first_read_;  // set while existing files wait for a second read
   std::unique_ptr<Rollback> rollback_;     // may be null
   gate::Gate gate_;

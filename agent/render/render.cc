@@ -9,9 +9,9 @@
 #include "pki/ssh_key.h"
 #include "render/keys.h"
 #include "render/metadata.h"
+#include "render/template/template.h"
 #include "render/templates.h"
 #include "render/values.h"
-#include "render/template/template.h"
 
 namespace kvsync::render {
 namespace {
@@ -282,9 +282,9 @@ Result<> Validate(const api::SecretSpec& spec) {
 }
 
 bool DependsOnNamespace(const api::SecretSpec& spec) {
-  return spec.target.templated && std::ranges::any_of(spec.target.templated->parts, [](const api::Template::Part& part) {
-    return tmpl::MayUsePlace(part.text);
-  });
+  return spec.target.templated &&
+         std::ranges::any_of(spec.target.templated->parts,
+                             [](const api::Template::Part& part) { return tmpl::MayUsePlace(part.text); });
 }
 
 Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetched,

@@ -58,7 +58,8 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
         delivered().versions != nullptr || adopts || own_vault != nullptr, [this] { Wake(); });
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
-  resuming_ = delivered().was_ready && delivered().of_this_spec && delivered().selected_here && api::Receipt::Suits(spec);
+  resuming_ = delivered().was_ready && delivered().of_this_spec && delivered().selected_here &&
+              api::Receipt::Suits(spec);
   if (resuming_) writer_->DesireAsFound(recipe.spec, delivered().versions);
   BeginWork();
 }
@@ -139,7 +140,8 @@ void Delivery::Resume() {
   NoteData(found->data);
   for (size_t i = 0; i < receipt->objects.size(); ++i) {
     const api::ObjectVersion& object = (*found->versions)[i];
-    if (const UnixSeconds time = receipt->objects[i].expires; time != 0) expiries_.push_back({object.vault, object.name, time});
+    if (const UnixSeconds time = receipt->objects[i].expires; time != 0)
+      expiries_.push_back({object.vault, object.name, time});
   }
   pipeline_.Resume(std::move(*receipt));
 }
@@ -192,12 +194,11 @@ void Delivery::Take(gate::Passed passed) {
     // Only those who may resume have a use for a receipt.
     const bool resumes = passed.receipt && shared_ == nullptr && own_vault_ == nullptr;
     desired = std::make_shared<outputs::Desired>(
-        outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions, passed.doubtful,
-                         passed.bundle.extras, resumes ? passed.receipt->ToText() : ""});
+        outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions,
+                         passed.doubtful, passed.bundle.extras, resumes ? passed.receipt->ToText() : ""});
     if (shared_ != nullptr) shared_->desired = desired;
   }
-  writer_->Desire(std::move(desired),
-                  delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
+  writer_->Desire(std::move(desired), delivered().of_this_spec ? Urgency::kRefresh : Urgency::kNew);
 }
 
 void Delivery::Forget() {

@@ -98,7 +98,9 @@ class Delivery final : private pipeline::Output {
   Outcome Advance();
   void Resume();
   void NoteData(const api::NamedBytes& data);
-  std::unique_ptr<std::set<std::string>>& changed_keys() { return shared_ == nullptr ? changed_keys_ : shared_->changed_keys; }
+  std::unique_ptr<std::set<std::string>>& changed_keys() {
+    return shared_ == nullptr ? changed_keys_ : shared_->changed_keys;
+  }
   Outcome SupplyTemplates();
   Outcome SupplyGenerated();
   void Record();

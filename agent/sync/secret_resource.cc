@@ -59,8 +59,8 @@ api::Recipe SecretResource::CurrentRecipe() const {
 }
 
 void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
-  const auto [it, added] =
-      deliveries_.try_emplace(ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); }, shared_.get());
+  const auto [it, added] = deliveries_.try_emplace(
+      ns, context_, reporter_.subject(), ns, history, [this] { report_.Fire(); }, shared_.get());
   if (added) it->second.SetRecipe(CurrentRecipe());
 }
 
@@ -74,8 +74,12 @@ pipeline::History SecretResource::Recorded() const {
     return {std::make_shared<const api::Versions>()};
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
-  return {status.objects, same_spec && !owed, same_spec && !pruner_,
-          same_spec && decoded_ ? decoded_->spec : nullptr, owed, status.ready && status.answers == requested_ && status.next_version_at == 0};
+  return {status.objects,
+          same_spec && !owed,
+          same_spec && !pruner_,
+          same_spec && decoded_ ? decoded_->spec : nullptr,
+          owed,
+          status.ready && status.answers == requested_ && status.next_version_at == 0};
 }
 
 void SecretResource::Reconcile() {

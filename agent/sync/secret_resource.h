@@ -68,7 +68,7 @@ class SecretResource {
   DataRevision data_revision_;
   Trigger report_;
   std::unique_ptr<outputs::DeletionPolicy> deletion_policy_;  // null once it has succeeded
-  std::unique_ptr<Delivery::Shared> shared_;  // only for a cluster resource
+  std::unique_ptr<Delivery::Shared> shared_;                  // only for a cluster resource
   std::map<std::string, Delivery> deliveries_;
   std::unique_ptr<outputs::Pruner> pruner_;  // only for a cluster resource
   ExpiryWarnings expiries_;

@@ -56,12 +56,13 @@ void DeletionPolicy::GetPage(bool by_name, const kube::Request& request) {
   Call& call = list_.emplace();
   call.turn = services_.writes.EnterFor(
       owner_.name.ns, by_name ? Urgency::kRepair : Urgency::kNew, [this, &call, by_name, request] {
-        call.request =
-            kube::ReadPage(services_.client, request, std::bind_front(&DeletionPolicy::OnPage, this, by_name));
+        call.request = kube::ReadPage(services_.client, request,
+                                      std::bind_front(&DeletionPolicy::OnPage, this, by_name));
       });
 }
 
-void DeletionPolicy::OnPage(bool by_name, const Result<kube::Reply>& reply, const std::optional<kube::Request>& next) {
+void DeletionPolicy::OnPage(bool by_name, const Result<kube::Reply>& reply,
+                            const std::optional<kube::Request>& next) {
   list_.reset();
   if (!kube::IsOk(reply)) {
     attempt_ = Fail(Reason::kTargetRejected, Next::kRetry, "cannot list Secrets to apply target.onDelete: {}",

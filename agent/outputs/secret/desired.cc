@@ -2,13 +2,13 @@
 
 #include "api/external_marks.h"
 #include "api/key_changes.h"
+#include "api/receipt.h"
 #include "api/revision.h"
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "outputs/secret/marks.h"
-#include "api/receipt.h"
 
 namespace kvsync::outputs {
 namespace {

@@ -52,7 +52,7 @@ struct Desired {
   std::shared_ptr<const api::Versions> versions;
   std::shared_ptr<const gate::Content> doubtful;      // as in gate::Passed
   std::shared_ptr<const api::Bundle::Extras> extras;  // may be null
-  std::string receipt;  // the text for api::kReceiptAnnotation; may be empty
+  std::string receipt;                                // the text for api::kReceiptAnnotation; may be empty
 };
 
 }  // namespace kvsync::outputs

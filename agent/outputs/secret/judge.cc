@@ -6,17 +6,17 @@
 #include "api/decode.h"
 #include "api/external_marks.h"
 #include "api/key_changes.h"
+#include "api/receipt.h"
 #include "base/causes.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "inputs/provider_class/provider_class.h"
 #include "kube/kinds.h"
 #include "outputs/secret/external.h"
+#include "outputs/secret/managed_fields.h"
 #include "outputs/secret/marks.h"
 #include "outputs/secret/replacement.h"
 #include "render/render.h"
-#include "api/receipt.h"
-#include "outputs/secret/managed_fields.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -345,7 +345,8 @@ class Judgement {
 
   // These annotations go along with a write, and are no part of what is wanted.
   bool IsRecord(const std::string& name) const {
-    return name == api::kChangesAnnotation || name == api::kReceiptAnnotation || (name == KeysAnnotation(owner_) && desired_.KeyList());
+    return name == api::kChangesAnnotation || name == api::kReceiptAnnotation ||
+           (name == KeysAnnotation(owner_) && desired_.KeyList());
   }
 
   std::string Changes(const Keys& surplus) const {

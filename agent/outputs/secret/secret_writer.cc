@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "kube/config_map.h"
 #include "kube/kinds.h"
+#include "outputs/secret/recover.h"
 #include "outputs/secret/refusal.h"
 #include "render/template/unicode.h"
-#include "outputs/secret/recover.h"
 
 namespace kvsync::outputs {
 namespace {
@@ -65,7 +65,8 @@ void SecretWriter::Desire(std::shared_ptr<const Desired> desired, Urgency urgenc
   Recheck(urgency);
 }
 
-void SecretWriter::DesireAsFound(std::shared_ptr<const api::SecretSpec> spec, std::shared_ptr<const api::Versions> versions) {
+void SecretWriter::DesireAsFound(std::shared_ptr<const api::SecretSpec> spec,
+                                 std::shared_ptr<const api::Versions> versions) {
   sought_ = std::make_unique<Desired>(Desired{.spec = std::move(spec), .versions = std::move(versions)});
   Start();
 }
@@ -112,8 +113,9 @@ void SecretWriter::Start(Urgency urgency) {
     announced_version_.reset();
     expect_existing_ ? Read() : Act(Value());
   };
-  turn_ = owner_.name.ns.empty() ? services_.writes.EnterForCopy(owner_.uid, secret().ns, urgency, std::move(start))
-                                 : services_.writes.EnterFor(secret().ns, urgency, std::move(start));
+  turn_ = owner_.name.ns.empty()
+              ? services_.writes.EnterForCopy(owner_.uid, secret().ns, urgency, std::move(start))
+              : services_.writes.EnterFor(secret().ns, urgency, std::move(start));
 }
 
 void SecretWriter::Read() {

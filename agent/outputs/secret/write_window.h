@@ -60,8 +60,8 @@ class WriteWindow {
   size_t waiting() const {
     size_t count = all_.waiting();
     for (const Lanes* lanes : {&namespaces_, &resources_}) {
- for (const auto& [name, window] : *lanes) count += window.lock()->waiting();
-}
+      for (const auto& [name, window] : *lanes) count += window.lock()->waiting();
+    }
     return count;
   }
 
@@ -80,8 +80,11 @@ class WriteWindow {
       Handle in_lane;
       Handle further;
     };
-    auto places = std::make_shared<Places>(Places{Share(lanes, name, [this] { return std::make_unique<Window>(loop_, share_); })});
-    places->in_lane = places->lane->Enter([&further = places->further, next = std::move(next)] { further = next(); }, static_cast<int>(urgency));
+    auto places = std::make_shared<Places>(
+        Places{Share(lanes, name, [this] { return std::make_unique<Window>(loop_, share_); })});
+    places->in_lane =
+        places->lane->Enter([&further = places->further, next = std::move(next)] { further = next(); },
+                            static_cast<int>(urgency));
     return Holding(places);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "api/receipt.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "config/settings.h"
@@ -10,7 +11,6 @@
 #include "http/proxy.h"
 #include "sync/class_identity.h"
 #include "tests/fuzz/fuzz.h"
-#include "api/receipt.h"
 
 namespace kvsync::fuzz {
 namespace {
@@ -82,7 +82,8 @@ bool ReadPodCredential(std::string_view text) {
 
 bool ReadReceipt(std::string_view text) {
   const std::optional<api::Receipt> receipt = api::Receipt::Parse(std::string(text));
-  FUZZ_CHECK(!receipt || api::Receipt::Parse(receipt->ToText()).value_or(api::Receipt()).ToText() == receipt->ToText());
+  FUZZ_CHECK(!receipt ||
+             api::Receipt::Parse(receipt->ToText()).value_or(api::Receipt()).ToText() == receipt->ToText());
   return receipt.has_value();
 }
 

@@ -7,7 +7,8 @@ namespace {
 
 constexpr UnixSeconds kUpdated = 1'700'000'000;
 
-Plan PlanOf(const std::string& identity = "client c", const SecretSpec& spec = {.entries = {{.object_name = "DB"}}}) {
+Plan PlanOf(const std::string& identity = "client c",
+            const SecretSpec& spec = {.entries = {{.object_name = "DB"}}}) {
   return {std::make_shared<SecretSpec>(spec),
           {{std::make_shared<Source>(Source{"a.test", "https://a.test", {.description = identity}})}}};
 }
@@ -37,15 +38,18 @@ TEST(Receipt, AReadSoonAfterAChangeProvesLittle) {
 }
 
 TEST(Receipt, IsNotMadeForWhatAListCannotConfirm) {
-  for (const Entry& entry : {Entry{.object_name = "db", .object_version = "v1"}, Entry{.track = Track::kActive, .object_name = "db"},
-                             Entry{.history = 2, .object_name = "db"}, Entry{.selector = std::make_shared<Selector>()}})
+  for (const Entry& entry :
+       {Entry{.object_name = "db", .object_version = "v1"},
+        Entry{.track = Track::kActive, .object_name = "db"}, Entry{.history = 2, .object_name = "db"},
+        Entry{.selector = std::make_shared<Selector>()}})
     EXPECT_FALSE(ReceiptAfter(3600, {}, PlanOf("c", {.entries = {entry}})));
   const auto labelled = std::make_shared<Bundle::Extras>(Bundle::Extras{.labels = {{"from", "template"}}});
   EXPECT_FALSE(ReceiptAfter(3600, {.extras = labelled}));
 }
 
 TEST(Receipt, OtherTextIsNone) {
-  for (const char* text : {"", "{", "[]", R"({"keys":-1})", R"({"keys":1,"dates":[[]]})", R"({"keys":1,"dates":[7]})"})
+  for (const char* text :
+       {"", "{", "[]", R"({"keys":-1})", R"({"keys":1,"dates":[[]]})", R"({"keys":1,"dates":[7]})"})
     EXPECT_FALSE(Receipt::Parse(text)) << text;
 }
 

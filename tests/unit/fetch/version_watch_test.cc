@@ -13,8 +13,10 @@ struct Resumer {
   Resumer(Cache& cache, const api::SourcePtr& source, const std::string& name, UnixSeconds updated)
       : look(cache.loop(), [this] { state = state == Watched::kOver ? state : watch.Check(); }),
         watch(cache,
-              {std::make_shared<api::SecretSpec>(api::SecretSpec{.entries = {{.object_name = name}}}), {{source}}},
-              std::make_shared<api::Versions>(api::Versions{{.vault = "a.test", .name = name, .version = "v1", .created = 100}}),
+              {std::make_shared<api::SecretSpec>(api::SecretSpec{.entries = {{.object_name = name}}}),
+               {{source}}},
+              std::make_shared<api::Versions>(
+                  api::Versions{{.vault = "a.test", .name = name, .version = "v1", .created = 100}}),
               {.objects = {{updated}}}, "shop", [this] { look.Fire(); }) {
     look.Fire();
   }

@@ -138,6 +138,13 @@ TEST_F(ConnectionPoolTest, SlowServersAllFinishWithoutPilingUpConnections) {
   EXPECT_LE(peak, 100 + kLimits.connections);
 }
 
+TEST_F(ConnectionPoolTest, ServersThatAreAllALittleLateDoNotEachGetAConnection) {
+  AskMany(500, 16, milliseconds(400));
+  loop.Advance(seconds(60));
+  EXPECT_EQ(Answered(), 500 * 16);
+  EXPECT_LE(peak, 3 * kLimits.connections);
+}
+
 TEST_F(ConnectionPoolTest, BusyServersMakeRoomForANewcomer) {
   AskMany(8, 500, milliseconds(100));
   loop.Advance(seconds(2));

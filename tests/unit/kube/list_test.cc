@@ -4,10 +4,10 @@
 
 #include <deque>
 
+#include "http/fault.h"
 #include "kube/retry.h"
 #include "tests/support/fake_kube.h"
 #include "tests/support/manual_loop.h"
-#include "http/fault.h"
 
 namespace kvsync::kube {
 namespace {
@@ -86,15 +86,18 @@ TEST_F(ListTest, AnExpiredTokenOrALostReplyEndsTheListAsAFailure) {
 }
 
 TEST_F(ListTest, APageThatIsTooLargeIsAskedForWithFewerObjectsAndLaterOnesGrowAgain) {
-  const Failure too_large(Error(Reason::kTargetRejected, Next::kRetry, "too large").With(http::kExceededFact, "x"));
+  const Failure too_large(
+      Error(Reason::kTargetRejected, Next::kRetry, "too large").With(http::kExceededFact, "x"));
   Reply large = Page("a", "p2");
   large.bytes = size_t{5} << 20;
   pages = {too_large, too_large, too_large, large, Page("b", "p3"), too_large, too_large};
   const Handle list = Start();
   loop.Advance(seconds(10));
   std::vector<std::string> asked;
-  for (const Request& call : kube.calls) asked.push_back(fmt::format("{} in {}", call.query.at("limit"), call.max_reply_bytes >> 20));
-  EXPECT_EQ(asked, (std::vector<std::string>{"100 in 1", "25 in 1", "6 in 1", "1 in 32", "1 in 32", "2 in 1", "1 in 32"}));
+  for (const Request& call : kube.calls)
+    asked.push_back(fmt::format("{} in {}", call.query.at("limit"), call.max_reply_bytes >> 20));
+  EXPECT_EQ(asked, (std::vector<std::string>{"100 in 1", "25 in 1", "6 in 1", "1 in 32", "1 in 32", "2 in 1",
+                                             "1 in 32"}));
   EXPECT_EQ(seen, "ab");
   EXPECT_EQ(ends, std::vector<std::string>{"too large"});
 }
