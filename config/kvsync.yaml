@@ -50,7 +50,7 @@ vault:
   requestTimeout: 10s
   # Requests at a time, for each vault and identity.
   maxInFlight: 20
-  # Connections to all vaults, event queues and sign-in services together. Each takes about 100 KiB.
+  # Connections to all vaults, event queues and sign-in services together. Each takes about 130 KiB.
   maxConnections: 128
   # Requests in any 10 seconds, for each vault. Key Vault allows all its clients 4,000 together.
   budget: 3000

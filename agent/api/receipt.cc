@@ -20,7 +20,9 @@ constexpr UnixSeconds kProbation = 600;
 std::string ReadersOf(const Plan& plan) {
   Digest digest;
   for (const Plan::Access& access : plan.access)
-    digest.Add(access.source->origin).Add(access.source->identity.description);
+    digest.Add(access.source->origin)
+        .Add(access.source->identity.description)
+        .Add(access.source->identity.public_client_id);
   return digest.Sha256().substr(0, 12);
 }
 
@@ -69,6 +71,7 @@ std::optional<Receipt> Receipt::Parse(const std::string& text) {
     return std::clamp<UnixSeconds>(value.AsInt().value_or(0), 0, 253'402'300'799);
   };
   Receipt receipt{json["readers"].text(), static_cast<size_t>(*keys), time(json["from"])};
+  receipt.spec = json["spec"].text();
   for (const Value& dates : json["dates"].children()) {
     if (dates.children().empty()) return std::nullopt;
     receipt.objects.push_back(
@@ -81,9 +84,13 @@ std::string Receipt::ToText() const {
   Value dates = Value::Array();
   for (const auto& [updated, expires] : objects)
     dates.Push(expires == 0 ? Value::Array({updated}) : Value::Array({updated, expires}));
-  Value json = Value::Object({{"readers", readers}, {"keys", keys}, {"dates", dates}});
+  Value json = Value::Object({{"spec", spec}, {"readers", readers}, {"keys", keys}, {"dates", dates}});
   if (holds_from != 0) json.Add("from", holds_from);
   return ToJson(json);
+}
+
+std::string Receipt::SpecId(const std::string& uid, int64_t generation) {
+  return fmt::format("{:.8}/{}", uid, generation);
 }
 
 bool Receipt::HoldsFor(const Plan& plan, UnixSeconds now) const {

@@ -28,6 +28,8 @@ struct Receipt {
   // Nothing unless the text is a receipt.
   static std::optional<Receipt> Parse(const std::string& text);
   std::string ToText() const;
+  // Names one generation of one resource.
+  static std::string SpecId(const std::string& uid, int64_t generation);
 
   // Whether it was made by the plan's identities, and is old enough to go by.
   bool HoldsFor(const Plan& plan, UnixSeconds now) const;
@@ -36,6 +38,7 @@ struct Receipt {
   size_t keys = 0;
   UnixSeconds holds_from = 0;
   std::vector<Dates> objects;  // one for each delivered version, in their order
+  std::string spec;            // see SpecId; the Secret's writer sets it
 };
 
 }  // namespace kvsync::api

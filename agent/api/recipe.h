@@ -33,6 +33,7 @@ struct Recipe {
   bool for_secret = false;                                  // the data must suit spec->target's type
   std::shared_ptr<const TemplateTexts> templates;           // may be null
   std::shared_ptr<const std::vector<ObjectPtr>> generated;  // one for each of spec->generated; may be null
+  int64_t generation = 0;  // of the resource that it is from; 0 if that does not matter
 };
 
 }  // namespace kvsync::api

@@ -52,9 +52,14 @@ void Poller::OnShorterInterval(Slot& slot) {
 
 void Poller::ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated) {
   slot.Expect(created);
-  if (slot.unread || slot.state != State::kIdle || slot.due != TimePoint::max() ||
-      slot.started != TimePoint::min())
-    return;
+  if (slot.unread) {
+    // This reader's interval may be the shortest so far.
+    const Duration interval = slot.PollInterval();
+    vault_->ScanOf(slot.id().type).Consider(interval);
+    return ScheduleBy(slot,
+                      slot.AwaitsList() ? loop_.Now() + PatienceFor(slot) : slot.hinted + interval * 21 / 20);
+  }
+  if (slot.state != State::kIdle || slot.due != TimePoint::max() || slot.started != TimePoint::min()) return;
   slot.unread = had_read_ = true;
   slot.confirmed = loop_.Now();
   slot.MutableExtras().expected_update = updated;

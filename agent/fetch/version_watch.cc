@@ -39,6 +39,7 @@ VersionWatch::State VersionWatch::Check() {
     if (own == State::kOver) return own;
     if (own == State::kWaiting) state = own;
   }
+  reader_.waiting = state == State::kWaiting;
   const auto is_read = [](const Watched& each) { return each.slot != nullptr && each.slot->object; };
   return std::ranges::all_of(watched_, is_read) ? State::kOver : state;
 }

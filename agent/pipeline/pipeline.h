@@ -23,7 +23,9 @@ struct History {
   bool selected_here = false;
   std::shared_ptr<const api::SecretSpec> spec;  // the spec that selected them; null if unknown
   bool refresh_owed = false;                    // a forced refresh has not succeeded yet
-  bool was_ready = false;  // an earlier process has found no fault since it delivered them
+  // What an earlier process said last: that they were current, or only that the vault was out of reach.
+  bool was_ready = false;
+  bool was_in_outage = false;
 };
 
 // Where a pipeline's data goes. No method may call the pipeline's Advance or destroy it.
@@ -137,6 +139,7 @@ class Pipeline {
   // Says what the pipeline is waiting for, while work is under way. Gives nothing if it has no plan yet.
   std::optional<Error> Awaiting() const;
   const api::Undo* rollback() const { return rollback_ ? rollback_->undo.get() : nullptr; }
+  int64_t generation() const { return recipe_.generation; }
   const History& history() const { return history_; }
   // The plan of the data that the output is taking.
   const api::Plan& plan() const { return subscription_->plan(); }

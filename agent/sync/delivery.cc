@@ -58,9 +58,11 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
         delivered().versions != nullptr || adopts || own_vault != nullptr, [this] { Wake(); });
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
-  resuming_ = delivered().was_ready && delivered().of_this_spec && delivered().selected_here &&
-              api::Receipt::Suits(spec);
-  if (resuming_) writer_->DesireAsFound(recipe.spec, delivered().versions);
+  const pipeline::History& past = delivered();
+  const bool recovers = (past.was_ready || past.was_in_outage) && past.of_this_spec && past.selected_here &&
+                        api::Receipt::Suits(spec);
+  if (recovers) writer_->DesireAsFound({recipe.spec, recipe.generation, past.versions});
+  resuming_ = recovers && past.was_ready;
   BeginWork();
 }
 
@@ -193,6 +195,7 @@ void Delivery::Take(gate::Passed passed) {
   if (!desired || desired->versions != passed.versions) {
     // Only those who may resume have a use for a receipt.
     const bool resumes = passed.receipt && shared_ == nullptr && own_vault_ == nullptr;
+    if (resumes) passed.receipt->spec = api::Receipt::SpecId(owner_.uid, pipeline_.generation());
     desired = std::make_shared<outputs::Desired>(
         outputs::Desired{pipeline_.plan().spec, std::move(passed.bundle.data), passed.versions,
                          passed.doubtful, passed.bundle.extras, resumes ? passed.receipt->ToText() : ""});

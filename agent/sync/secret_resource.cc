@@ -55,7 +55,8 @@ bool SecretResource::Selects(const std::string& ns) const {
 api::Recipe SecretResource::CurrentRecipe() const {
   return {.spec = decoded_->spec,
           .for_secret = true,
-          .templates = decoded_->spec->suspend ? reporter_.status().templates : nullptr};
+          .templates = decoded_->spec->suspend ? reporter_.status().templates : nullptr,
+          .generation = requested_.generation};
 }
 
 void SecretResource::Add(const std::string& ns, const pipeline::History& history) {
@@ -74,12 +75,16 @@ pipeline::History SecretResource::Recorded() const {
     return {std::make_shared<const api::Versions>()};
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
+  const bool answered = status.answers == requested_;
+  const bool outage = status.reason == ReasonName(Reason::kVaultUnreachable) ||
+                      status.reason == ReasonName(Reason::kThrottled);
   return {status.objects,
           same_spec && !owed,
           same_spec && !pruner_,
           same_spec && decoded_ ? decoded_->spec : nullptr,
           owed,
-          status.ready && status.answers == requested_ && status.next_version_at == 0};
+          answered && status.ready && status.next_version_at == 0,
+          answered && outage};
 }
 
 void SecretResource::Reconcile() {

@@ -88,12 +88,35 @@ def test_nothing_is_written_and_expiries_are_still_reported(stocked, controller,
     assert team.vault.reads() <= SWEPT
 
 
-def test_a_secret_is_repaired_after_a_restart_during_an_outage(team, controller):
+def test_a_secret_restored_from_before_an_edit_of_the_spec_is_corrected(stocked, controller):
+    team = stocked
     deliver(team, "db")
+    old = team.get("Secret", "db")
+    team.sync("db", data=entries(C="db", D="db"))
     controller.stop()
+    change = {
+        "data": {"C": None, "D": None, **old["data"]},
+        "metadata": {"annotations": old["metadata"]["annotations"]},
+    }
+    team.patch("Secret", "db", change)
+    team.patch("Secret", "db", {"metadata": {"managedFields": old["metadata"]["managedFields"]}})
+
+    controller.start()
+
+    team.wait_for_data("db", {"C": b"one", "D": b"one"})
+
+
+@pytest.mark.parametrize("already_reported", [False, True])
+def test_a_secret_is_repaired_after_a_restart_during_an_outage(team, controller, already_reported):
+    team.vault.set_secret("db", "one", age=DAY)
+    team.sync("db", refreshInterval="5s", data=entries(A="db", B="db"))
     team.vault.faults.add(faults.down())
+    if already_reported:
+        team.wait("db", "VaultUnreachable")
+    controller.stop()
     controller.start()
     team.wait("db", "VaultUnreachable")
+    wait_for(lambda: controller.metrics().total("kvsync_vault_requests_total") > 1, "a second try")
 
     team.delete("Secret", "db")
 

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "kube/config_map.h"
 #include "kube/kinds.h"
-#include "outputs/secret/recover.h"
 #include "outputs/secret/refusal.h"
 #include "render/template/unicode.h"
 
@@ -65,9 +64,8 @@ void SecretWriter::Desire(std::shared_ptr<const Desired> desired, Urgency urgenc
   Recheck(urgency);
 }
 
-void SecretWriter::DesireAsFound(std::shared_ptr<const api::SecretSpec> spec,
-                                 std::shared_ptr<const api::Versions> versions) {
-  sought_ = std::make_unique<Desired>(Desired{.spec = std::move(spec), .versions = std::move(versions)});
+void SecretWriter::DesireAsFound(Sought sought) {
+  sought_ = std::make_unique<Sought>(std::move(sought));
   Start();
 }
 
@@ -128,7 +126,7 @@ void SecretWriter::Read() {
 
 void SecretWriter::Act(const Value& live) {
   if (sought_) {
-    desired_ = Recover(std::move(*std::exchange(sought_, nullptr)), owner_, live);
+    desired_ = Recover(*std::exchange(sought_, nullptr), owner_, live);
     on_change_();
   }
   if (!desired_) return Finish({});

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kube/kinds.h"
+#include "outputs/secret/recover.h"
 #include "outputs/secret/replacement.h"
 #include "outputs/secret/services.h"
 #include "outputs/secret/target_index.h"
@@ -35,8 +36,7 @@ class SecretWriter {
   // Null stops all writing, and drops the data that repairs would use.
   void Desire(std::shared_ptr<const Desired> desired, Urgency urgency = Urgency::kRefresh);
   // Desires what the Secret holds, if that is what an earlier process wrote for these versions. See Recover.
-  void DesireAsFound(std::shared_ptr<const api::SecretSpec> spec,
-                     std::shared_ptr<const api::Versions> versions);
+  void DesireAsFound(Sought sought);
   // Takes note of an edit ahead of its data, so that a repair from memory follows the new onDelete.
   // `delivered` says that an earlier process has delivered this very spec.
   void OnSpec(const api::Target& target, bool delivered);
@@ -79,7 +79,7 @@ class SecretWriter {
   const Task on_change_;
 
   std::shared_ptr<const Desired> desired_;
-  std::unique_ptr<Desired> sought_;         // has no data, and so is never written
+  std::unique_ptr<Sought> sought_;          // may be null
   std::shared_ptr<const Holders> holders_;  // may be null
   Outcome outcome_;
   std::unique_ptr<gate::Replaced> replaced_;

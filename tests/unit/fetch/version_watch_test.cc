@@ -10,10 +10,12 @@ using Watched = VersionWatch::State;
 
 // Looks at its watch only when told to, and remembers if that has ever been over.
 struct Resumer {
-  Resumer(Cache& cache, const api::SourcePtr& source, const std::string& name, UnixSeconds updated)
+  Resumer(Cache& cache, const api::SourcePtr& source, const std::string& name, UnixSeconds updated,
+          Duration interval = 1min)
       : look(cache.loop(), [this] { state = state == Watched::kOver ? state : watch.Check(); }),
         watch(cache,
-              {std::make_shared<api::SecretSpec>(api::SecretSpec{.entries = {{.object_name = name}}}),
+              {std::make_shared<api::SecretSpec>(
+                   api::SecretSpec{.refresh_interval = interval, .entries = {{.object_name = name}}}),
                {{source}}},
               std::make_shared<api::Versions>(
                   api::Versions{{.vault = "a.test", .name = name, .version = "v1", .created = 100}}),
@@ -65,6 +67,15 @@ TEST_F(Resuming, ALaterChangeIsNoticedWithinTheIntervalAndATenth) {
   loop.Advance(66s);
   EXPECT_EQ(resumers.front().state, Watched::kOver);
   EXPECT_LT(Reads(), 10U);
+}
+
+TEST_F(Resuming, ALateReaderWithAShorterIntervalSetsThePace) {
+  for (size_t i = 0; i < kObjects; ++i) resumers.emplace_back(fixed, Source(), NameOf(i), 100, 1h);
+  loop.Advance(3s);
+  const Resumer& late = resumers.emplace_back(fixed, Source(), NameOf(7), 100, 5s);
+  secrets[NameOf(7)] = {"v2", 200};
+  loop.Advance(5500ms);
+  EXPECT_EQ(late.state, Watched::kOver);
 }
 
 TEST_F(Resuming, EachObjectIsReadInTheSweepEvenIfTheProcessKeepsRestarting) {
