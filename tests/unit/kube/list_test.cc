@@ -94,6 +94,7 @@ TEST_F(ListTest, APageThatIsTooLargeIsAskedForWithFewerObjectsAndLaterOnesGrowAg
   const Handle list = Start();
   loop.Advance(seconds(10));
   std::vector<std::string> asked;
+  asked.reserve(kube.calls.size());
   for (const Request& call : kube.calls)
     asked.push_back(fmt::format("{} in {}", call.query.at("limit"), call.max_reply_bytes >> 20));
   EXPECT_EQ(asked, (std::vector<std::string>{"100 in 1", "25 in 1", "6 in 1", "1 in 32", "1 in 32", "2 in 1",
