@@ -120,6 +120,7 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
   if (!IsEnabled(attributes)) return Failure(Disabled(source, id, "its attribute enabled is false"));
   if (!content || version.empty() || (!id.version.empty() && version != id.version))
     return Failure(Garbled(source));
+  const std::optional<UnixSeconds> answered = DateOf(response);
   return Read{std::make_shared<api::VaultObject>(api::VaultObject{
                   .type = id.type,
                   .name = std::move(name),
@@ -132,8 +133,8 @@ Result<Read> VaultClient::ReadObject(const api::Source& source, const ObjectId& 
                   .expires = TimeOf(attributes["exp"]),
                   .backs_certificate = id.type == api::ObjectType::kSecret && !body["kid"].text().empty(),
                   .tags = body["tags"].AsMap(),
-                  .read_at = DateOf(response).value_or(0)}),
-              StampOf(body), DateOf(response), body["policy"]["secret_props"]["contentType"].text()};
+                  .read_at = answered.value_or(0)}),
+              StampOf(body), answered, body["policy"]["secret_props"]["contentType"].text()};
 }
 
 std::string VaultClient::UrlOf(const api::Source& source, const ObjectId& id, std::string_view action) {

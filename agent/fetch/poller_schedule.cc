@@ -22,8 +22,10 @@ TimePoint NextSweep(const Slot& slot) {
 }
 
 // Late, so that the next list comes first, but within a tenth of the interval if it does not.
+Duration WaitBehindList(Duration interval) { return interval * 21 / 20; }
+
 TimePoint PollBehindList(const Slot& slot, Duration interval) {
-  return std::min(NextSweep(slot), slot.checked() + interval * 21 / 20);
+  return std::min(NextSweep(slot), slot.checked() + WaitBehindList(interval));
 }
 
 // How long an unread slot waits for a list. If none comes, there is still time to deliver a change within the
@@ -56,8 +58,8 @@ void Poller::ExpectListed(Slot& slot, UnixSeconds created, UnixSeconds updated) 
     // This reader's interval may be the shortest so far.
     const Duration interval = slot.PollInterval();
     vault_->ScanOf(slot.id().type).Consider(interval);
-    return ScheduleBy(slot,
-                      slot.AwaitsList() ? loop_.Now() + PatienceFor(slot) : slot.hinted + interval * 21 / 20);
+    return ScheduleBy(
+        slot, slot.AwaitsList() ? loop_.Now() + PatienceFor(slot) : slot.hinted + WaitBehindList(interval));
   }
   if (slot.state != State::kIdle || slot.due != TimePoint::max() || slot.started != TimePoint::min()) return;
   slot.unread = had_read_ = true;

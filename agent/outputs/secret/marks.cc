@@ -24,7 +24,7 @@ std::optional<std::set<std::string, std::less<>>> RecordedKeys(const Value& secr
 api::Versions RecordedObjects(const Value& secret) {
   api::Versions objects;
   for (const Value& annotation : secret["metadata"]["annotations"].children()) {
-    if (!annotation.name().starts_with("kvsync.io/versions")) continue;
+    if (!annotation.name().starts_with(kVersionsAnnotation)) continue;
     for (const std::string_view source : Split(annotation.text(), ',')) {
       const std::vector<std::string_view> parts = Split(source, '/');
       if (source.ends_with("...")) objects.emplace_back();
