@@ -133,7 +133,9 @@ class App(Team):
 
     def wait_for_start(self, pod: str) -> None:
         def started() -> bool:
-            assert self.has_started(pod), [(each["reason"], each["message"]) for each in self.pod_events(pod)]
+            assert self.has_started(pod), [
+                (each["reason"], each["message"]) for each in self.events(about=pod)
+            ]
             return True
 
         wait_for(started, f"pod {pod} to start", TIMEOUT, pause=1)
@@ -159,12 +161,9 @@ class App(Team):
 
         wait_for(matches, f"{path} in {pod} to hold {expected}", TIMEOUT, pause=2)
 
-    def pod_events(self, pod: str, reason: str = "") -> list[Json]:
-        return [each for each in self.events(reason) if each["involvedObject"]["name"] == pod]
-
     def wait_for_event(self, pod: str, reason: str, containing: str = "") -> Json:
         def found() -> Json:
-            events = self.pod_events(pod)
+            events = self.events(about=pod)
             matching = [each for each in events if each["reason"] == reason and containing in each["message"]]
             assert matching, [(each["reason"], each["message"]) for each in events]
             return matching[0]

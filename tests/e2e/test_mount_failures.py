@@ -14,7 +14,7 @@ by_each_backend = pytest.mark.parametrize("backend", ["csi", "flex"])
 def first_failure(app, pod):
     """The message of the pod's FailedMount Event, which must be the only one so far."""
     message = app.wait_for_event(pod, "FailedMount")["message"]
-    assert [each["message"] for each in app.pod_events(pod, "FailedMount")] == [message]
+    assert [each["message"] for each in app.events("FailedMount", about=pod)] == [message]
     assert "deadline exceeded" not in message.lower()
     assert not app.has_started(pod)
     # The kubelet logs the arguments of a FlexVolume call that exits with an error.
@@ -34,7 +34,7 @@ def test_a_pod_whose_identity_takes_20_seconds_to_arrive_starts_with_no_warning(
 
     assert app.files_at_start("web") == {"password": "one"}
     assert app.azure.nmi.requests.count(name=f"{app.namespace}/web", status=403) > 1
-    assert [each for each in app.pod_events("web") if each["type"] == "Warning"] == []
+    assert [each for each in app.events(about="web") if each["type"] == "Warning"] == []
 
 
 @by_each_backend

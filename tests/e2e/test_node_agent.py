@@ -46,7 +46,7 @@ def test_pods_that_wait_on_a_new_gpu_node_start_when_the_default_agent_arrives(a
 
     for pod in [*BACKENDS, "held"]:
         assert app.files_at_start(pod) == {"password": "one"}
-    assert app.pod_events("held", "FailedMount") == []
+    assert app.events("FailedMount", about="held") == []
     assert kube.get("Node", NODE)["spec"]["taints"] == [GPU]
     assert app.azure.imds.requests.count() == 0
 

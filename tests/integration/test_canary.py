@@ -81,7 +81,7 @@ def test_a_stuck_stateful_set_is_rolled_back_after_a_crash_and_told_its_command(
     shop.team.wait("env", "RolledBack")
     assert shop.team.data("env") == {"A": b"one", "B": b"one"}
     shop.expect_rollouts("a", "a")
-    (event,) = shop.team.events("RolledBack")
+    (event,) = wait_for(lambda: shop.team.events("RolledBack"))
     assert f"kubectl delete pod a-0 -n {shop.team.namespace}" in event["message"]
     assert "--again" in run(shop.team, "rollback", "kvs/env", code=1)
     assert "no earlier delivery" in run(shop.team, "rollback", "kvs/env", "--again", code=1)

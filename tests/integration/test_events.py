@@ -66,7 +66,7 @@ def test_every_form_of_event_delivers_the_new_version(shop, queue, controller):
 
     wait_until_empty(queue)
     assert gauge(controller, shop) == [1]
-    assert {each["reason"] for each in shop.events()} == {"Rotated"}
+    assert {each["reason"] for each in wait_for(shop.events)} == {"Rotated"}
     assert {token.resource for token in shop.identity.tokens} == {STORAGE_RESOURCE, "https://vault.azure.net"}
     assert not any(token.text in controller.logs() for token in shop.identity.tokens)
 

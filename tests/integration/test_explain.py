@@ -437,10 +437,8 @@ def test_the_status_and_its_event_carry_the_cause_and_the_facts(teams):
     assert status["cause"] == "RoleMissing"
     assert facts.items() <= status["facts"].items()
 
-    def published():
-        return [each for each in team.events("AccessDenied") if each["involvedObject"]["name"] == "env"]
-
-    annotations = wait_for(published, "the Event")[0]["metadata"]["annotations"]
+    event = wait_for(lambda: team.events("AccessDenied", about="env"), "the Event")[0]
+    annotations = event["metadata"]["annotations"]
     assert annotations["kvsync.io/cause"] == "RoleMissing"
     assert json.loads(annotations["kvsync.io/facts"]) == status["facts"]
 

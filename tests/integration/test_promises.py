@@ -246,7 +246,7 @@ def test_the_cause_is_shown(team, kube):
 
     for part in ("db-password", team.vault.name, team.identity.client_id, "ForbiddenByRbac", "Secrets User"):
         assert part in message
-    wait_for(lambda: team.events("AccessDenied"))
+    wait_for(lambda: team.events("AccessDenied", about="env"))
     described = kube.run("kubectl", "-n", team.namespace, "describe", "keyvaultsecret", "env")
     assert described.count(message) == 2, "in the status, and in an Event"
 

@@ -101,7 +101,7 @@ def owners(team):
 
 def event(team, reason, name="shop"):
     def message():
-        about = [each for each in team.events(reason) if each["involvedObject"]["name"] == name]
+        about = team.events(reason, about=name)
         return about and about[0]["involvedObject"]["kind"] == CLASS and about[0]["message"]
 
     return wait_for(message, f"an Event {reason} on {name}")

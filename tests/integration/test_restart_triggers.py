@@ -60,9 +60,8 @@ def test_a_mounted_resource_rolls_its_workload_only_when_the_files_change(shop):
     shop.rotate("rotated")
 
     shop.expect_rollouts("both", "rotated", "templated")
-    assert "KeyVaultSecret rotated changed; restarting the pods" in [
-        event["message"] for event in team.events("SecretChanged")
-    ]
+    expected = "KeyVaultSecret rotated changed; restarting the pods"
+    wait_for(lambda: expected in [event["message"] for event in team.events("SecretChanged")], "its Event")
 
 
 def test_taking_over_a_hand_made_secret_rolls_those_whose_bytes_change(shop, audit):
@@ -102,6 +101,7 @@ def test_a_value_that_no_environment_can_hold_postpones_the_rollout(shop):
     shop.rotate("db", "MARKER\0value")
 
     shop.expect_rollouts("file")
+    wait_for(lambda: len(team.events("RestartPostponed")) >= 2, "an Event on each postponed workload")
     events = {event["involvedObject"]["name"]: event["message"] for event in team.events("RestartPostponed")}
     assert sorted(events) == ["all-keys", "key"]
     assert all("key A of Secret db has a NUL" in text and "MARKER" not in text for text in events.values())

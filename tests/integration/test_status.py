@@ -70,7 +70,8 @@ def test_repeated_failure_keeps_one_message_and_gives_one_event(team):
     team.vault.faults.add(faults.forbidden())
     message = team.fails("env", "AccessDenied", data=entries(DB="db"))
     ready = condition(team.get("KeyVaultSecret", "env"))
-    [event] = wait_for(lambda: team.events("AccessDenied"))
+    [event] = wait_for(lambda: team.events("AccessDenied", about="env"))
+    wait_for(lambda: team.events("AccessDenied", about="vault"), "the KeyVault's own Event")
 
     for _ in range(3):
         team.refresh("env", "AccessDenied")
@@ -78,7 +79,7 @@ def test_repeated_failure_keeps_one_message_and_gives_one_event(team):
     assert condition(team.get("KeyVaultSecret", "env")) == ready
     assert (event["type"], event["message"]) == ("Warning", message)
     assert event["involvedObject"]["uid"] == team.get("KeyVaultSecret", "env")["metadata"]["uid"]
-    holds(lambda: len(team.events("AccessDenied")) == 1, "one Event", 0.3)
+    holds(lambda: team.events("AccessDenied", about="env") == [event], "one Event, unchanged", 0.3)
 
 
 def test_metrics_follow_a_resource_from_sync_to_failure_to_deletion(team, controller):

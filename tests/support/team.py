@@ -150,6 +150,10 @@ class Team:
 
         wait_for(matches, f"Secret {name} to hold {expected}")
 
-    def events(self, reason: str = "") -> list[Json]:
-        events = self.kube.list_all("Event", self.namespace)
-        return [each for each in events if reason in ("", each["reason"])]
+    def events(self, reason: str = "", about: str = "") -> list[Json]:
+        """`about` names the object. A vault's failure is reported on its KeyVault too, some time later."""
+        return [
+            each
+            for each in self.kube.list_all("Event", self.namespace)
+            if reason in ("", each["reason"]) and about in ("", each["involvedObject"]["name"])
+        ]
