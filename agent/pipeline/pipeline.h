@@ -23,9 +23,8 @@ struct History {
   bool selected_here = false;
   std::shared_ptr<const api::SecretSpec> spec;  // the spec that selected them; null if unknown
   bool refresh_owed = false;                    // a forced refresh has not succeeded yet
-  // What an earlier process said last: that they were current, or only that the vault was out of reach.
+  // An earlier process last said that they were current. Any failure, even an outage, may hide a refusal.
   bool was_ready = false;
-  bool was_in_outage = false;
 };
 
 // Where a pipeline's data goes. No method may call the pipeline's Advance or destroy it.

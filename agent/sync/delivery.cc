@@ -59,10 +59,8 @@ void Delivery::SetRecipe(api::Recipe recipe, const std::optional<plan::Vault>* o
   }
   if (writer_) writer_->OnSpec(target, delivered().of_this_spec);
   const pipeline::History& past = delivered();
-  const bool recovers = (past.was_ready || past.was_in_outage) && past.of_this_spec && past.selected_here &&
-                        api::Receipt::Suits(spec);
-  if (recovers) writer_->DesireAsFound({recipe.spec, recipe.generation, past.versions});
-  resuming_ = recovers && past.was_ready;
+  resuming_ = past.was_ready && past.of_this_spec && past.selected_here && api::Receipt::Suits(spec);
+  if (resuming_) writer_->DesireAsFound({recipe.spec, recipe.generation, past.versions});
   BeginWork();
 }
 

@@ -75,16 +75,12 @@ pipeline::History SecretResource::Recorded() const {
     return {std::make_shared<const api::Versions>()};
   // A forced refresh that has not succeeded is still owed.
   const bool owed = !status.ready && !status.answers.refresh.empty();
-  const bool answered = status.answers == requested_;
-  const bool outage = status.reason == ReasonName(Reason::kVaultUnreachable) ||
-                      status.reason == ReasonName(Reason::kThrottled);
   return {status.objects,
           same_spec && !owed,
           same_spec && !pruner_,
           same_spec && decoded_ ? decoded_->spec : nullptr,
           owed,
-          answered && status.ready && status.next_version_at == 0,
-          answered && outage};
+          status.ready && status.answers == requested_ && status.next_version_at == 0};
 }
 
 void SecretResource::Reconcile() {

@@ -106,14 +106,11 @@ def test_a_secret_restored_from_before_an_edit_of_the_spec_is_corrected(stocked,
     team.wait_for_data("db", {"C": b"one", "D": b"one"})
 
 
-@pytest.mark.parametrize("already_reported", [False, True])
-def test_a_secret_is_repaired_after_a_restart_during_an_outage(team, controller, already_reported):
+def test_a_secret_is_repaired_when_a_new_controller_meets_an_outage(team, controller):
     team.vault.set_secret("db", "one", age=DAY)
     team.sync("db", refreshInterval="5s", data=entries(A="db", B="db"))
-    team.vault.faults.add(faults.down())
-    if already_reported:
-        team.wait("db", "VaultUnreachable")
     controller.stop()
+    team.vault.faults.add(faults.down())
     controller.start()
     team.wait("db", "VaultUnreachable")
     wait_for(lambda: controller.metrics().total("kvsync_vault_requests_total") > 1, "a second try")
@@ -121,6 +118,22 @@ def test_a_secret_is_repaired_after_a_restart_during_an_outage(team, controller,
     team.delete("Secret", "db")
 
     team.wait_for_data("db", {"A": b"one", "B": b"one"})
+
+
+def test_a_refusal_that_an_outage_hides_still_ends_repairs_after_a_restart(team, controller):
+    team.vault.set_secret("db", "one", age=DAY)
+    team.sync("db", refreshInterval="5s", data=entries(A="db"))
+    team.vault.update("db", enabled=False)
+    team.wait("db", "ObjectDisabled")
+    team.vault.faults.add(faults.down())
+    team.wait("db", "VaultUnreachable")
+    controller.stop()
+    controller.start()
+    wait_for(lambda: controller.metrics().total("kvsync_vault_requests_total") > 1, "a second try")
+
+    team.delete("Secret", "db")
+
+    holds(lambda: team.find("Secret", "db") is None, "the disabled value to stay away", 2)
 
 
 def test_a_forced_refresh_reads_and_a_refusal_ends_repairs(stocked, controller):
