@@ -66,10 +66,7 @@ std::optional<Receipt> Receipt::Parse(const std::string& text) {
   const Value json = ParseJson(text).value_or(Value());
   const std::optional<int64_t> keys = json["keys"].AsInt();
   if (!keys || *keys < 0) return std::nullopt;
-  // These go into timestamps, which have four digits for the year.
-  const auto time = [](const Value& value) {
-    return std::clamp<UnixSeconds>(value.AsInt().value_or(0), 0, 253'402'300'799);
-  };
+  const auto time = [](const Value& value) { return ClampTime(value.AsInt().value_or(0)); };
   Receipt receipt{json["readers"].text(), static_cast<size_t>(*keys), time(json["from"])};
   receipt.spec = json["spec"].text();
   for (const Value& dates : json["dates"].children()) {

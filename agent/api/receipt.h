@@ -38,7 +38,7 @@ struct Receipt {
   size_t keys = 0;
   UnixSeconds holds_from = 0;
   std::vector<Dates> objects;  // one for each delivered version, in their order
-  std::string spec;            // see SpecId; the Secret's writer sets it
+  std::string spec;            // see SpecId; sync::Delivery sets it
 };
 
 }  // namespace kvsync::api

@@ -21,11 +21,9 @@ std::pair<std::string, std::string> NameAndVersion(const std::string& id) {
   return {std::string(parts[4]), parts.size() > 5 ? Lower(parts[5]) : ""};
 }
 
-// Times go into timestamps, which have four digits for the year.
 std::optional<UnixSeconds> TimeOf(const Value& value) {
-  constexpr UnixSeconds kLatest = 253'402'300'799;
   const auto time = value.AsInt();
-  return time ? std::optional(std::clamp<UnixSeconds>(*time, 0, kLatest)) : std::nullopt;
+  return time ? std::optional(ClampTime(*time)) : std::nullopt;
 }
 
 std::optional<std::string> ContentOf(api::ObjectType type, const Value& body) {

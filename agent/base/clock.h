@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -11,6 +12,9 @@ namespace kvsync {
 using Duration = std::chrono::steady_clock::duration;
 using TimePoint = std::chrono::steady_clock::time_point;
 using UnixSeconds = int64_t;
+
+// Bounds a time from outside to what a timestamp can show, which has four digits for the year.
+inline UnixSeconds ClampTime(int64_t time) { return std::clamp<UnixSeconds>(time, 0, 253'402'300'799); }
 
 // Reads whole hours, minutes, seconds and milliseconds as Go writes them: "90s", "1h30m".
 std::optional<Duration> ParseDuration(std::string_view text);

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <string_view>
 
 #include "base/result.h"
 #include "base/trigger.h"
@@ -23,6 +24,7 @@ enum class Priority : uint8_t {
 
 // The hash of a namespace. Namespaces take turns.
 using Tenant = uint32_t;
+inline Tenant TenantOf(std::string_view ns) { return static_cast<Tenant>(std::hash<std::string_view>()(ns)); }
 
 // A request's place in its vault's order.
 struct Turn {

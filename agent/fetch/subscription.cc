@@ -59,7 +59,7 @@ Subscription::Subscription(Cache& cache, api::Plan plan, const ReadOptions& opti
       priority_(options.routine ? Priority::kRoutine : Priority::kNew),
       reader_{.interval = PollInterval(*plan_.spec, options.record),
               .on_change = std::move(on_change),
-              .tenant = static_cast<Tenant>(std::hash<std::string_view>()(options.tenant)),
+              .tenant = TenantOf(options.tenant),
               .waiting = true},
       joined_(plan_.access.size()) {
   if (options.hold.versions || plan_.spec->SelectsVersions()) {

@@ -13,7 +13,7 @@ VersionWatch::VersionWatch(Cache& cache, api::Plan plan, std::shared_ptr<const a
       versions_(std::move(versions)),
       reader_{.interval = plan_.spec->refresh_interval,
               .on_change = std::move(on_change),
-              .tenant = static_cast<Tenant>(std::hash<std::string_view>()(tenant)),
+              .tenant = TenantOf(tenant),
               .waiting = true} {
   watched_.reserve(plan_.access.size());
   for (size_t i = 0; i < plan_.access.size(); ++i) {
