@@ -1,4 +1,4 @@
-# Each target first installs what it needs. docs/development.md describes them.
+# Each target first installs what it needs. docs/contributing/development.md describes them.
 SHELL := bash
 TOOLS := source scripts/env.sh &&
 # The HTTP library, cpprest or curl. The build tree remembers it, so that a later target ships the same one.

@@ -90,7 +90,7 @@ providerClasses:
   syncSecrets: true
 
 externalSecrets:
-  # Serve ExternalSecrets, ClusterExternalSecrets and the stores for Azure Key Vault. See docs/external-secrets.md.
+  # Serve ExternalSecrets, ClusterExternalSecrets and the stores for Azure Key Vault. See docs/reference/external-secrets.md.
   enabled: false
   # Stores are served whose `controller` is empty, kvsync or this. If the operator stays, make it kvsync.
   controllerClass: default

@@ -1,4 +1,4 @@
-"""Writes the tables of reasons and causes in docs/troubleshooting.md, from explain's table of advice."""
+"""Writes the tables of reasons and causes in docs/reference/troubleshooting.md, from explain's table of advice."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs/troubleshooting.md"
+PAGE = ROOT / "docs/reference/troubleshooting.md"
 GENERATED = re.compile(r"(<!-- scripts/advice_page\.py writes.*?-->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -1,5 +1,5 @@
 # The advice for each reason, and for each of its causes in base/causes.h. `explain` prints the fixes, and
-# scripts/advice_page.py makes the tables of docs/troubleshooting.md.
+# scripts/advice_page.py makes the tables of docs/reference/troubleshooting.md.
 #
 #   means, do  are for the page.
 #   link       is the broken link. `except` gives another for a cause, or for a report that has a certain fact.
@@ -44,7 +44,7 @@ VaultRefNotFound:
 
 NotAllowed:
   means: The URL is in no configured cloud, or the namespace may not use this shared vault, object or node identity
-  do: See [Identities](identities.md).
+  do: See [Identities](../how-to/identities.md).
   link: identity
   except: {NamespaceNotAdmitted: vault reference, ObjectNotGranted: vault reference, GrantWithdrawn: vault reference,
            UnknownCloud: vault reference, StoreDoesNotAdmit: vault reference, SecretGrantsAccess: Secret,
@@ -177,7 +177,7 @@ IdentityNotReady:
 
 AccessDenied:
   means: The identity lacks a role or an access policy
-  do: Grant [the role](identities.md#roles).
+  do: Grant [the role](../how-to/identities.md#roles).
   link: permission
   fixes: &grantRole
   - Grant the role, which takes a few minutes to work: az role assignment create --assignee $client --role $role
@@ -194,7 +194,7 @@ AccessDenied:
 
 FirewallBlocked:
   means: The vault's firewall or its network security perimeter, or public access is off
-  do: Allow the cluster's outbound address, or [fix the private endpoint's DNS](network.md#private-endpoints).
+  do: Allow the cluster's outbound address, or [fix the private endpoint's DNS](../how-to/network.md#private-endpoints).
   link: network
   fixes: &firewall
   - Allow the cluster's outbound address: az keyvault network-rule add --name $azureName --ip-address OUTBOUND_ADDRESS
@@ -232,7 +232,7 @@ Throttled:
 
 VaultUnreachable:
   means: No answer, a server error, or a reply that is not Key Vault's; also from Entra ID
-  do: Check the address and the proxy in the message. See [Network](network.md).
+  do: Check the address and the proxy in the message. See [Network](../how-to/network.md).
   link: network
   except: {authority: token}
   fixes: &checkRoute
@@ -271,7 +271,7 @@ ObjectNotFound:
 
 ObjectDisabled:
   means: The latest version of a secret, key or certificate is disabled, or a certificate is still being issued
-  do: If it is bad, [roll back](runbook.md#a-bad-value-has-been-delivered) or use `active`. Else enable it, add a version,
+  do: If it is bad, [roll back](../runbook.md#a-bad-value-has-been-delivered) or use `active`. Else enable it, add a version,
     or wait for the issuer.
   link: object
   fixes:
@@ -296,8 +296,8 @@ ObjectDisabled:
 
 InvalidValue:
   means: The value does not parse, lacks the property, does not suit the Secret's type or size, or is
-    [worse than the last good data](gate.md)
-  do: Fix the value or the entry, and try it with [`kvsync render`](commands.md#render). See [Values](values.md).
+    [worse than the last good data](../explanation/gate.md)
+  do: Fix the value or the entry, and try it with [`kvsync render`](commands.md#render). See [Values](../how-to/values.md).
   link: object
   fixes: ["If the value is right, make the entry fit it": $Edit, Or store a value that fits: $StoreObject, *list]
   except: {TemplateMissing: resource, SourceMissing: resource, ValueUnfit: resource}
@@ -313,7 +313,7 @@ InvalidValue:
     - Or correct the reference: $Edit
 
 CheckFailed:
-  means: A key fails one of [the checks](rotation.md#check-new-values) in `rotation.checks`
+  means: A key fails one of [the checks](../how-to/rotation.md#check-new-values) in `rotation.checks`
   do: Store a value that passes, or correct the check.
   link: object
   fixes:
@@ -321,8 +321,8 @@ CheckFailed:
   - Or, if the value is right, correct the check: $Edit
 
 RolledBack:
-  means: The versions before are delivered, on request or because [the canary](rotation.md#roll-one-workload-first) failed
-  do: Store a good version, which ends the rollback. See [the runbook](runbook.md#a-canary-has-failed).
+  means: The versions before are delivered, on request or because [the canary](../how-to/rotation.md#roll-one-workload-first) failed
+  do: Store a good version, which ends the rollback. See [the runbook](../runbook.md#a-canary-has-failed).
   link: object
   fixes:
   - See what was rolled back: kvsync history $Resource
@@ -331,7 +331,7 @@ RolledBack:
 
 RolloutFailed:
   means: The canary failed, and no rollback was possible. The other workloads keep their pods.
-  do: Store a good version, or repair the canary. See [the runbook](runbook.md#a-canary-has-failed).
+  do: Store a good version, or repair the canary. See [the runbook](../runbook.md#a-canary-has-failed).
   link: object
   fixes:
   - See what was delivered: kvsync history $Resource
@@ -342,7 +342,7 @@ RolloutFailed:
 TargetConflict:
   means: The Secret or a merged key is someone else's, or the Secret is immutable, of another type, or fought over.
     For a push, the vault's object is someone else's
-  do: See [Who owns the Secret](resources.md#who-owns-the-secret), or [the object](writing.md#who-owns-the-object).
+  do: See [Who owns the Secret](../how-to/resources.md#who-owns-the-secret), or [the object](../how-to/writing.md#who-owns-the-object).
   link: Secret
   except: {NameTaken: object, ObjectNotAdopted: object, ObjectTakenOver: object, ObjectUnmarked: object, PushLoop: object}
   fixes:

@@ -1,5 +1,5 @@
 # A new version arrives within seconds of its event, so polling can be slow. Polls still find what no event
-# tells of, such as a disabled secret. docs/events.md has the steps in Azure.
+# tells of, such as a disabled secret. docs/how-to/events.md has the steps in Azure.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

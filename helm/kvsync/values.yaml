@@ -83,7 +83,7 @@ serviceMonitor:
   labels: {}
 
 prometheusRule:
-  # The alerts of docs/metrics.md. Needs the Prometheus Operator.
+  # The alerts of docs/reference/metrics.md. Needs the Prometheus Operator.
   enabled: false
   labels: {}
   # Names of alerts to leave out.

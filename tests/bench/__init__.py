@@ -1,1 +1,1 @@
-"""kvsync and its peers, measured side by side. docs/performance.md has the method."""
+"""kvsync and its peers, measured side by side. docs/explanation/performance.md has the method."""

@@ -72,7 +72,7 @@ def test_the_node_agent_goes_only_to_nodes_that_can_run_it(kube, kvsync):
 
 
 def test_the_steps_for_leaving_the_add_on_cost_no_pod_its_files_or_its_secret(app, kube, kvsync, tmp_path):
-    page = (ROOT / "docs/migration.md").read_text().partition("## Leaving the AKS add-on")[2]
+    page = (ROOT / "docs/how-to/migration.md").read_text().partition("## Leaving the AKS add-on")[2]
     steps = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "helm").symlink_to(ROOT / "helm")
     kvsync.install(node={})

@@ -1,4 +1,4 @@
-"""The alert rules, how the chart offers them and the dashboard, and docs/metrics.md."""
+"""The alert rules, how the chart offers them and the dashboard, and docs/reference/metrics.md."""
 
 import re
 import subprocess
@@ -11,7 +11,7 @@ from tests.support.process import ROOT, program
 ALERTS = ROOT / "metrics/alerts.yaml"
 DASHBOARD = ROOT / "metrics/dashboard.json"
 CASES = ROOT / "tests/alerts/cases.yaml"
-MANUAL = (ROOT / "docs/metrics.md").read_text()
+MANUAL = (ROOT / "docs/reference/metrics.md").read_text()
 RULES = {
     rule["alert"]: rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]
 }

@@ -96,7 +96,9 @@ def deploy_app(team):
 
 
 def assert_the_manual_has_the_labels(prometheus):
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(\w+)` \|(.*?)\|", (ROOT / "docs/reference/metrics.md").read_text(), re.MULTILINE
+    )
     documented = {name: set(re.findall(r"`(\w+)`", labels)) for name, labels in rows}
     seen = {}
     for labels, _ in prometheus.query('{__name__=~"(kvsync|process)_.+"}'):

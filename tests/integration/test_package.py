@@ -67,7 +67,7 @@ def check_shared_files(shared):
         "metrics/alerts.yaml",
         "metrics/dashboard.json",
         "config/argocd/health.yaml",
-        "docs/install.md",
+        "docs/how-to/install.md",
     ):
         assert (shared / name).read_bytes() == (ROOT / name).read_bytes()
 

@@ -1,4 +1,4 @@
-"""docs/security.md must keep up with what the chart grants."""
+"""docs/explanation/security.md must keep up with what the chart grants."""
 
 import re
 
@@ -36,7 +36,9 @@ def rules_of(objects, account):
     ],
 )
 def test_the_page_names_all_that_an_account_may_reach(objects, heading, account):
-    section = (ROOT / "docs/security.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (
+        (ROOT / "docs/explanation/security.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    )
     # kvsync's own kinds are described as a group.
     rules = [rule for rule in rules_of(objects, account) if rule["apiGroups"] != ["kvsync.io"]]
     granted = {resource for rule in rules for resource in rule["resources"]}

@@ -16,7 +16,7 @@
 {{- $_ := set $group "rules" $kept }}
 {{- end }}
 {{- with $unknown }}
-{{- fail (printf "prometheusRule.without: there is no alert %q; docs/metrics.md lists them" (first .)) }}
+{{- fail (printf "prometheusRule.without: there is no alert %q; docs/reference/metrics.md lists them" (first .)) }}
 {{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
