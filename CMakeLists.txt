@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kvsync VERSION 0.1.0 LANGUAGES C CXX)
+project(kvsync VERSION 0.2.0 LANGUAGES C CXX)
 
 option(KVSYNC_TESTS "Build the unit tests" OFF)
 option(KVSYNC_FUZZ "Build the fuzzer; scripts/fuzz sets the flags that it needs" OFF)

@@ -1,4 +1,4 @@
-"""Writes the tables of reasons and causes in docs/reference/troubleshooting.md, from explain's table of advice."""
+"""Writes the tables of reasons and causes in the troubleshooting page, from explain's table of advice."""
 
 import re
 from pathlib import Path

@@ -33,7 +33,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   initContainers:
     - name: kvsync
-      image: registry.example.com/kvsync:0.1.0
+      image: registry.example.com/kvsync:0.2.0
       args: [mount, -f, /manifests/files.yaml, --dir, /secrets, "--metrics-address=:9090"]
       # For a plain init container, with no rotation, drop these two fields and pass --once.
       restartPolicy: Always

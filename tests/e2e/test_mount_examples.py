@@ -19,7 +19,7 @@ def apply(app, name, edit=lambda pod: None):
         "11111111-1111-1111-1111-111111111111": app.identity.client_id,
         "22222222-2222-2222-2222-222222222222": app.tenant.id,
         "registry.example.com/shop:1": BUSYBOX,
-        "registry.example.com/kvsync:0.1.0": "kvsync:dev",
+        "registry.example.com/kvsync:0.2.0": "kvsync:dev",
     }.items():
         text = text.replace(example, actual)
     app.vault.set_secret("db-password", "one")

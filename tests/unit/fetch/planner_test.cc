@@ -156,8 +156,8 @@ TEST_F(Planner, ANewResourceFindsRoomWhileARestartChecksTheOld) {
   EXPECT_LT(vault.times.size(), 3000U);
 }
 
-// The bound of docs/explanation/performance.md: the vault's own lag, the interval and a tenth, and a second to confirm a
-// deletion.
+// The bound of docs/explanation/performance.md: the vault's own lag, the interval and a tenth, and a second
+// to confirm a deletion.
 class Model : public Planner, public testing::WithParamInterface<unsigned> {
  protected:
   static constexpr size_t kSecrets = 150;
