@@ -150,7 +150,7 @@ def test_only_a_renamed_target_of_owner_is_deleted(tenant, serving):
         wait_for(lambda name=name: team.status(name, "ExternalSecret")["syncedResourceVersion"][0] == "2")
     holds(lambda: all(team.find("Secret", name) for name in edits), "the Secrets stay")
 
-    # The rest of the hand-over in docs/how-to/migration.md.
+    # The rest of the hand-over in docs/how-to/import.md.
     uid = team.get("Secret", "none")["metadata"]["uid"]
     team.connect()
     team.sync("none", data=manifests.entries(DB="db"), target={"adopt": True})

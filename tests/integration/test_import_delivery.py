@@ -301,8 +301,9 @@ def test_documented_hand_over_keeps_the_secret_in_place(serving_kubeconfig, shop
         metadata = {"name": name, "ownerReferences": [owner], "labels": labels}
         kube.create(manifests.secret(name, data, metadata=metadata), team.namespace)
     before = team.get("Secret", "shop-env")["metadata"]
-    page = (ROOT / "docs/how-to/migration.md").read_text()
-    steps = re.search(r"## Handing a Secret over.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+    page = (ROOT / "docs/how-to/import.md").read_text()
+    section = re.search(r"## Hand a Secret over\n(.*?)\n## ", page, re.DOTALL)[1]
+    steps = "".join(re.findall(r"```sh\n(.*?) *```", section, re.DOTALL))
     env = clean_environment() | {"KUBECONFIG": str(kube.kubeconfig), "KUBECACHEDIR": str(tmp_path / "cache")}
     env["PATH"] = f"{binary().parent}{os.pathsep}{env['PATH']}"
 
