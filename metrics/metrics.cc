@@ -24,16 +24,16 @@ struct Definition {
 constexpr std::array<Definition, 14> kGauges{{
     {"kvsync_resource_ready", "1 if the resource's Ready condition is true, else 0."},
     {"kvsync_resource_failure", "1 while the resource is not ready; the reason is a label."},
-    {"kvsync_resource_suspended_timestamp_seconds", "When the resource was suspended, while it is."},
+    {"kvsync_resource_suspended_timestamp_seconds", "When a suspended resource was suspended."},
     {"kvsync_outdated_workloads",
-     "1 for each workload and object of which a running pod has an older version."},
+     "1 if a running pod of the workload has an older version of the vault object."},
     {"kvsync_last_success_timestamp_seconds", "When the resource was last known to match its vault."},
     {"kvsync_object_expiry_timestamp_seconds", "When a delivered vault object or certificate expires."},
     {"kvsync_cached_objects", "Vault reads that are cached or awaited, one for each identity and object."},
-    {"kvsync_queue_depth", "Work that waits for its turn."},
+    {"kvsync_queue_depth", "Items of work that are waiting in a queue."},
     {"kvsync_rollouts_in_progress", "Rollouts that kvsync started and that have not finished."},
     {"kvsync_volumes", "Mounted volumes that are kept up to date."},
-    {"kvsync_vault_budget_requests", "Requests that may be sent to the vault in 10 seconds, at present."},
+    {"kvsync_vault_budget_requests", "The current limit on requests to the vault in any 10 seconds."},
     {"kvsync_event_queue_up", "1 if the last request to the resource's event queue worked, else 0."},
     {"kvsync_leader", "1 if this controller holds the Lease, else 0."},
     {"kvsync_build_info", "Always 1; the version is a label."},
@@ -61,11 +61,11 @@ struct Metrics::Families {
   prometheus::Registry registry;
   Histograms& sync =
       Histogram("kvsync_sync_duration_seconds",
-                "From noticing that a Secret needs work to its outcome, vault reads included.");
+                "Time from noticing that a Secret needs work to the outcome, vault reads included.");
   Histograms& mount = Histogram("kvsync_mount_duration_seconds",
-                                "From the request to fill a volume to its answer, all waiting included.");
+                                "Time taken to answer a request to fill a volume, including waits.");
   prometheus::Histogram& propagation =
-      Histogram("kvsync_propagation_seconds", "From a new version in the vault to its delivery.")
+      Histogram("kvsync_propagation_seconds", "Time from a version's creation in the vault to its delivery.")
           .Add({}, Buckets{1, 2, 5, 10, 30, 60, 90, 120, 300, 900, 3600});
   prometheus::Histogram& vault_latency =
       Histogram("kvsync_vault_request_duration_seconds", "Duration of requests to vaults.")
@@ -74,7 +74,8 @@ struct Metrics::Families {
   Counters& token_requests = Counter("kvsync_token_requests_total", "Attempts to get an access token.");
   Counters& restarts = Counter("kvsync_restarts_total", "Rollouts started because a Secret changed.");
   Counters& notices = Counter("kvsync_event_notices_total", "Messages taken from event queues.");
-  Counters& refused_lists = Counter("kvsync_refused_lists_total", "Lists that the API server forbade.");
+  Counters& refused_lists =
+      Counter("kvsync_refused_lists_total", "List requests that the API server forbade.");
   Listeners<const Report&> gauge_sources;
 };
 

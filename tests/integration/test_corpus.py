@@ -59,6 +59,6 @@ def test_kubectl_explain_has_words_for_every_field(kube):
         if definition["spec"]["group"] == "kvsync.io":
             schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
             assert not list(undescribed(schema, definition["spec"]["names"]["kind"]))
-    assert "the least 5s" in " ".join(
+    assert "at least 5s" in " ".join(
         kube.run("kubectl", "explain", "keyvaultsecret.spec.refreshInterval").split()
     )

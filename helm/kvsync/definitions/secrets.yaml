@@ -31,8 +31,8 @@ items:
       schema:
         openAPIV3Schema:
           description: >-
-            Objects to read from Azure Key Vault, and the Secret to make of them in this namespace. Changing the
-            annotation kvsync.io/refresh forces a read, and changing kvsync.io/rollback undoes the last delivery.
+            A KeyVaultSecret reads objects from Azure Key Vault, and keeps them in a Secret in its own namespace. Change
+            the annotation `kvsync.io/refresh` to force a read. Change `kvsync.io/rollback` to undo the last delivery.
           type: object
           required: [spec]
           properties:
@@ -40,7 +40,7 @@ items:
             kind: {type: string}
             metadata: {type: object}
             spec: &secretSpec
-              description: What to read, and what to make of it.
+              description: Which vault objects to read, and how to build the Secret from them.
               type: object
               required: [vaultRef]
               x-kubernetes-validations:
@@ -48,23 +48,26 @@ items:
                 message: set at least one entry in data or dataFrom
               properties:
                 vaultRef: &vaultRef
-                  description: The vault to read from.
+                  description: The KeyVault or ClusterKeyVault to read from.
                   type: object
                   required: [name]
                   properties:
                     kind:
-                      description: KeyVault (the default), in the Secret's namespace, or ClusterKeyVault.
+                      description: >-
+                        The kind of the vault resource. A KeyVault must be in the same namespace as the Secret. Defaults
+                        to `KeyVault`.
                       type: string
                       enum: [KeyVault, ClusterKeyVault]
                     name: &resourceName
-                      description: The name of that resource.
+                      description: The name of the resource that this reference points to.
                       type: string
                       maxLength: 253
                       pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
                 refreshInterval:
                   description: >-
-                    How often to look for new versions, such as 30s or 1h30m. The default is 1m and the least 5s.
-                    With 0s the vault is read only when the spec changes or a refresh is forced.
+                    How often kvsync checks the vault for new versions, such as `30s` or `1h30m`. It must be at least
+                    5s, or `0s`. With `0s`, the delivered versions stay until a refresh is forced, and only a new or
+                    changed entry reads the latest version. Defaults to `1m`.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -73,50 +76,79 @@ items:
                       (duration(self) >= duration('5s') && duration(self) <= duration('8760h')))
                     message: must be 0s, or from 5s to 8760h in whole hours, minutes and seconds, such as 1h30m
                 suspend:
-                  description: Keeps the delivered versions, whatever the vault or this spec says. The Secret is still repaired.
+                  description: >-
+                    Freezes the resource at the versions and the spec that it last delivered. kvsync still repairs the
+                    Secret if someone edits or deletes it.
                   type: boolean
                 rotation:
-                  description: How new versions are let in.
+                  description: Safeguards that apply when the vault has a new version.
                   type: object
                   properties:
                     minAge:
-                      description: A new version waits until it is this old, such as 30m. A first delivery does not wait.
+                      description: >-
+                        How old a new version must be before it is delivered, such as `30m`, up to `8760h`. The first
+                        delivery of an object does not wait.
                       type: string
                       maxLength: 32
                     checks:
-                      description: What the rendered keys must be like. If one fails, nothing new is delivered.
+                      description: >-
+                        Checks that the Secret's keys must pass, after templates have run. If any check fails, nothing
+                        new is delivered.
                       type: array
                       maxItems: 256
                       items:
                         type: object
                         required: [key]
                         properties:
-                          key: {description: The key to check., type: string, maxLength: 253}
-                          minLength: {description: The fewest bytes., type: integer, minimum: 0}
-                          maxLength: {description: The most bytes., type: integer, minimum: 0}
-                          matches: {description: An RE2 expression that must match somewhere in the value., type: string, maxLength: 512}
+                          key:
+                            description: >-
+                              The key of the Secret to check. If the key is missing, the check fails, unless the key's
+                              entry is optional.
+                            type: string
+                            maxLength: 253
+                          minLength:
+                            description: The smallest length that the value may have, in bytes.
+                            type: integer
+                            minimum: 0
+                          maxLength:
+                            description: The greatest length that the value may have, in bytes.
+                            type: integer
+                            minimum: 0
+                          matches:
+                            description: >-
+                              An RE2 regular expression that must match somewhere in the value. Use `^` and `$` to match
+                              the whole value.
+                            type: string
+                            maxLength: 512
                           format:
-                            description: What the value must parse as, json, yaml (a mapping or a list), url or pem.
+                            description: The format that the value must parse as. `yaml` requires a mapping or a list.
                             type: string
                             enum: [json, yaml, url, pem]
                     onFailure:
                       description: >-
-                        With Rollback, one workload that restarts on this data rolls first. If it is not available in time,
-                        the versions before return. With Keep (the default), all roll, and the new versions stay.
+                        What to do about new data that breaks a workload. With `Rollback`, one of the workloads that
+                        restart on this data rolls out first, as a canary. If the canary is not available within
+                        `timeout`, kvsync restores the previous versions. With `Keep`, all the workloads roll out, and
+                        the new versions stay. Defaults to `Keep`.
                       type: string
                       enum: [Keep, Rollback]
                     timeout:
-                      description: How long that workload may take to become available. The default is 10m.
+                      description: >-
+                        How long the canary of `onFailure: Rollback` may take to become available, up to `8760h`.
+                        Defaults to `10m`.
                       type: string
                       maxLength: 32
                 dialect:
                   description: >-
-                    Whose rules apply to nulls, numbers, property paths and missing keys, Native (the default) or
-                    ExternalSecrets. `kvsync import` sets the second, so that the bytes stay as they were.
+                    Which rules apply to nulls, numbers, property paths and missing keys. `ExternalSecrets` follows
+                    External Secrets Operator. `kvsync import` sets it so that a migrated Secret keeps the same bytes.
+                    Defaults to `Native`.
                   type: string
                   enum: [Native, ExternalSecrets]
                 data:
-                  description: Keys of the Secret, each from one vault object. They win over dataFrom.
+                  description: >-
+                    Keys of the Secret, each read from one vault object. A key listed here overrides the same key from
+                    `dataFrom`.
                   type: array
                   maxItems: 1000
                   x-kubernetes-list-type: map
@@ -155,101 +187,142 @@ items:
                       message: generate makes a secret, which is not optional, and has no objectVersion but active
                     properties:
                       key: &key
-                        description: The key in the Secret, of letters, digits, "-", "_" and ".".
+                        description: The name of the key in the Secret. Use letters, digits, "-", "_" and ".".
                         type: string
                         maxLength: 253
                         pattern: '^\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$'
                       objectName: &objectName
-                        description: The object's name in the vault, of letters, digits and "-", in any letter case.
+                        description: >-
+                          The name of the object in the vault. Use letters, digits and "-". Letter case does not matter.
                         type: string
                         maxLength: 127
                         pattern: '^[-0-9A-Za-z]+$'
                       objectType:
-                        description: secret (the default), certificate or key.
+                        description: >-
+                          The type of the object in the vault. For a `key`, kvsync delivers the public half. Defaults to
+                          `secret`.
                         type: string
                         enum: [secret, certificate, key]
                       objectVersion: &objectVersion
                         description: >-
-                          The 32 characters of one version, which is then read once; active, the newest version that is
-                          enabled and within its dates; or previous, the one before that. Absent or empty means the latest.
+                          The version to read. Give a version's 32-character id to pin it, "active" for the newest
+                          version that is enabled and within its dates, or "previous" for the last such version before
+                          the active one. Defaults to the latest version.
                         type: string
                         pattern: '^([0-9A-Za-z]{32}|active|previous)?$'
                       property: &property
-                        description: Takes one member of a JSON value, by its literal name or else by a path such as db.hosts.0.
+                        description: >-
+                          Selects one member of a JSON value. kvsync looks for a member with exactly this name, and then
+                          tries it as a path, such as `db.hosts.0`.
                         type: string
                         minLength: 1
                         maxLength: 1024
                       decode: &decode
                         description: >-
-                          Decodes the stored text once. auto decodes padded base64, and copies anything else.
-                          By default the bytes are copied as they are.
+                          Decodes the stored text before it is delivered. `auto` decodes padded base64, and leaves
+                          anything else unchanged. Without this field, the bytes are copied exactly.
                         type: string
                         enum: [base64, hex, auto]
                       metadata: &metadata
-                        description: Takes the object's tags and dates in place of its value.
+                        description: Delivers the object's tags and dates instead of its value.
                         type: boolean
                       refuseNul: &refuseNul
-                        description: Fails if a value has a NUL byte.
+                        description: Makes the resource fail if a value contains a NUL byte.
                         type: boolean
                       passwordObjectName: &pfxPassword
                         <<: *objectName
-                        description: The secret that holds the password of the stored PFX.
+                        description: The name of the vault secret that holds the password of the stored PFX.
                       part:
                         description: >-
-                          What to take from a certificate, or from a secret that holds one: leaf (the default),
-                          chain, privateKey, or bundle (the key, then the chain). From an SSH key, publicKey.
+                          The part to take from a certificate, or from a secret that holds one. `bundle` is the private
+                          key followed by the chain. `publicKey` takes the public half of a secret that holds an SSH
+                          key. Defaults to `leaf`, for a certificate.
                         type: string
                         enum: [leaf, chain, privateKey, bundle, publicKey]
                       format:
                         description: >-
-                          For a certificate pem (the default), der or pfx. For a key pem (the default) or jwk.
-                          For a secret also compatible, which gives the bytes that a SecretProviderClass would.
+                          The format to deliver. A certificate can be `pem`, `der` or `pfx`, and a key can be `pem` or
+                          `jwk`. For a secret, `compatible` gives the same bytes as a SecretProviderClass would.
+                          Defaults to `pem`, for a certificate or a key.
                         type: string
                         enum: [pem, der, pfx, jwk, compatible]
                       optional: &optional
-                        description: If the object does not exist, leave its keys out instead of failing.
+                        description: If the object does not exist, leaves out this entry's keys instead of failing.
                         type: boolean
                       generate:
-                        description: Creates the secret in the vault if it does not exist, once. The entry then reads it like any other.
+                        description: >-
+                          Creates the secret in the vault with a random value, if it does not exist. This happens once.
+                          After that, the entry reads the secret like any other.
                         type: object
                         x-kubernetes-validations:
                         - rule: "[has(self.password), has(self.bytes), has(self.uuid), has(self.sshKey)].exists_one(set, set)"
                           message: "set exactly one of password, bytes, uuid and sshKey, such as password: {}"
                         properties:
                           password:
-                            description: Characters that are each equally likely.
+                            description: Generates a password, in which every allowed character is equally likely.
                             type: object
                             properties:
-                              length: &length {description: How many. The default is 32., type: integer, minimum: 4, maximum: 4096}
+                              length: &length
+                                description: >-
+                                  The length, in characters for a password and in bytes for `bytes`. Defaults to `32`.
+                                type: integer
+                                minimum: 4
+                                maximum: 4096
                               characters:
-                                description: The ASCII characters to choose from, each once, with no ranges. By default, letters and digits.
+                                description: >-
+                                  The ASCII characters that the password may contain. List each character once; ranges
+                                  are not expanded. Defaults to letters and digits.
                                 type: string
                                 maxLength: 95
                                 pattern: '^[ -~]{2,}$'
                           bytes:
-                            description: Random bytes, stored as text.
+                            description: Generates random bytes, and stores them as text.
                             type: object
                             properties:
                               length: *length
-                              encoding: {description: "base64 (the default), base64url or hex.", type: string, enum: [base64, base64url, hex]}
-                          uuid: {description: A UUID of version 4., type: object, properties: {}}
+                              encoding:
+                                description: How the bytes are encoded as text. Defaults to `base64`.
+                                type: string
+                                enum: [base64, base64url, hex]
+                          uuid:
+                            description: >-
+                              Generates a version 4 UUID. Write it as `uuid: {}`.
+                            type: object
+                            properties: {}
                           sshKey:
-                            description: A private key in OpenSSH's format. An entry with part publicKey gives the other half.
+                            description: >-
+                              Generates a private key in OpenSSH format. To get the public key, add another entry with
+                              `part: publicKey`.
                             type: object
                             properties:
-                              type: {description: "ed25519 (the default), rsa or ecdsa.", type: string, enum: [ed25519, rsa, ecdsa]}
-                              bits: {description: "For rsa 2048, 3072 (the default) or 4096. For ecdsa 256 (the default), 384 or 521.", type: integer}
-                              comment: {description: Text for the end of the public key's line., type: string, maxLength: 256, pattern: '^[ -~]*$'}
+                              type:
+                                description: The key's algorithm. Defaults to `ed25519`.
+                                type: string
+                                enum: [ed25519, rsa, ecdsa]
+                              bits:
+                                description: >-
+                                  The key's size: 2048, 3072 or 4096 for `rsa`, and 256, 384 or 521 for `ecdsa`.
+                                  Defaults to `3072` for RSA, `256` for ECDSA.
+                                type: integer
+                              comment:
+                                description: A comment for the end of the public key's line, in printable ASCII.
+                                type: string
+                                maxLength: 256
+                                pattern: '^[ -~]*$'
                       mode:
-                        description: The permission bits of this key as a file, such as 0400. A Secret has no use for them.
+                        description: >-
+                          The permission bits of this key's file when the resource is mounted as a volume, such as
+                          `0400`. It has no effect on the Secret. Defaults to `0644`.
                         type: integer
                         minimum: 0
                         maximum: 511
                       vaultRef: &entryVaultRef
                         <<: *vaultRef
-                        description: Another vault, for this entry alone.
+                        description: Reads this entry from another vault. Defaults to the spec's `vaultRef`.
                 dataFrom:
-                  description: Sources of several keys each. Later entries win over earlier ones.
+                  description: >-
+                    Entries that can each produce several keys. If two entries produce the same key, the later entry
+                    wins.
                   type: array
                   maxItems: 32
                   items:
@@ -261,7 +334,8 @@ items:
                       message: a keystore or a truststore names its key, and takes no keys
                     properties:
                       extract:
-                        description: Makes a key of each member of one secret's value.
+                        description: >-
+                          Parses one secret as JSON, YAML or dotenv, and makes a key from each of its members.
                         type: object
                         required: [objectName]
                         properties:
@@ -269,7 +343,7 @@ items:
                           objectVersion: *objectVersion
                           property: *property
                           format:
-                            description: How the value is written, json (the default), yaml or dotenv.
+                            description: The format of the secret's value. Defaults to `json`.
                             type: string
                             enum: [json, yaml, dotenv]
                           decode: *decode
@@ -278,44 +352,50 @@ items:
                           optional: *optional
                       find:
                         description: >-
-                          Makes a key of each enabled secret that matches, 1,000 at most; with no fields, of all.
-                          The identity needs permission to list.
+                          Makes a key from each enabled secret that matches, up to 1,000. The key is the secret's name.
+                          An empty `find` matches every secret. The identity needs permission to list secrets.
                         type: object
                         properties:
                           nameRegex: &regex
-                            description: An RE2 expression that must match somewhere in the name, in any letter case.
+                            description: >-
+                              An RE2 regular expression that must match somewhere in the secret's name. Letter case does
+                              not matter.
                             type: string
                             maxLength: 512
                             x-kubernetes-validations:
                             - rule: "''.find(self) == ''"
                               message: must be a valid RE2 expression
                           tags:
-                            description: Tags that must all be equal.
+                            description: Tags that a secret must have, with exactly these values.
                             type: object
                             maxProperties: 15
                             additionalProperties: {type: string}
                           decode: *decode
                           refuseNul: *refuseNul
                           optional:
-                            description: If every entry is optional, the Secret may become empty when nothing matches.
+                            description: >-
+                              Lets the Secret become empty when nothing matches, provided that every other entry is
+                              optional too.
                             type: boolean
                       tls:
                         description: >-
-                          Makes tls.crt (leaf first), tls.key and, if the root is stored, ca.crt, from a certificate
-                          or from a secret that holds a PFX or PEM bundle.
+                          Makes the keys `tls.crt` (the leaf, then the intermediates), `tls.key` and, if the root is
+                          stored, `ca.crt`. The object is a certificate, or a secret that holds a PFX or a PEM bundle.
                         type: object
                         required: [objectName]
                         properties:
                           objectName: *objectName
                           objectVersion: *objectVersion
                           keyFormat:
-                            description: pkcs8 (the default), or traditional for PKCS#1 and SEC1.
+                            description: >-
+                              The format of `tls.key`. `traditional` is PKCS#1 for RSA keys and SEC1 for EC keys.
+                              Defaults to `pkcs8`.
                             type: string
                             enum: [pkcs8, traditional]
                           passwordObjectName: *pfxPassword
                           optional: *optional
                       truststore:
-                        description: Makes a PKCS#12 truststore for Java, of all the certificates in one object.
+                        description: Makes a PKCS#12 truststore for Java from all the certificates in one object.
                         type: object
                         required: [objectName, key, passwordObjectName]
                         properties: &storeFields
@@ -324,26 +404,34 @@ items:
                           key: *key
                           passwordObjectName:
                             <<: *objectName
-                            description: The secret that holds the store's password.
+                            description: The name of the vault secret that holds the password to protect the store with.
                           optional: *optional
                       keystore:
-                        description: Makes a PKCS#12 keystore for Java, of a certificate with its key and its chain.
+                        description: >-
+                          Makes a PKCS#12 keystore for Java from a certificate, with its private key and its chain.
                         type: object
                         required: [objectName, key, passwordObjectName]
                         properties:
                           <<: *storeFields
                           alias:
-                            description: The name of the key in the store. By default, the object's in lower case.
+                            description: >-
+                              The alias of the private key in the keystore, in printable ASCII. Defaults to the object's
+                              name in lower case.
                             type: string
                             maxLength: 127
                             pattern: '^[ -~]+$'
                       keys:
-                        description: Renames this entry's keys, in the order stripPrefix, rewrite, escape, case, prefix.
+                        description: >-
+                          Renames the keys that this entry produces. The steps run in the order `stripPrefix`,
+                          `rewrite`, `escape`, `case`, `prefix`.
                         type: object
                         properties:
-                          stripPrefix: {description: Text to remove from the start., type: string, maxLength: 253}
+                          stripPrefix:
+                            description: A prefix to remove from each key that starts with it.
+                            type: string
+                            maxLength: 253
                           rewrite:
-                            description: Replacements, applied in turn.
+                            description: Steps that rewrite the keys, applied in order.
                             type: array
                             maxItems: 16
                             items:
@@ -355,42 +443,65 @@ items:
                                 message: set exactly one of regex with replacement, template and merge
                               properties:
                                 template:
-                                  description: A Go template that gives the new name. The old one is .value.
+                                  description: >-
+                                    A Go template whose output is the key's new name. The old name is `.value`.
                                   type: string
                                   minLength: 1
                                   maxLength: 4096
                                 merge:
-                                  description: Joins values that are JSON objects, in the order of their names.
+                                  description: >-
+                                    Merges values that are JSON objects into one object, in the order of their keys'
+                                    names.
                                   type: object
                                   properties:
                                     into:
-                                      description: Adds the joined object under this name. By default, its members replace the keys.
+                                      description: >-
+                                        Adds the merged object as one key with this name. Without this field, the
+                                        members of the merged object replace the keys.
                                       type: string
                                       minLength: 1
                                       maxLength: 253
                                     last:
-                                      description: Names to join after all others, in this order.
+                                      description: Keys to merge after all the others, in this order.
                                       type: array
                                       maxItems: 64
                                       items: {type: string, maxLength: 253}
-                                    optional: {description: Lets the names in last be absent., type: boolean}
-                                    overwrite: {description: Lets a later member replace an earlier one of its name., type: boolean}
+                                    optional:
+                                      description: Allows the keys named in `last` to be absent.
+                                      type: boolean
+                                    overwrite:
+                                      description: >-
+                                        Allows a later member to replace an earlier member of the same name. Otherwise a
+                                        repeated name is an error.
+                                      type: boolean
                                 regex:
                                   <<: *regex
-                                  description: An RE2 expression. Every match is replaced.
+                                  description: >-
+                                    An RE2 regular expression. Every match in a key's name is replaced with
+                                    `replacement`.
                                 replacement:
-                                  description: The new text, with ${1} or ${name} for a capture group.
+                                  description: >-
+                                    The text that replaces each match of `regex`. Write `${1}` or `${name}` for a
+                                    capture group.
                                   type: string
                                   maxLength: 253
-                          escape: {description: Writes each character that a key cannot have in the manner of _U002f_., type: boolean}
+                          escape:
+                            description: >-
+                              Replaces each character that is not allowed in a key with its code. For example, `/`
+                              becomes `_U002f_`.
+                            type: boolean
                           case:
-                            description: env makes api-key into API_KEY.
+                            description: Changes the style of each key. `env` turns `api-key` into `API_KEY`.
                             type: string
                             enum: [env]
-                          prefix: {description: Text to put at the start., type: string, maxLength: 253, pattern: '^[-._A-Za-z0-9]*$'}
+                          prefix:
+                            description: A prefix to add to each key. Use letters, digits, "-", "_" and ".".
+                            type: string
+                            maxLength: 253
+                            pattern: '^[-._A-Za-z0-9]*$'
                       vaultRef: *entryVaultRef
                 target:
-                  description: The Secret or the ConfigMap to write.
+                  description: The Secret or ConfigMap that this resource writes.
                   type: object
                   x-kubernetes-validations:
                   - rule: "!(has(self.immutable) && self.immutable && has(self.policy) && self.policy == 'Merge')"
@@ -399,14 +510,16 @@ items:
                     message: a ConfigMap has no type
                   properties:
                     kind:
-                      description: Secret (the default), or ConfigMap for values that all who can read ConfigMaps may see.
+                      description: >-
+                        The kind of object to write. Choose `ConfigMap` only for values that anyone who can read
+                        ConfigMaps may see. Defaults to `Secret`.
                       type: string
                       enum: [Secret, ConfigMap]
                     name:
                       <<: *resourceName
-                      description: The Secret's name. By default, this resource's.
+                      description: The name of the Secret or ConfigMap. Defaults to this resource's name.
                     type:
-                      description: The Secret's type, such as kubernetes.io/tls. The default is Opaque.
+                      description: The Secret's type, such as `kubernetes.io/tls`. Defaults to `Opaque`.
                       type: string
                       minLength: 1
                       maxLength: 253
@@ -414,7 +527,7 @@ items:
                       - rule: self != 'kubernetes.io/service-account-token' && self != 'bootstrap.kubernetes.io/token'
                         message: Secrets of this type grant access to the cluster, so kvsync does not write them
                     labels:
-                      description: Labels for the Secret. The resource's own labels are not copied.
+                      description: Labels to put on the Secret. This resource's own labels are not copied.
                       type: object
                       maxProperties: 64
                       additionalProperties:
@@ -427,36 +540,46 @@ items:
                           key.matches('^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?$'))
                         message: keys must be valid Kubernetes names, outside the prefix kvsync.io/
                     annotations:
-                      description: Annotations for the Secret. The resource's own annotations are not copied.
+                      description: Annotations to put on the Secret. This resource's own annotations are not copied.
                       type: object
                       maxProperties: 64
                       additionalProperties: {type: string}
                       x-kubernetes-validations: *metadataKeys
                     immutable:
-                      description: Writes the Secret once, as immutable. Later changes report TargetConflict until it is deleted.
+                      description: >-
+                        Writes the Secret once, and marks it immutable. If the data changes later, the resource reports
+                        `TargetConflict` until you delete the Secret.
                       type: boolean
                     policy:
                       description: >-
-                        Own (the default) keeps the whole Secret as specified. Merge touches only this resource's
-                        keys, and leaves them when the resource goes. None reads and checks, but writes no Secret.
+                        How much of the Secret this resource manages. `Own` manages all its keys. `Merge` changes only
+                        this resource's keys, and leaves them in place when the resource is deleted. `None` reads and
+                        checks the objects but writes no Secret, for a resource that is only mounted. Defaults to `Own`.
                       type: string
                       enum: [Own, Merge, None]
                     adopt:
-                      description: Takes over a Secret that something else made, replacing its data and its owners.
+                      description: >-
+                        Takes over a Secret that something else created. With the policy `Own`, its data and its owner
+                        references are replaced. With `Merge`, only this resource's keys are taken over.
                       type: boolean
                     onDelete:
-                      description: Whether the Secret goes with this resource, Delete (the default), or stays, Retain.
+                      description: >-
+                        Whether the Secret is deleted or retained when this resource is deleted. Defaults to `Delete`.
                       type: string
                       enum: [Delete, Retain]
                     template:
-                      description: Builds keys from the fetched ones.
+                      description: >-
+                        Builds the Secret's keys, labels and annotations with Go templates, from the keys that `data`
+                        and `dataFrom` produce.
                       type: object
                       x-kubernetes-validations:
                       - rule: has(self.data) || has(self.from) || has(self.labels) || has(self.annotations)
                         message: set at least one of data, from, labels and annotations
                       properties:
                         from:
-                          description: Further templates, which are followed as they are edited. Later ones win, and data over all.
+                          description: >-
+                            More templates, such as from a ConfigMap. When one is edited, kvsync renders the Secret
+                            again. Later items override earlier ones, and this template's `data` overrides them all.
                           type: array
                           minItems: 1
                           maxItems: 64
@@ -467,36 +590,63 @@ items:
                               message: set exactly one of configMap, secret and literal
                             properties:
                               configMap: &templateSource
-                                description: A template in a ConfigMap of the Secret's namespace.
+                                description: Reads the template from a ConfigMap in the same namespace as the Secret.
                                 type: object
                                 required: [name, key]
                                 properties:
                                   name: *resourceName
-                                  key: {<<: *key, description: "The template's key there, and the key that it gives."}
-                              secret: {<<: *templateSource, description: A template in another Secret of that namespace.}
-                              literal: {description: A template whose output is a YAML mapping of keys., type: string, maxLength: 65536}
+                                  key:
+                                    <<: *key
+                                    description: >-
+                                      The key that holds the template. With `as: value`, the output gets the same key.
+                                      Use letters, digits, "-", "_" and ".".
+                              secret:
+                                <<: *templateSource
+                                description: >-
+                                  Reads the template from another Secret in the same namespace. A resource that uses
+                                  this field cannot be mounted as a volume.
+                              literal:
+                                description: An inline template, whose output must be a YAML mapping of keys to values.
+                                type: string
+                                maxLength: 65536
                               as:
-                                description: Whether the output is one value (the default), or a YAML mapping of keys.
+                                description: >-
+                                  How to use the output of a `configMap` or `secret` template: as one `value`, or as a
+                                  YAML mapping of `keys` to values. Defaults to `value`.
                                 type: string
                                 enum: [value, keys]
                               into:
-                                description: Where the output goes, data (the default), labels or annotations.
+                                description: The part of the Secret that receives the output. Defaults to `data`.
                                 type: string
                                 enum: [data, labels, annotations]
-                              decode: {<<: *decode, description: Decodes each value of the output.}
+                              decode:
+                                <<: *decode
+                                description: >-
+                                  Decodes each value in the template's output. `auto` decodes padded base64, and leaves
+                                  anything else unchanged.
                         labels: &templatedMetadata
-                          description: A Go template for each of these labels. Whoever can list Secrets sees the output.
+                          description: >-
+                            Labels for the Secret, each with a Go template as its value. Anyone who can list Secrets can
+                            see the output.
                           type: object
                           maxProperties: 64
                           additionalProperties: {type: string, maxLength: 65536}
                           x-kubernetes-validations: *metadataKeys
-                        annotations: {<<: *templatedMetadata, description: The same for annotations.}
+                        annotations:
+                          <<: *templatedMetadata
+                          description: >-
+                            Annotations for the Secret, each with a Go template as its value. Anyone who can list
+                            Secrets can see the output.
                         mode:
-                          description: Replace (the default) keeps only the templates' keys. Merge keeps the fetched keys too.
+                          description: >-
+                            With `Replace`, the Secret holds only the keys that the templates produce. With `Merge`, it
+                            also holds the keys that were read from the vault. Defaults to `Replace`.
                           type: string
                           enum: [Replace, Merge]
                         data:
-                          description: A Go template for each key. The fetched keys are its fields.
+                          description: >-
+                            Keys of the Secret, each with a Go template as its value. A template refers to a key that
+                            was read from the vault as `.NAME`.
                           type: object
                           minProperties: 1
                           maxProperties: 256
@@ -505,115 +655,204 @@ items:
                           - rule: self.all(key, size(key) <= 253 && key.matches('^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$'))
                             message: keys must be of letters, digits, "-", "_" and "."
             status: &status
-              description: What the controller last saw.
+              description: The state that the controller last observed. Only the controller writes it.
               type: object
               default: {observedGeneration: -1}
               properties: &statusFields
                 observedGeneration:
-                  description: The metadata.generation that this status describes; -1 until the first attempt ends.
+                  description: >-
+                    The `metadata.generation` that this status describes. It is -1 until the first attempt ends.
                   type: integer
                   format: int64
                 lastHandledRefresh:
-                  description: The value of the annotation kvsync.io/refresh that this status answers.
+                  description: >-
+                    The last value of the annotation `kvsync.io/refresh` that the controller has finished acting on.
                   type: string
                 cause:
-                  description: An id for the particular failure, or else the same as Ready's reason. Absent when Ready.
+                  description: >-
+                    A stable id for the exact failure, such as `RoleMissing`. If the failure has no id of its own, this
+                    is the reason of the Ready condition. It is absent while the resource is ready.
                   type: string
                 facts:
                   description: >-
-                    What the failure is about, by name, such as vault, object, client or code. Absent when Ready.
+                    Details of the failure, under names such as `vault`, `object`, `client` and `code`. They are absent
+                    while the resource is ready.
                   type: object
                   x-kubernetes-map-type: atomic
                   additionalProperties: {type: string}
-                secretName: {description: "The Secret that this resource writes, or ConfigMap/NAME.", type: string}
+                secretName:
+                  description: >-
+                    The name of the Secret that this resource writes. For a ConfigMap, it is `ConfigMap/NAME`.
+                  type: string
                 templates:
-                  description: The templates from ConfigMaps that were last delivered, for nodes and for a suspension.
+                  description: >-
+                    The text of the templates from ConfigMaps, as last delivered. Node agents render volumes from this
+                    copy, and a suspended resource keeps using it.
                   type: object
                   x-kubernetes-map-type: atomic
                   additionalProperties: {type: string}
                 revision:
-                  description: Opaque. It changes when a new spec or a new version of an object is delivered.
+                  description: An opaque id that changes whenever a new spec or a new version of an object is delivered.
                   type: string
                 dataRevision:
-                  description: The revision that last changed the data, if that is not the current one. Restarts follow it.
+                  description: >-
+                    The `revision` in which the data last changed, if that is not the current one. Restart on change
+                    follows this value.
                   type: string
                 specDigest:
-                  description: Stands for the spec that was last delivered, apart from suspend.
+                  description: A digest of the spec that was last delivered, ignoring `suspend`.
                   type: string
                 deliveredSpec:
-                  description: That spec as JSON, while the resource is suspended or a later spec has not been delivered.
+                  description: >-
+                    The spec that was last delivered, as JSON. It is present only while the resource is suspended, or
+                    while a newer spec has not been delivered.
                   type: string
                 expiresAt:
-                  description: The earliest expiry of a delivered object or certificate.
+                  description: The earliest time at which a delivered object or certificate expires.
                   type: string
                   format: date-time
                 nextVersionAt:
-                  description: When a version is due that waits for minAge or for its nbf.
+                  description: >-
+                    When a waiting version will be delivered. A version waits for `rotation.minAge`, or for its
+                    activation date (`nbf`).
                   type: string
                   format: date-time
                 unfitForEnv:
-                  description: A delivered key that no environment variable could hold. Pods that use the launcher are not restarted.
+                  description: >-
+                    The name of a delivered key whose value cannot be an environment variable. While it is set, kvsync
+                    does not restart pods that get their variables from the launcher, `.exec`.
                   type: string
                 objects: &versions
-                  description: The versions that were last delivered, 2,000 at most.
+                  description: The versions of the vault objects that were last delivered. At most 2,000 are listed.
                   type: array
                   items:
                     type: object
                     properties:
-                      vault: {description: The vault's host name., type: string}
-                      type: {description: The kind of object that was read., type: string}
-                      name: {description: "The object's name, in lower case.", type: string}
-                      version: {description: The version., type: string}
-                      created: {description: When the vault created that version., type: string, format: date-time}
-                      pinned: {description: Whether the spec asks for this version., type: boolean}
-                      selected: {description: "active or previous, if the spec says so.", type: string}
+                      vault:
+                        description: The host name of the vault that holds the object.
+                        type: string
+                      type:
+                        description: >-
+                          The type of the object that was read: `secret`, `certificate` or `key`.
+                        type: string
+                      name:
+                        description: The name of the object in the vault, in lower case.
+                        type: string
+                      version:
+                        description: The id of the version, as the vault gives it.
+                        type: string
+                      created:
+                        description: When the version was created in the vault.
+                        type: string
+                        format: date-time
+                      pinned:
+                        description: Whether the spec names this version by its id.
+                        type: boolean
+                      selected:
+                        description: >-
+                          `active` or `previous`, if the entry's `objectVersion` selected the version that way.
+                        type: string
                 history:
-                  description: The last five deliveries, newest first.
+                  description: >-
+                    The last five deliveries, newest first. A delivery is one update from the vault, an edit or a
+                    rollback.
                   type: array
                   items:
                     type: object
                     properties:
-                      time: {description: When it was delivered., type: string, format: date-time}
-                      revision: {description: The revision that it made., type: string}
-                      trigger: {description: "First, Vault, Edit or Rollback.", type: string}
-                      versions: {<<: *versions, description: "The versions that came, 200 at most."}
-                      replaced: {<<: *versions, description: "The versions that went, 200 at most."}
-                      truncated: {description: Whether more versions changed than are listed., type: boolean}
-                      keys: {description: The keys whose values changed. Absent if that is not known., type: array, items: {type: string}}
+                      time:
+                        description: When the delivery happened.
+                        type: string
+                        format: date-time
+                      revision:
+                        description: The `revision` that the delivery produced.
+                        type: string
+                      trigger:
+                        description: >-
+                          What caused the delivery: `First` for the first one, `Vault` for a change in the vault, `Edit`
+                          for a change of the spec, or `Rollback`.
+                        type: string
+                      versions:
+                        <<: *versions
+                        description: The versions that the delivery brought in. At most 200 are listed.
+                      replaced:
+                        <<: *versions
+                        description: The versions that the delivery replaced or removed. At most 200 are listed.
+                      truncated:
+                        description: Whether the delivery changed more versions than are listed.
+                        type: boolean
+                      keys:
+                        description: >-
+                          The keys whose values the delivery changed. The field is absent if they are not known.
+                        type: array
+                        items: {type: string}
                 lastHandledRollback:
-                  description: The value of the annotation kvsync.io/rollback that this status answers.
+                  description: The last value of the annotation `kvsync.io/rollback` that the controller has acted on.
                   type: string
                 rollbackError:
-                  description: Why the last rollback was not possible. The next delivery clears it.
+                  description: Why the last rollback was not possible. The next delivery clears this field.
                   type: string
                 rollback:
-                  description: Present while earlier versions are delivered in place of the vault's.
+                  description: >-
+                    The rollback that is in effect. It is present while earlier versions are delivered instead of the
+                    vault's current ones.
                   type: object
                   properties:
-                    restored: &restored {<<: *versions, description: The earlier versions. An empty one leaves its object out.}
-                    rejected: &rejected {<<: *versions, description: The versions that they stand in for.}
-                    why: {description: What caused it., type: string}
-                    pending: {description: Whether it has yet to be delivered., type: boolean}
-                    automatic: {description: Whether a failed canary caused its last step., type: boolean}
+                    restored: &restored
+                      <<: *versions
+                      description: >-
+                        The earlier versions that a rollback delivers. An item with an empty version means that its
+                        object is left out.
+                    rejected: &rejected
+                      <<: *versions
+                      description: The newer versions that a rollback withdraws.
+                    why:
+                      description: What caused the rollback.
+                      type: string
+                    pending:
+                      description: Whether the earlier versions are still waiting to be delivered.
+                      type: boolean
+                    automatic:
+                      description: >-
+                        Whether the latest step of the rollback was caused by a failed canary, rather than by a user.
+                      type: boolean
                     together:
-                      description: The ids of rejected versions that came in one delivery, and whose rollbacks end together.
+                      description: >-
+                        Groups of ids of rejected versions that arrived in the same delivery. The rollback ends for a
+                        whole group at once.
                       type: array
                       items: {type: array, items: {type: string}}
-                    specDigest: {description: The spec that it began under. Another one ends it., type: string}
+                    specDigest:
+                      description: >-
+                        A digest of the spec under which the rollback began. A different spec ends the rollback.
+                      type: string
                 canary:
-                  description: Present while new data is on trial, with onFailure Rollback.
+                  description: >-
+                    The trial that is under way. It is present while a canary workload tries new data, with `onFailure:
+                    Rollback`.
                   type: object
                   properties:
-                    workload: {description: The workload that rolls first. Absent until one is chosen., type: string}
-                    since: {description: When it was chosen., type: string, format: date-time}
-                    failure: {description: Set once it has run out of time., type: string}
+                    workload:
+                      description: >-
+                        The canary, which is the workload that rolls out first. The field is absent until a workload is
+                        chosen.
+                      type: string
+                    since:
+                      description: When the canary was chosen.
+                      type: string
+                      format: date-time
+                    failure:
+                      description: Why the canary failed. The field is set once the canary has run out of time.
+                      type: string
                     restored: *restored
                     rejected: *rejected
-                    dataRevision: {description: The revision of the data before the trial., type: string}
+                    dataRevision:
+                      description: The revision that the data had before the trial.
+                      type: string
                 conditions:
                   description: >-
-                    Ready is true when the Secret matches the vault. Stalled is present when only an edit can help, and
-                    Suspended while the resource is.
+                    The resource's conditions. Ready is true when the Secret matches the vault. Stalled is present when
+                    only an edit can fix the failure. Suspended is present while the resource is suspended.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -621,12 +860,31 @@ items:
                     type: object
                     required: [type, status]
                     properties:
-                      type: {description: "Ready, Stalled or Suspended.", type: string}
-                      status: {description: True or False., type: string}
-                      reason: {description: "Synced, or the cause of the failure.", type: string}
-                      message: {description: "The cause in full, and what to do next.", type: string}
-                      observedGeneration: {description: The generation that was judged., type: integer, format: int64}
-                      lastTransitionTime: {description: When status last changed., type: string, format: date-time}
+                      type:
+                        description: >-
+                          The condition's name: `Ready`, `Stalled` or `Suspended`.
+                        type: string
+                      status:
+                        description: >-
+                          Whether the condition holds: `True` or `False`.
+                        type: string
+                      reason:
+                        description: >-
+                          The reason for the condition, in one word. For Ready it is `Synced`, or the kind of failure,
+                          such as `AccessDenied`.
+                        type: string
+                      message:
+                        description: >-
+                          An explanation for people. After a failure, it says what went wrong and what to do next.
+                        type: string
+                      observedGeneration:
+                        description: The `metadata.generation` that the condition describes.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the condition's `status` last changed.
+                        type: string
+                        format: date-time
 
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
@@ -658,7 +916,7 @@ items:
       - *messageColumn
       schema:
         openAPIV3Schema:
-          description: One Secret, kept in every namespace that a selector takes.
+          description: A ClusterKeyVaultSecret keeps the same Secret in every namespace that matches a selector.
           type: object
           required: [spec]
           properties:
@@ -666,22 +924,23 @@ items:
             kind: {type: string}
             metadata: {type: object}
             spec:
-              description: The Secret, and where it goes.
+              description: The Secret to write, and the namespaces to write it in.
               type: object
               required: [namespaceSelector, secret]
               properties:
                 namespaceSelector:
                   description: >-
-                    The namespaces that get the Secret; with no fields, all. One that stops matching loses it,
-                    unless onDelete is Retain.
+                    Selects the namespaces that get the Secret. An empty selector matches every namespace. When a
+                    namespace stops matching, its Secret is deleted, unless `onDelete` is `Retain` or the policy is
+                    `Merge`.
                   type: object
                   properties:
                     matchLabels:
-                      description: Labels that must all be equal.
+                      description: Labels that a namespace must have, with exactly these values.
                       type: object
                       additionalProperties: {type: string}
                     matchExpressions:
-                      description: Requirements that must all hold.
+                      description: Conditions on a namespace's labels. A namespace must meet all of them.
                       type: array
                       maxItems: 32
                       items:
@@ -691,12 +950,23 @@ items:
                         - rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)
                           message: In and NotIn need values; Exists and DoesNotExist take none
                         properties:
-                          key: {description: The label., type: string, minLength: 1}
-                          operator: {description: How to test it., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                          values: {description: The values for In and NotIn., type: array, items: {type: string}}
+                          key:
+                            description: The name of the label to test.
+                            type: string
+                            minLength: 1
+                          operator:
+                            description: How the label is tested.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values that `In` and `NotIn` compare the label with.
+                            type: array
+                            items: {type: string}
                 secret: *secretSpec
             status:
               <<: *status
               properties:
                 <<: *statusFields
-                readyNamespaces: {description: How many namespaces have the Secret in sync., type: integer}
+                readyNamespaces:
+                  description: The number of namespaces in which the Secret is in sync.
+                  type: integer

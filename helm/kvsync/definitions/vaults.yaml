@@ -26,7 +26,9 @@ items:
       - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
       schema:
         openAPIV3Schema:
-          description: An Azure Key Vault, and the identity that resources in this namespace read it as.
+          description: >-
+            A KeyVault names an Azure Key Vault, and the identity with which the resources in its namespace access that
+            vault.
           type: object
           required: [spec]
           properties:
@@ -34,30 +36,30 @@ items:
             kind: {type: string}
             metadata: {type: object}
             spec:
-              description: Where to read, and as whom.
+              description: The vault's address, and how to sign in to it.
               type: object
               required: [url, auth]
               properties:
                 url: &url
                   description: >-
-                    The vault's address, such as https://shop-prod.vault.azure.net. Its suffix selects the
-                    cloud, and must be one that the administrator has configured.
+                    The vault's URL, such as https://shop-prod.vault.azure.net. Its DNS suffix selects the Azure cloud,
+                    which must be a built-in cloud or be listed in the setting "clouds".
                   type: string
                   maxLength: 270
                   pattern: '^https://[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[1-9][0-9]{0,4})?/?$'
                 events: &events
                   description: >-
-                    Makes a new version arrive within seconds, instead of at the next poll. Polling goes on, and
-                    a queue that fails leaves the vault Ready.
+                    Listens for the vault's Event Grid events, so that a new version arrives within seconds instead of
+                    at the next poll. Polling continues. If the queue fails, this resource stays ready.
                   type: object
                   required: [queueUrl]
                   properties:
                     queueUrl:
                       description: >-
-                        The Storage Queue that gets the vault's Event Grid events, such as
-                        https://shopevents.queue.core.windows.net/my-cluster, with no SAS token. The identity in
-                        auth needs the role Storage Queue Data Message Processor on it. Every message is deleted,
-                        so give each cluster its own queue.
+                        The URL of the Storage Queue that receives the vault's Event Grid events, such as
+                        https://shopevents.queue.core.windows.net/my-cluster, without a SAS token. The identity in
+                        "auth" needs the role Storage Queue Data Message Processor on the queue. kvsync deletes the
+                        events that it takes, so give each cluster its own queue.
                       type: string
                       maxLength: 340
                       pattern: '^https://[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[1-9][0-9]{0,4})?/[a-z0-9][-a-z0-9]{1,61}[a-z0-9]/?$'
@@ -72,28 +74,31 @@ items:
                   properties: &authFields
                     workloadIdentity: &workloadIdentity
                       description: >-
-                        Exchanges a token of a Kubernetes service account for an Azure one. The identity needs a
-                        federated credential for the subject system:serviceaccount:NAMESPACE:NAME.
+                        Signs in with workload identity, which exchanges a Kubernetes service account's token for an
+                        Azure token. The Azure identity needs a federated credential for the subject
+                        `system:serviceaccount:NAMESPACE:NAME`.
                       type: object
                       required: [serviceAccountName]
                       properties: &workloadIdentityFields
                         serviceAccountName: &objectName
-                          description: The name of the service account.
+                          description: The name of the Kubernetes service account to sign in with.
                           type: string
                           maxLength: 253
                           pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
                         clientId: &clientId
-                          description: The identity's client id. By default, the account's annotation azure.workload.identity/client-id.
+                          description: >-
+                            The client id of the Azure identity. Without it, kvsync uses the service account's
+                            annotation azure.workload.identity/client-id.
                           type: string
                           maxLength: 253
                           pattern: '^[A-Za-z0-9][-._A-Za-z0-9]*$'
                         tenantId:
                           <<: *clientId
                           description: >-
-                            The id or domain name of the vault's tenant. By default, the account's annotation
-                            azure.workload.identity/tenant-id, then the setting azure.tenantId.
+                            The id or domain name of the vault's tenant. Without it, kvsync uses the service account's
+                            annotation azure.workload.identity/tenant-id, and then the setting azure.tenantId.
                         clientIdRef: &keyRef
-                          description: A key of a Secret in this namespace that holds the client id.
+                          description: Reads the client id from a Secret in this namespace, instead of from `clientId`.
                           type: object
                           required: [name, key]
                           properties: &keyRefFields
@@ -107,9 +112,10 @@ items:
                               pattern: '^[-._A-Za-z0-9]+$'
                         tenantIdRef: &tenantIdRef
                           <<: *keyRef
-                          description: A key of a Secret in this namespace that holds the tenant.
+                          description: Reads the tenant from a Secret in this namespace, instead of from `tenantId`.
                     clientSecret: &application
-                      description: Signs in as an application with a client secret, which secretRef holds.
+                      description: >-
+                        Signs in as an Entra ID application, with the client secret that `secretRef` points to.
                       type: object
                       required: [secretRef]
                       x-kubernetes-validations:
@@ -120,68 +126,90 @@ items:
                       properties: &applicationFields
                         clientId:
                           <<: *clientId
-                          description: The application's client id.
+                          description: The client id of the Entra ID application.
                         tenantId: &tenantId
                           <<: *clientId
-                          description: The id or domain name of the vault's tenant. By default, the setting azure.tenantId.
-                        secretRef: {<<: *keyRef, description: A key of a Secret in this namespace.}
+                          description: >-
+                            The id or domain name of the vault's tenant. Without it, kvsync uses the setting
+                            azure.tenantId.
+                        secretRef:
+                          <<: *keyRef
+                          description: >-
+                            The Secret in this namespace, and its key, that holds the credential: the client secret or
+                            the certificate.
                         clientIdRef: *keyRef
                         tenantIdRef: *tenantIdRef
                     clientCertificate: &certificateApplication
                       <<: *application
                       description: >-
-                        Signs in as an application with a certificate. secretRef holds the certificate and its
-                        RSA private key, as PEM or as a PFX. The chain is sent along, for subject-name sign-in.
+                        Signs in as an Entra ID application, with a certificate. `secretRef` points to the certificate
+                        and its RSA private key, as PEM or as a PFX. The chain is sent too, so an application that
+                        trusts a subject name and issuer accepts it.
                       properties:
                         <<: *applicationFields
-                        passwordRef: {<<: *keyRef, description: "A key of a Secret in this namespace that holds the PFX's password."}
+                        passwordRef:
+                          <<: *keyRef
+                          description: The Secret in this namespace, and its key, that holds the password of the PFX.
                     managedIdentity:
                       description: >-
-                        Uses a managed identity of the controller's node. In a KeyVault, the administrator must
-                        permit it with the setting nodeIdentity.allow.
+                        Signs in with a managed identity of the node that the controller runs on. A KeyVault may use
+                        this only if the setting `nodeIdentity.allow` permits its namespace. A ClusterKeyVault always
+                        may.
                       type: object
                       properties:
                         clientId:
                           <<: *clientId
-                          description: The client id of a user-assigned identity. By default, the system-assigned one.
+                          description: >-
+                            The client id of a user-assigned managed identity. Defaults to the system-assigned identity.
                     agent:
                       description: >-
-                        Uses the agent's own AZURE_* variables, or else the Azure CLI's login. In a KeyVault, the
-                        administrator must permit it with the setting nodeIdentity.allow.
+                        Signs in with kvsync's own identity, taken from its `AZURE_*` environment variables or else from
+                        the Azure CLI's login. A KeyVault may use this only if the setting `nodeIdentity.allow` permits
+                        its namespace. A ClusterKeyVault always may.
                       type: object
                       properties:
                         tenantId:
                           <<: *tenantId
-                          description: The vault's tenant, if it is not the agent's own.
+                          description: >-
+                            The id or domain name of the vault's tenant, if that is not the tenant of kvsync's own
+                            identity.
                     identityBinding: &identityBinding
                       <<: *workloadIdentity
                       description: >-
-                        Exchanges a token of a Kubernetes service account through an AKS identity binding. The account
-                        needs the verb use-managed-identity on the client id, in the group cid.wi.aks.azure.com.
+                        Signs in with a Kubernetes service account's token, through an AKS identity binding. The service
+                        account needs the RBAC verb `use-managed-identity` on the client id, in the API group
+                        `cid.wi.aks.azure.com`.
             status: &status
-              description: What the controller last saw.
+              description: The state that the controller last observed. Only the controller writes it.
               type: object
               default: {observedGeneration: -1}
               properties:
                 observedGeneration:
-                  description: The metadata.generation that this status describes; -1 until the first attempt ends.
+                  description: >-
+                    The `metadata.generation` that this status describes. It is -1 until the first attempt ends.
                   type: integer
                   format: int64
                 lastHandledRefresh:
-                  description: The value of the annotation kvsync.io/refresh that this status answers.
+                  description: >-
+                    The last value of the annotation `kvsync.io/refresh` that the controller has finished acting on.
                   type: string
                 cause:
-                  description: An id for the particular failure, or else the same as Ready's reason. Absent when Ready.
+                  description: >-
+                    A stable id for the exact failure, such as `RoleMissing`. If the failure has no id of its own, this
+                    is the reason of the Ready condition. It is absent while the resource is ready.
                   type: string
                 facts:
                   description: >-
-                    What the failure is about, by name, such as vault, client or code. A vault that is Ready has its
-                    identity, its client id unless that is in a Secret, and as eventQueue listening, silent or failing.
+                    Details of the failure, under names such as `vault`, `client` and `code`. A ready vault has
+                    `identity` instead, and `client` unless the client id comes from a Secret. With `spec.events`,
+                    `eventQueue` is `listening`, `silent` or `failing`.
                   type: object
                   x-kubernetes-map-type: atomic
                   additionalProperties: {type: string}
                 conditions:
-                  description: Ready is true when the credential gets a token. Stalled is present when only an edit can help.
+                  description: >-
+                    The resource's conditions. Ready is true when kvsync can sign in, unless every read of the vault
+                    keeps being refused or going unanswered. Stalled is present when only an edit can fix the failure.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -189,12 +217,31 @@ items:
                     type: object
                     required: [type, status]
                     properties:
-                      type: {description: Ready or Stalled., type: string}
-                      status: {description: True or False., type: string}
-                      reason: {description: "Synced, or the cause of the failure.", type: string}
-                      message: {description: "The cause in full, and what to do next.", type: string}
-                      observedGeneration: {description: The generation that was judged., type: integer, format: int64}
-                      lastTransitionTime: {description: When status last changed., type: string, format: date-time}
+                      type:
+                        description: >-
+                          The condition's name: `Ready` or `Stalled`.
+                        type: string
+                      status:
+                        description: >-
+                          Whether the condition holds: `True` or `False`.
+                        type: string
+                      reason:
+                        description: >-
+                          The reason for the condition, in one word. For Ready it is `Synced`, or the kind of failure,
+                          such as `AccessDenied`.
+                        type: string
+                      message:
+                        description: >-
+                          An explanation for people. After a failure, it says what went wrong and what to do next.
+                        type: string
+                      observedGeneration:
+                        description: The `metadata.generation` that the condition describes.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the condition's `status` last changed.
+                        type: string
+                        format: date-time
 
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
@@ -219,7 +266,9 @@ items:
       additionalPrinterColumns: *columns
       schema:
         openAPIV3Schema:
-          description: An Azure Key Vault and an identity that the namespaces in spec.allow share.
+          description: >-
+            A ClusterKeyVault names an Azure Key Vault and an identity, and shares them with the namespaces that
+            `spec.allow` lists.
           type: object
           required: [spec]
           properties:
@@ -227,7 +276,7 @@ items:
             kind: {type: string}
             metadata: {type: object}
             spec:
-              description: Where to read, as whom, and for whom.
+              description: The vault's address, how to sign in to it, and which namespaces may use it.
               type: object
               required: [url, auth]
               properties:
@@ -243,37 +292,44 @@ items:
                         <<: *workloadIdentityFields
                         namespace: &namespace
                           description: >-
-                            The namespace to look in, or "*" for that of each resource that uses this vault.
-                            By default, the controller's own.
+                            The namespace of the service account or Secret. "*" means the namespace of each resource
+                            that uses this vault. Defaults to the controller's namespace.
                           type: string
                           maxLength: 63
                           pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?|\*)$'
                         clientIdRef: &clusterKeyRef
                           <<: *keyRef
-                          description: A key of a Secret that holds the client id.
+                          description: Reads the client id from a Secret, instead of from `clientId`.
                           properties:
                             <<: *keyRefFields
                             namespace: *namespace
                         tenantIdRef: &clusterTenantIdRef
                           <<: *clusterKeyRef
-                          description: A key of a Secret that holds the tenant.
+                          description: Reads the tenant from a Secret, instead of from `tenantId`.
                     clientSecret:
                       <<: *application
                       properties: &clusterApplicationFields
                         <<: *applicationFields
-                        secretRef: {<<: *clusterKeyRef, description: A key of a Secret.}
+                        secretRef:
+                          <<: *clusterKeyRef
+                          description: >-
+                            The Secret, and its key, that holds the credential: the client secret or the certificate.
                         clientIdRef: *clusterKeyRef
                         tenantIdRef: *clusterTenantIdRef
                     clientCertificate:
                       <<: *certificateApplication
                       properties:
                         <<: *clusterApplicationFields
-                        passwordRef: {<<: *clusterKeyRef, description: "A key of a Secret that holds the PFX's password."}
+                        passwordRef:
+                          <<: *clusterKeyRef
+                          description: The Secret, and its key, that holds the password of the PFX.
                     identityBinding:
                       <<: *identityBinding
                       properties: *clusterAccountFields
                 allow:
-                  description: Who may read what. A namespace gets what any rule grants it; with no rules, nobody gets anything.
+                  description: >-
+                    Rules that say which namespaces may read which objects. A namespace gets everything that any
+                    matching rule grants. With no rules, no namespace has access.
                   type: array
                   maxItems: 1000
                   items:
@@ -283,27 +339,31 @@ items:
                       message: set namespaces, namespaceRegexes or namespaceSelector; an empty namespaceSelector takes every namespace
                     properties:
                       namespaces:
-                        description: Namespaces that the rule covers, by exact name.
+                        description: Namespaces that the rule applies to, by exact name.
                         type: array
                         items:
                           <<: *namespace
-                          description: A namespace.
+                          description: The name of a namespace.
                           pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                       namespaceRegexes:
-                        description: Further namespaces, by RE2 expressions that must match somewhere in the name, such as ^team-.
+                        description: >-
+                          Namespaces that the rule applies to, by RE2 regular expressions such as `^team-`. An
+                          expression may match anywhere in the name.
                         type: array
                         maxItems: 64
                         items: {type: string, minLength: 1, maxLength: 253}
                       namespaceSelector:
-                        description: Further namespaces that the rule covers, by label. Whoever can label a namespace can join.
+                        description: >-
+                          Namespaces that the rule applies to, by label. Anyone who can label a namespace can make it
+                          match.
                         type: object
                         properties:
                           matchLabels:
-                            description: Labels that must all be equal.
+                            description: Labels that a namespace must have, with exactly these values.
                             type: object
                             additionalProperties: {type: string}
                           matchExpressions:
-                            description: Requirements that must all hold.
+                            description: Conditions on a namespace's labels. A namespace must meet all of them.
                             type: array
                             maxItems: 32
                             items:
@@ -313,17 +373,27 @@ items:
                               - rule: (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) && size(self.values) > 0)
                                 message: In and NotIn need values; Exists and DoesNotExist take none
                               properties:
-                                key: {description: The label., type: string, minLength: 1}
-                                operator: {description: How to test it., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                                values: {description: The values for In and NotIn., type: array, items: {type: string}}
+                                key:
+                                  description: The name of the label to test.
+                                  type: string
+                                  minLength: 1
+                                operator:
+                                  description: How the label is tested.
+                                  type: string
+                                  enum: [In, NotIn, Exists, DoesNotExist]
+                                values:
+                                  description: The values that `In` and `NotIn` compare the label with.
+                                  type: array
+                                  items: {type: string}
                       objectGlobs:
                         description: >-
-                          The objects that they may read, in any letter case, with * for any text and ? for one
-                          character. By default, all. `find` sees only these.
+                          The names of the objects that these namespaces may read. `*` matches any text, `?` matches one
+                          character, and letter case does not matter. `find` sees only these objects. Defaults to all
+                          objects.
                         type: array
                         minItems: 1
                         items: {type: string, maxLength: 127, pattern: '^[-*?0-9A-Za-z]+$'}
                       write:
-                        description: Lets them also write those objects, with generate or a KeyVaultPush.
+                        description: Also lets these namespaces write those objects, with `generate` or a KeyVaultPush.
                         type: boolean
             status: *status
