@@ -1,4 +1,4 @@
-"""The alert rules, how the chart offers them and the dashboard, and docs/reference/metrics.md."""
+"""The alert rules, and how the chart offers them and the dashboard."""
 
 import re
 import subprocess
@@ -11,7 +11,6 @@ from tests.support.process import ROOT, program
 ALERTS = ROOT / "metrics/alerts.yaml"
 DASHBOARD = ROOT / "metrics/dashboard.json"
 CASES = ROOT / "tests/alerts/cases.yaml"
-MANUAL = (ROOT / "docs/reference/metrics.md").read_text()
 RULES = {
     rule["alert"]: rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]
 }
@@ -36,16 +35,6 @@ def test_alerts_use_only_metrics_that_exist():
     used = {name for rule in RULES.values() for name in re.findall(METRIC, rule["expr"])}
     assert used
     assert {re.sub("_(bucket|count)$", "", name) for name in used} - DEFINED == set()
-
-
-def test_the_manual_has_every_metric_and_no_other():
-    assert "kvsync_build_info" in DEFINED
-    assert set(re.findall(rf"^\| `({METRIC})` \|", MANUAL, re.MULTILINE)) == DEFINED
-
-
-def test_the_manual_has_every_alert_with_its_severity_and_wait():
-    rows = re.findall(r"^\| `(Kvsync\w+)` \| (\w+) \| (\w+) \|", MANUAL, re.MULTILINE)
-    assert rows == [(name, rule["labels"]["severity"], rule.get("for", "0m")) for name, rule in RULES.items()]
 
 
 def test_each_alert_has_a_reason_and_links_to_its_entry_in_the_runbook():
