@@ -93,6 +93,12 @@ target_compile_options(kvsync-exec PRIVATE -Os -fno-builtin -fno-exceptions -fno
 target_link_options(kvsync-exec PRIVATE -fno-sanitize=all -nostdlib -static -no-pie -s)
 add_dependencies(kvsync kvsync-exec)
 
+# What the command-line archive has as bin/kvsync.
+add_executable(kvsync-portable agent/cli/archive/main.cc)
+target_compile_options(kvsync-portable PRIVATE -fno-sanitize=all)
+target_link_options(kvsync-portable PRIVATE -fno-sanitize=all -static -s)
+add_dependencies(kvsync kvsync-portable)
+
 include(cmake/package.cmake)
 
 if(KVSYNC_TESTS)

@@ -9,7 +9,7 @@ ARCHS ?= amd64 arm64
 OWN_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 TREES := $(patsubst build-$(OWN_ARCH),build,$(addprefix build-,$(ARCHS)))
 
-.PHONY: build build-amd64 build-arm64 image deb test-arm64 smoke-azure demo bench differential faults faults-tsan lint format test fuzz clean
+.PHONY: build build-amd64 build-arm64 image deb release publish docs test-release test-arm64 smoke-azure demo bench differential faults faults-tsan lint format test fuzz clean
 # The targets share one build tree and one package manager.
 .NOTPARALLEL:
 
@@ -29,6 +29,25 @@ image: $(TREES)
 deb: $(TREES)
 	@scripts/setup deb
 	@umask 022 && for tree in $^; do (cd $$tree && cpack) || exit; done
+
+release:
+	@scripts/release --check
+	@$(MAKE) --no-print-directory $(TREES)
+	@scripts/setup release
+	@scripts/release dist $(TREES)
+
+# make publish REGISTRY=registry.example.com/platform KEY=cosign.key
+publish:
+	@scripts/setup release
+	@scripts/publish dist
+
+docs:
+	@scripts/setup docs
+	@$(TOOLS) mkdocs build --strict
+
+test-release:
+	@scripts/setup test-release
+	@scripts/test-release $(ARGS)
 
 test-arm64: build-arm64
 	@scripts/setup emulator
@@ -78,4 +97,4 @@ fuzz:
 	@scripts/fuzz $(TARGETS)
 
 clean:
-	rm -rf build build-amd64 build-arm64 build-asan build-fuzz build-tsan .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-amd64 build-arm64 build-asan build-fuzz build-tsan dist .mypy_cache .pytest_cache .ruff_cache

@@ -4,9 +4,19 @@ include(GNUInstallDirs)
 # Each looks for the next in its own folder.
 install(TARGETS kvsync kvsync-node kvsync-flex kvsync-exec)
 
+# kubectl finds a plugin, and its completion, by these names.
+foreach(name kubectl-kvsync kubectl_complete-kvsync)
+  file(CREATE_LINK kvsync ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
+endforeach()
+install(FILES agent/cli/completion/kvsync.bash RENAME kvsync
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES agent/cli/completion/_kvsync DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES agent/cli/completion/kvsync.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+
 # Laid out as in the repository, so that the manual's links and commands work there too.
 set(shared ${CMAKE_INSTALL_DATADIR}/kvsync)
-install(FILES README.md DESTINATION ${shared})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md DESTINATION ${shared})
 install(DIRECTORY docs helm DESTINATION ${shared})
 install(FILES config/kvsync.yaml DESTINATION ${shared}/config)
 install(DIRECTORY config/argocd config/examples DESTINATION ${shared}/config)

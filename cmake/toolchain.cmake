@@ -11,6 +11,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG -D_FORTIFY_SOURCE=2")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 add_compile_options(-fstack-protector-strong -D_GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,-z,relro,-z,now,--as-needed,--gc-sections)
+# OpenSSL's macros embed __FILE__, which would make a release depend on the checkout's folder.
+add_compile_options($<$<CONFIG:Release>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>)
 
 # Most of a build goes to reading the same headers, so each module is one translation unit. Its files' private
 # names must therefore differ.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/der.h"
+#include "base/text.h"
 
 namespace kvsync::pki {
 namespace {
@@ -16,6 +17,13 @@ using Bags = STACK_OF(PKCS12_SAFEBAG);
 void FreeBags(Bags* bags) { sk_PKCS12_SAFEBAG_pop_free(bags, PKCS12_SAFEBAG_free); }
 void FreeSafes(STACK_OF(PKCS7) * safes) { sk_PKCS7_pop_free(safes, PKCS7_free); }
 
+// The command-line archive brings its own copy of OpenSSL's modules, and names their folder.
+OSSL_PROVIDER* LoadLegacyProvider(OSSL_LIB_CTX* context) {
+  if (const std::string modules = Env("KVSYNC_OPENSSL_MODULES"); !modules.empty())
+    OSSL_PROVIDER_set_default_search_path(context, modules.c_str());
+  return OSSL_PROVIDER_load(context, "legacy");
+}
+
 // Old files need RC2 and the like. A context of their own keeps those ciphers away from TLS.
 struct Ciphers {
   static const Ciphers& Get() {
@@ -25,7 +33,7 @@ struct Ciphers {
 
   Owned<OSSL_LIB_CTX, OSSL_LIB_CTX_free> context{OSSL_LIB_CTX_new()};
   Owned<OSSL_PROVIDER, OSSL_PROVIDER_unload> modern{OSSL_PROVIDER_load(context.get(), "default")};
-  Owned<OSSL_PROVIDER, OSSL_PROVIDER_unload> legacy{OSSL_PROVIDER_load(context.get(), "legacy")};
+  Owned<OSSL_PROVIDER, OSSL_PROVIDER_unload> legacy{LoadLegacyProvider(context.get())};
 };
 
 Failure Damaged() { return InvalidValue("the PFX is damaged; export it again"); }

@@ -1,5 +1,5 @@
 # A whole application's settings as environment variables: the members of one JSON secret, then every
-# secret named shop-*, so that shop-api-key becomes API_KEY. The Deployment rolls when they change.
+# secret named shop-env-*, so that shop-env-api-key becomes API_KEY. The Deployment rolls when they change.
 apiVersion: kvsync.io/v1
 kind: KeyVaultSecret
 metadata: {name: shop-env}
@@ -7,8 +7,8 @@ spec:
   vaultRef: {name: shop}
   dataFrom:
     - extract: {objectName: app-settings}
-    - find: {nameRegex: "^shop-"}
-      keys: {stripPrefix: shop-, case: env}
+    - find: {nameRegex: "^shop-env-"}
+      keys: {stripPrefix: shop-env-, case: env}
 ---
 apiVersion: apps/v1
 kind: Deployment

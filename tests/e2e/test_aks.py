@@ -1,4 +1,4 @@
-"""AKS: identity bindings, mixed node pools, leaving the add-on, and the README's steps."""
+"""AKS: identity bindings, mixed node pools, leaving the add-on, and the install guide's steps."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ from tests.support import manifests, peers
 from tests.support.controller import binary
 from tests.support.fake_programs import FakePrograms
 from tests.support.identity_binding import bind
-from tests.support.install import NAMESPACE
+from tests.support.install import CHART, NAMESPACE
 from tests.support.node import BUSYBOX, NODE, NODE_IP
 from tests.support.process import ROOT, clean_environment
 from tests.support.subscription import Subscription
@@ -72,8 +72,8 @@ def test_the_node_agent_goes_only_to_nodes_that_can_run_it(kube, kvsync):
 
 
 def test_the_steps_for_leaving_the_add_on_cost_no_pod_its_files_or_its_secret(app, kube, kvsync, tmp_path):
-    page = (ROOT / "docs/how-to/migration.md").read_text().partition("## Leaving the AKS add-on")[2]
-    steps = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
+    page = (ROOT / "docs/how-to/leave-csi-driver.md").read_text().partition("## Leave the AKS add-on")[2]
+    steps = "CHART=helm/kvsync VERSION=0.2.0\n" + re.search(r"```sh\n( *SAVED=.*?)```", page, re.DOTALL)[1]
     (tmp_path / "helm").symlink_to(ROOT / "helm")
     kvsync.install(node={})
     add_on = AddOn(kube, {"password": "one"})
@@ -105,32 +105,30 @@ def test_the_steps_for_leaving_the_add_on_cost_no_pod_its_files_or_its_secret(ap
     assert app.get("Secret", "env")["metadata"]["uid"] == secret["metadata"]["uid"]
 
 
-def test_smoke_azure_follows_the_readme_to_a_secret_a_mount_and_a_rotation(
-    cluster, azure, kube, kvsync, tmp_path
-):
+def test_smoke_azure_follows_the_guide_to_a_secret_a_mount_and_a_rotation(azure, kube, kvsync, tmp_path):
     subscription = Subscription(azure, kube.kubeconfig)
 
-    def skopeo(arguments, _):
-        if arguments[0] == "copy":
-            assert "--all" in arguments, "only one architecture would be pushed"
-            cluster.name_image(arguments[-1].removeprefix("docker://"))
+    published = []
+
+    def make(arguments, _):
+        """tests/e2e/test_publish.py has the real one."""
+        published.extend(each.removeprefix("REGISTRY=") for each in arguments if each.startswith("REGISTRY="))
         return ""
 
     def helm(arguments, _):
-        """The real one, with the values that lead pods to the stand-in for Azure."""
+        """The real one, with the checkout's chart and the values that lead pods to the stand-in for Azure."""
         hosts = [
             *kvsync.values["hostAliases"][0]["hostnames"],
             *(each.host for each in subscription.vaults.values()),
         ]
         values = kvsync.values | {"hostAliases": [{"ip": NODE_IP, "hostnames": hosts}]}
-        arguments = [ROOT / each if each == "helm/kvsync" else each for each in arguments]
+        arguments[arguments.index(f"oci://{published[0]}/charts/kvsync")] = CHART
         return kube.run("helm", *arguments, "--values=-", stdin=yaml.safe_dump(values))
 
     kvsync.disown()
     try:
-        with FakePrograms(
-            {"az": subscription.az, "skopeo": skopeo, "helm": helm, "make": lambda *_: ""}
-        ) as programs:
+        idle = dict.fromkeys(["cosign", "oras"], lambda *_: "")
+        with FakePrograms({"az": subscription.az, "helm": helm, "make": make, **idle}) as programs:
             # With an empty cache, the script does not put the real helm first.
             env = {"POD_IMAGE": BUSYBOX, "XDG_CACHE_HOME": str(tmp_path)}
             printed = shell([ROOT / "scripts/smoke-azure"], programs, env=env, input="yes\n")

@@ -1,8 +1,6 @@
 """From the vault to a pod, through the shipped image."""
 
-import base64
 import json
-import subprocess
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -10,6 +8,7 @@ import pytest
 
 from tests.support import manifests, pki
 from tests.support.install import NAMESPACE
+from tests.support.old_pfx import store_old_pfx
 from tests.support.process import Process, free_ports, program
 from tests.support.wait import wait_for
 
@@ -72,18 +71,9 @@ def test_prometheus_answers_a_query_on_sync_duration(team, query):
     wait_for(lambda: sorted(query("kvsync_leader")) == [0, 1], "a leader and a standby")
 
 
-def test_a_pfx_encrypted_with_40_bit_rc2_becomes_a_tls_secret(team, tmp_path):
+def test_a_pfx_encrypted_with_40_bit_rc2_becomes_a_tls_secret(team):
     leaf, intermediate, root = pki.chain("shop.example", "rsa")
-    (tmp_path / "all.pem").write_bytes(leaf.key_pem + leaf.pem + intermediate.pem + root.pem)
-    rc2 = ["-legacy", "-certpbe", "PBE-SHA1-RC2-40", "-keypbe", "PBE-SHA1-RC2-40"]
-    pfx = subprocess.check_output(
-        ["openssl", "pkcs12", "-export", *rc2, "-in", tmp_path / "all.pem", "-passout", "pass:"]
-    )
-    opened = subprocess.run(
-        ["openssl", "pkcs12", "-noenc", "-passin", "pass:"], input=pfx, capture_output=True
-    )
-    assert b"RC2-40-CBC" in opened.stderr, "OpenSSL's default provider should not be able to open it"
-    team.vault.set_secret("old-cert", base64.b64encode(pfx).decode(), content_type="application/x-pkcs12")
+    store_old_pfx(team.vault, "old-cert", leaf.key_pem + leaf.pem + intermediate.pem + root.pem)
 
     data = team.sync(
         "tls", dataFrom=[{"tls": {"objectName": "old-cert"}}], target={"type": "kubernetes.io/tls"}

@@ -147,8 +147,8 @@ def test_database_password(shop):
 
 def test_app_environment(shop):
     shop.vault.set_secret("app-settings", '{"LOG_LEVEL": "info", "WORKERS": 4}')
-    shop.vault.set_secret("shop-api-key", "key")
-    shop.vault.set_secret("billing-api-key", "not ours")
+    shop.vault.set_secret("shop-env-api-key", "key")
+    shop.vault.set_secret("shop-cert", "another example's private key")
 
     apply(shop, "app-environment.yaml")
 

@@ -1,41 +1,33 @@
-"""kvsync built from a git clone, installed by CMake and from the .deb, and run with the clone gone.
+"""A release built from a git clone, and its files used with the clone gone.
 
 The clone is of a scratch commit of the work tree, so it has uncommitted changes, and ccache has its objects.
 """
 
-import os
+import hashlib
+import json
 import re
 import shutil
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
 import yaml
 
+from tests.support.checkout import ARCH, clone_work_tree, run
 from tests.support.manifests import entries
-from tests.support.process import ROOT, Process, clean_environment, program
+from tests.support.old_pfx import check_render
+from tests.support.process import ROOT, Process, program
 from tests.support.wait import wait_for
 
-PROGRAMS = ["kvsync", "kvsync-exec", "kvsync-flex", "kvsync-node"]
-
-
-def run(*command, **options):
-    # Without the user's git settings, and without the variables that a git hook is given.
-    env = {name: value for name, value in clean_environment().items() if not name.startswith("GIT_")}
-    env["GIT_CONFIG_GLOBAL"] = os.devnull
-    done = subprocess.run(command, env=env, capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}:\n{done.stdout[-4000:]}{done.stderr[-4000:]}"
-    return done.stdout
-
-
-def clone_work_tree(directory):
-    origin, clone = directory / "origin.git", directory / "clone"
-    run("git", "init", "--bare", origin)
-    git = ["git", f"--git-dir={origin}", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email="]
-    run(*git, "add", "--all")
-    run(*git, "commit", "--message=Work tree")
-    run("git", "clone", origin.as_uri(), clone)
-    return clone
+PROGRAMS = [
+    "kubectl-kvsync",
+    "kubectl_complete-kvsync",
+    "kvsync",
+    "kvsync-exec",
+    "kvsync-flex",
+    "kvsync-node",
+]
 
 
 def check_package(deb, prefix):
@@ -86,18 +78,62 @@ def check_helpers_are_found(prefix, env, scratch):
     assert (scratch / "flex/azure~kv/kv").read_bytes() == (prefix / "bin/kvsync-flex").read_bytes()
 
 
-# One test for both, since they share a build.
-def test_installed_from_a_clone_and_from_the_deb_it_syncs_a_secret(
-    own_controller, team, tmp_path, monkeypatch
-):
+def check_checksums(dist, version):
+    listed = dict(reversed(line.split("  ")) for line in (dist / "SHA256SUMS").read_text().splitlines())
+    files = [each for each in dist.iterdir() if each.name != "SHA256SUMS"]
+    assert listed == {each.name: hashlib.sha256(each.read_bytes()).hexdigest() for each in files}
+    endings = [".tgz", "-image.tar", "-image.digest", "-schemas.tar.gz"]
+    endings += [f"-linux-{ARCH}.tar.gz", f"-linux-{ARCH}.spdx.json"]
+    assert set(listed) == {f"kvsync_{version}_{ARCH}.deb", *(f"kvsync-{version}{each}" for each in endings)}
+
+
+def check_sbom_and_licences(dist, prefix):
+    """The SBOM, the manual's list of licences and the shipped licence texts name the same packages."""
+    sbom = json.loads(next(dist.glob("*.spdx.json")).read_text())
+    packages = {each["name"] for each in sbom["packages"]} - {"kvsync"}
+    assert {"libssl3", "nlohmann-json3-dev"} <= packages, "linked and compiled-in libraries both belong"
+    page = (ROOT / "docs/reference/licences.md").read_text()
+    assert set(re.findall(r"^\|[^|]+\| `(.+?)` \|", page, re.MULTILINE)) == packages
+    assert {each.parent.name for each in prefix.glob("share/doc/kvsync/*/copyright")} == packages
+
+
+def check_archive_needs_nothing_of_the_machine(prefix, azure):
+    link = prefix.parent / "linked"
+    link.symlink_to(prefix / "bin/kvsync")
+    loaded = re.findall(r"calling init: (.+)", check_render([link], azure, LD_DEBUG="libs"))
+    assert f"{prefix}/lib/kvsync/legacy.so" in loaded
+    assert [each for each in loaded if not each.startswith(f"{prefix}/lib/kvsync/")] == []
+    assert "kubectl kvsync" in run(prefix / "bin/kubectl-kvsync", "--help")
+
+
+def test_a_release_is_refused_while_the_checkout_has_changes(tmp_path):
     clone = clone_work_tree(tmp_path)
-    run("make", "deb", "ARCHS=" + run("dpkg", "--print-architecture").strip(), cwd=clone, umask=0o077)
+    (clone / "docs/draft.md").touch()
+    done = subprocess.run(["make", "release"], cwd=clone, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "docs/draft.md" in done.stderr
+    assert not (clone / "build").exists()
+
+
+# One test for all of the files, since they share a build.
+def test_the_files_of_a_release_work_without_the_checkout(azure, own_controller, team, tmp_path, monkeypatch):
+    clone = clone_work_tree(tmp_path)
+    run("make", "release", f"ARCHS={ARCH}", cwd=clone, umask=0o077)
     run("cmake", "--install", "build", "--prefix", tmp_path / "local", cwd=clone)
-    (built,) = clone.glob("build/kvsync_*.deb")
-    deb = shutil.move(built, tmp_path)
+    dist = Path(shutil.move(clone / "dist", tmp_path))
     shutil.rmtree(clone)
+    (deb,) = dist.glob("*.deb")
     run("dpkg-deb", "--extract", deb, tmp_path)
     check_package(deb, tmp_path / "usr")
+    check_render([tmp_path / "usr/bin/kvsync"], azure)
+
+    version = run(tmp_path / "usr/bin/kvsync", "--version").strip()
+    check_checksums(dist, version)
+    unpacked = tmp_path / "my tools" / f"kvsync-{version}-linux-{ARCH}"
+    with tarfile.open(dist / f"{unpacked.name}.tar.gz") as archive:
+        archive.extractall(unpacked.parent)
+    check_archive_needs_nothing_of_the_machine(unpacked, azure)
+    check_sbom_and_licences(dist, unpacked)
 
     monkeypatch.chdir(tmp_path)
     for prefix in (tmp_path / "usr", tmp_path / "local"):

@@ -19,6 +19,12 @@ ARCH = subprocess.check_output(["dpkg", "--print-architecture"], text=True).stri
 DOWNLOADS = {
     "kubectl": f"release/v{VERSIONS['kubernetes']}/bin/linux/{ARCH}/kubectl",
     "helm": f"helm-v{VERSIONS['helm']}-linux-{ARCH}.tar.gz",
+    "cosign": f"sigstore/cosign/releases/download/v{VERSIONS['cosign']}/cosign-linux-{ARCH}",
+    **{
+        name: f"{owner}/{name}/releases/download/v{version}/{name}_{version}_linux_{ARCH}.tar.gz"
+        for owner, name in (("oras-project", "oras"), ("anchore", "syft"))
+        for version in [VERSIONS[name]]
+    },
 }
 # Everything on the machine's PATH, so that it has no micromamba, sudo or apt unless a test adds one.
 UTILITIES = "bash cat chmod curl dirname dpkg env grep gzip ln mkdir mktemp mv nproc rm sha256sum tar"
@@ -51,28 +57,40 @@ def program(name):
     return f"#!/bin/sh\necho this is {name}\n".encode()
 
 
-def helm_archive():
+def checksum_file(name):
+    """Kubernetes and Helm publish a checksum beside each file, and the others one list for a release."""
+    if name in ("kubectl", "helm"):
+        return f"{DOWNLOADS[name]}.sha256"
+    return re.sub(r"[-_]linux.*", "_checksums.txt", DOWNLOADS[name])
+
+
+def download(name):
+    if not DOWNLOADS[name].endswith(".tar.gz"):
+        return program(name)
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        member = tarfile.TarInfo(f"linux-{ARCH}/helm")
-        member.size = len(program("helm"))
-        tar.addfile(member, io.BytesIO(program("helm")))
+        member = tarfile.TarInfo(f"linux-{ARCH}/helm" if name == "helm" else name)
+        member.size = len(program(name))
+        tar.addfile(member, io.BytesIO(program(name)))
     return archive.getvalue()
 
 
 @pytest.fixture
 def releases(machine):
-    """The folder of a download server that the machine uses as both mirrors."""
+    """The folder of a download server that the machine uses as every mirror."""
     folder = machine.home / "releases"
-    for name, content in {"kubectl": program("kubectl"), "helm": helm_archive()}.items():
-        path = folder / DOWNLOADS[name]
+    for name in DOWNLOADS:
+        path, content = folder / DOWNLOADS[name], download(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-        Path(f"{path}.sha256").write_text(hashlib.sha256(content).hexdigest() + "\n")
+        checksum = hashlib.sha256(content).hexdigest()
+        if checksum_file(name).endswith(".txt"):
+            checksum = f"{'1' * 64}  another\n{checksum}  {path.name}"
+        (folder / checksum_file(name)).write_text(checksum + "\n")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        machine.env |= {"KVSYNC_KUBERNETES_MIRROR": url, "KVSYNC_HELM_MIRROR": url}
+        machine.env |= {f"KVSYNC_{each}_MIRROR": url for each in ("KUBERNETES", "HELM", "GITHUB")}
         yield folder
         server.shutdown()
 
@@ -91,7 +109,7 @@ def test_without_micromamba_a_program_is_downloaded_once(machine, releases, name
 @pytest.mark.parametrize("name", DOWNLOADS)
 @pytest.mark.parametrize("checksum", ["0" * 64, "", "<html>Sign in</html>"])
 def test_a_download_with_the_wrong_checksum_leaves_nothing_behind(machine, releases, name, checksum):
-    (releases / f"{DOWNLOADS[name]}.sha256").write_text(checksum)
+    (releases / checksum_file(name)).write_text(checksum)
     result = machine.run("install-programs", name)
     assert result.returncode == 1
     assert f"{DOWNLOADS[name]} does not match its published checksum" in result.stderr
@@ -162,14 +180,26 @@ def test_no_service_is_installed_and_no_package_removed(machine):
     assert not requested_packages(result) & {"containerd", "etcd-server", "prometheus", "runc"}
 
 
+# Reports as many passed tests as its report's name has letters, and a skipped one.
+RUNNER = """
+echo "ran $*"
+for word; do case $word in *.xml) report=$word; esac; done
+name=${report##*/}
+echo "${name%.xml}" | grep -o . | while read -r _; do printf '<testcase name="a"/>'; done >"$report"
+echo '<testcase name="b"><skipped/></testcase>' >>"$report"
+"""
+
+
 @pytest.fixture
 def checkout(machine):
     """A copy of the scripts, in which every step of `scripts/test` passes at once."""
     root = machine.home / "checkout"
     shutil.copytree(SCRIPTS, root / "scripts")
     (root / "build").mkdir()
-    for name in ("cmake", "ctest", "pytest", "unshare"):
+    for name in ("cmake", "unshare"):
         machine.add_command(name, "exit 0")
+    for name in ("ctest", "pytest"):
+        machine.add_command(name, RUNNER)
     for name in ("lint", "image"):
         (root / "scripts" / name).write_text("#!/bin/sh\n")
     sandbox = root / "tests/support/node-sandbox"
@@ -186,15 +216,28 @@ def test_skipping_the_end_to_end_tier_is_announced_and_fails_only_in_ci(machine,
     result = machine.run(checkout / "scripts/test")
     assert result.returncode == status
     assert "SKIPPED: the end-to-end tests" in result.stderr
+    assert re.fullmatch("FAILED.*skipped.*" if ci else "PASSED.*were SKIPPED", result.stdout.splitlines()[-1])
+
+
+def test_the_last_line_says_what_passed(machine, checkout):
+    result = machine.run(checkout / "scripts/test")
+    assert result.returncode == 0
+    counts = "10 unit and 17 integration tests; 15 and 22 again under sanitizers; 3 end-to-end tests"
+    assert re.fullmatch(rf"PASSED in \d+m\d\ds: lint; {counts}", result.stdout.splitlines()[-1])
 
 
 @pytest.mark.parametrize(
-    ("command", "failing", "status"),
-    [("pytest", "nothing", 0), ("pytest", "tests/e2e", 3), ("pytest", "ignore", 3), ("ctest", "asan", 3)],
+    ("command", "failing", "step"),
+    [
+        ("pytest", "tests/e2e", "end-to-end"),
+        ("pytest", "ignore", "tests in build-asan"),
+        ("ctest", "asan", "tests in build-asan"),
+    ],
 )
-def test_tiers_that_run_side_by_side_each_fail_the_run(machine, checkout, command, failing, status):
-    machine.add_command("pytest", 'echo "ran $*"')
-    machine.add_command(command, f'echo "ran $*"; case "$*" in *{failing}*) exit 3; esac')
+def test_tiers_that_run_side_by_side_each_fail_the_run(machine, checkout, command, failing, step):
+    machine.add_command(command, RUNNER + f'case "$*" in *{failing}*) exit 3; esac')
     result = machine.run(checkout / "scripts/test")
-    assert result.returncode == status
-    assert result.stdout.endswith("ran --quiet tests/e2e\n")
+    assert result.returncode == 3
+    *_, log, last = result.stdout.splitlines()
+    assert log.endswith(" tests/e2e")
+    assert re.match(rf"FAILED after \w+: {step}", last)

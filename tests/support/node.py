@@ -38,6 +38,7 @@ version = 2
   disable_apparmor = true
   disable_hugetlb_controller = true
   cni = {{ bin_dir = "{plugins}", conf_dir = "{directory}" }}
+  registry = {{ config_path = "/run/registries" }}
 """
 
 _KUBELET = {
@@ -104,6 +105,11 @@ class NodeCluster(Cluster):
     def name_image(self, name: str) -> None:
         """Gives kvsync's image another name, as if it had been pushed there."""
         _ctr("images", "tag", "--force", "docker.io/library/kvsync:dev", name)
+
+    def trust_registry(self, host: str, ca_file: Path) -> None:
+        folder = Path("/run/registries", host)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ca_file, folder / "ca.crt")
 
     def process_id(self, container: Json) -> int:
         """Takes one of a pod's `containerStatuses`."""
