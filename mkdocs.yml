@@ -63,7 +63,11 @@ nav:
           - how-to/identities.md
           - how-to/network.md
           - how-to/gitops.md
+      - Migrate:
           - how-to/migration.md
+          - how-to/leave-external-secrets.md
+          - how-to/leave-csi-driver.md
+          - how-to/import.md
       - Deliver secrets:
           - how-to/resources.md
           - how-to/values.md
@@ -90,6 +94,8 @@ nav:
           - reference/fields.md
           - reference/templates.md
           - reference/external-secrets.md
+          - reference/provider-classes.md
+          - reference/import.md
       - Installation:
           - reference/chart.md
           - reference/values.md
