@@ -104,7 +104,7 @@ def test_demo_syncs_rotates_stops_a_bad_value_and_rolls_back(tmp_path):
         ("Synced", "wrong-password"),
         ("RolledBack", "battery-staple"),
     ]
-    assert "fails the check minLength: 10" in output
+    assert re.search(r"\$ make demo\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1] in output
 
 
 def test_the_tutorial_gives_its_output_and_its_terminal_reaches_only_the_demo(tmp_path, tmp_path_factory):

@@ -108,19 +108,23 @@ class Estate:
             app.wait_for_start(name)
 
     def state(self):
-        """All that an upgrade must leave as it is. A write to a Secret would change its resourceVersion."""
-        kube, namespace = self.app.kube, self.app.namespace  # noqa: F811
-        secrets = {each["metadata"]["name"]: each for each in kube.list_all("Secret", namespace)}
-        del secrets["probe"]
-        # The changelog says that this one gains owners.
-        secrets["of-class"] = (secrets["of-class"]["metadata"]["uid"], secrets["of-class"]["data"])
-        pods = {
-            each["metadata"]["uid"]: each["status"]["containerStatuses"][0]["restartCount"]
-            for each in kube.list_all("Pod", namespace, "app!=probe")
-        }
-        templates = [self.app.get(kind, kind.lower())["spec"] for kind in WORKLOADS]
-        files = [self.app.shell(name, "cat /mnt/password") for name in MOUNTERS]
-        return secrets, pods, templates, files
+        """All that a change of release must leave as it is, by what it is."""
+        app = self.app
+        state = {f"spec of the {kind}": app.get(kind, kind.lower())["spec"] for kind in WORKLOADS}
+        state |= {f"file in {name}": app.shell(name, "cat /mnt/password") for name in MOUNTERS}
+        for pod in app.kube.list_all("Pod", app.namespace, "app!=probe"):
+            (container,) = pod["status"]["containerStatuses"]
+            state[f"container of {pod['metadata']['name']}"] = container["containerID"]
+        for name, secret in self._secrets().items():
+            metadata = secret["metadata"]
+            state[f"Secret {name}"] = (metadata["uid"], secret["data"], metadata.get("labels"))
+        return state
+
+    def writes(self):
+        """Each Secret's resourceVersion. The upgrade writes a class's Secret once, to give it owners."""
+        versions = {name: each["metadata"]["resourceVersion"] for name, each in self._secrets().items()}
+        del versions["of-class"]
+        return versions
 
     def wait_for_takeover(self, kvsync, image):
         """Returns once pods of that image have judged everything, as a rollout of the probe then shows."""
@@ -155,6 +159,10 @@ class Estate:
         after = [app.get(kind, kind.lower())["metadata"]["generation"] for kind in WORKLOADS]
         assert after == [each + 1 for each in before]
 
+    def _secrets(self):
+        found = self.app.kube.list_all("Secret", self.app.namespace)
+        return {each["metadata"]["name"]: each for each in found if each["metadata"]["name"] != "probe"}
+
     def _wait_for_pods(self, name, value):
         def printed():
             pods = self.app.kube.list_all("Pod", self.app.namespace, f"app={name}")
@@ -167,15 +175,17 @@ def test_an_upgrade_and_a_rollback_change_no_secret_restart_no_pod_and_rotation_
     with App(kube, azure) as app:
         estate = Estate(app)
         estate.rotate("two")  # So that the workloads carry the old release's digests.
-        before = estate.state()
+        before, writes = estate.state(), estate.writes()
 
         # As docs/how-to/upgrade.md has it.
         upgrade = ["--reset-then-reuse-values", "--set=image.tag=dev", "--wait"]
         kube.run("helm", "upgrade", "kvsync", ROOT / "helm/kvsync", f"--namespace={NAMESPACE}", *upgrade)
         estate.wait_for_takeover(old, "kvsync:dev")
         assert estate.state() == before
+        assert estate.writes() == writes
         estate.rotate("three")
 
+        # The old release writes each Secret that has a receipt, to remove that annotation.
         before = estate.state()
         old.helm("rollback", "--wait")
         estate.wait_for_takeover(old, "kvsync:released")
