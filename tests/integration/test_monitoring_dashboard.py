@@ -42,6 +42,11 @@ class Viewer:
     def panel(self, title, **chosen):
         return self.series(PANELS[title]["targets"][0], **chosen)
 
+    def legend(self, title):
+        """The labels of every series that Grafana names, even one whose values are all NaN."""
+        queries = [{"query": self.expand(each["expr"])} for each in PANELS[title]["targets"]]
+        return [each["metric"] for query in queries for each in self.prometheus.get("query", query)["result"]]
+
     def empty_panels(self):
         return {title for title, panel in PANELS.items() if not all(map(self.series, panel["targets"]))}
 
@@ -107,6 +112,24 @@ def assert_the_manual_has_the_labels(prometheus):
     assert seen == {name: documented.get(name) for name in seen}
 
 
+def assert_the_tables_order_every_column(viewer):
+    """Grafana's own order is alphabetical with the value last, where a narrow panel hides it."""
+    for title in (title for title, panel in PANELS.items() if panel["type"] == "table"):
+        options = PANELS[title]["transformations"][0]["options"]
+        columns = {"Time", "Value"}.union(*viewer.legend(title)) - options["excludeByName"].keys()
+        assert options["indexByName"].keys() == columns, title
+        assert options["indexByName"].get("Value", 0) == 0, title
+
+
+@pytest.mark.parametrize("title", ["Syncs", "Mounts", "Sign-ins"])
+def test_failures_are_red_and_success_is_green(title):
+    """Grafana's own palette goes by a series' position, and can make success red."""
+    config = PANELS[title]["fieldConfig"]
+    overrides = {each["matcher"]["options"]: each["properties"][0]["value"] for each in config["overrides"]}
+    assert config["defaults"]["color"] == {"mode": "fixed", "fixedColor": "red"}
+    assert overrides["/.*success/"] == {"mode": "fixed", "fixedColor": "green"}
+
+
 def test_every_query_of_the_dashboard_has_data(replicas, team, sidecar, tmp_path):
     port, outage = sidecar
     team.vault.set_secret("db", "one")
@@ -146,8 +169,11 @@ def test_every_query_of_the_dashboard_has_data(replicas, team, sidecar, tmp_path
         assert viewer.panel("Not ready", **ours) == [({}, 1)]
         failing = viewer.panel("Resources that are not ready", **ours)
         assert [each["name"] for each, _ in failing] == ["broken"]
-        assert viewer.panel("Next expiry", **ours) == [({}, pytest.approx(10 * DAY, abs=3600))]
-        assert [each["backend"] for each, _ in viewer.panel("Mount latency")] == ["directory"]
+        assert viewer.panel("Next expiry", **ours) == [({}, pytest.approx(10, abs=0.1))]
+        assert [days for _, days in viewer.panel("First to expire", **ours)] == [pytest.approx(10, abs=0.1)]
+        for title in ("Mount latency", "Mounts"):
+            assert {each["backend"] for each in viewer.legend(title)} == {"directory"}
+        assert_the_tables_order_every_column(viewer)
         assert viewer.panel("Volumes", job="kvsync") == []
         assert_the_manual_has_the_labels(prometheus)
 
