@@ -52,7 +52,7 @@ kvsync_module(agent/mount PUBLIC kvsync_outputs kvsync_pipeline)
 kvsync_module(config PUBLIC kvsync_api kvsync_plan)
 kvsync_module(agent/explain PUBLIC kvsync_inputs kvsync_kube PRIVATE kvsync_restart PkgConfig::re2)
 kvsync_module(agent/usage PUBLIC kvsync_inputs kvsync_restart)
-kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_sync kvsync_usage)
+kvsync_module(agent/cli PUBLIC kvsync_config kvsync_explain kvsync_mount kvsync_sync kvsync_usage PRIVATE PkgConfig::re2)
 target_compile_definitions(kvsync_cli PRIVATE KVSYNC_VERSION="${PROJECT_VERSION}")
 
 # The JSON library works a character at a time, which takes twice as long unless it is inlined.
@@ -67,6 +67,9 @@ kvsync_embed(kvsync_api kSecretDefinitions helm/kvsync/definitions/secrets.yaml)
 kvsync_embed(kvsync_api kPushDefinitions helm/kvsync/definitions/pushes.yaml)
 kvsync_embed(kvsync_explain kAdviceTable agent/explain/advice.yaml)
 kvsync_embed(kvsync_config kSettingsSchema config/settings.schema.yaml)
+kvsync_embed(kvsync_cli kBashCompletion agent/cli/completion/kvsync.bash)
+kvsync_embed(kvsync_cli kZshCompletion agent/cli/completion/_kvsync)
+kvsync_embed(kvsync_cli kFishCompletion agent/cli/completion/kvsync.fish)
 kvsync_proto(kvsync_csi agent/outputs/csi/csi.proto)
 kvsync_proto(kvsync_csi agent/outputs/csi/registration.proto)
 

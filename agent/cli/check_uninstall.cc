@@ -20,15 +20,15 @@ bool Mounts(const Value& pod, const std::vector<std::string>& drivers) {
   return false;
 }
 
-Result<std::vector<std::string>> PodsThatMount(const std::vector<std::string>& drivers) {
+Result<std::vector<std::string>> PodsThatMount(const UninstallFlags& flags) {
   const std::unique_ptr<Engine> engine = Engine::Create();
-  const kube::Connection cluster = KVSYNC_UNWRAP(kube::ConnectAttended(*engine));
+  const kube::Connection cluster = KVSYNC_UNWRAP(kube::ConnectAttended(*engine, flags.cluster));
   std::vector<std::string> pods;
   // Pods that have no node yet, or have ended, hold no mount.
   const kube::Request request = kube::FirstPage(
       kube::kPod, "", {{"fieldSelector", "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}});
   const auto on_pod = [&](const Value& pod) {
-    if (Mounts(pod, drivers)) pods.push_back(kube::Name::Of(pod).ToString());
+    if (Mounts(pod, flags.drivers)) pods.push_back(kube::Name::Of(pod).ToString());
   };
   const Result<kube::Reply> reply = kube::Await(
       *engine, [&](const auto& done) { return kube::List(*cluster.client, request, on_pod, done); });
@@ -45,8 +45,8 @@ std::string Objection(std::span<const std::string> pods) {
 
 }  // namespace
 
-int RunCheckUninstall(const std::vector<std::string>& drivers) {
-  const Result<std::vector<std::string>> pods = PodsThatMount(drivers);
+int RunCheckUninstall(const UninstallFlags& flags) {
+  const Result<std::vector<std::string>> pods = PodsThatMount(flags);
   if (pods && pods->empty()) {
     fmt::print("No pod mounts a kvsync volume.\n");
     return kSuccess;

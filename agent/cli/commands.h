@@ -6,10 +6,13 @@
 #include "base/result.h"
 #include "base/value.h"
 #include "inputs/import/import.h"
+#include "kube/cluster_config.h"
 
 namespace kvsync::cli {
 
 std::string Version();
+// What the user types to run this program: "kvsync", or "kubectl kvsync".
+const std::string& ProgramName();
 
 // Exit codes.
 inline constexpr int kSuccess = 0;
@@ -25,6 +28,14 @@ struct ServerFlags {
   std::string config;
   std::string metrics_address;
   std::string log_level;
+  kube::ClusterChoice cluster;
+};
+
+// For the commands that read a cluster as their user.
+struct ClusterFlags {
+  kube::ClusterChoice choice;
+  std::string ns;
+  bool all_namespaces = false;
 };
 
 struct NodeFlags {
@@ -72,15 +83,15 @@ struct ValidateFlags {
 };
 
 struct ExplainFlags {
-  std::vector<std::string> subject;  // KIND/NAME, or KIND and NAME
-  std::string ns;
+  std::vector<std::string> subject;  // KIND/NAME, or KIND and NAME; empty for all that is failing
+  ClusterFlags cluster;
   std::string output;
 };
 
 // For the commands that act on one resource in a cluster.
 struct ResourceFlags {
   std::vector<std::string> subject;  // KIND/NAME, or KIND and NAME
-  std::string ns;
+  ClusterFlags cluster;
   std::string output;
   Duration timeout = std::chrono::minutes(1);
   bool again = false;
@@ -90,8 +101,7 @@ struct UsageFlags {
   std::string vault;
   std::string object;
   std::string version;
-  std::string ns;
-  bool all_namespaces = false;
+  ClusterFlags cluster;
   bool wait = false;
   Duration timeout = std::chrono::minutes(10);
   std::string output;
@@ -101,6 +111,17 @@ struct ImportFlags {
   ManifestPaths files;
   std::string output = "yaml";  // or "json"
   inputs::ImportOptions options;
+};
+
+struct VersionFlags {
+  ClusterFlags cluster;
+  bool client = false;
+  std::string output;
+};
+
+struct UninstallFlags {
+  kube::ClusterChoice cluster;
+  std::vector<std::string> drivers;
 };
 
 int RunController(const ServerFlags& flags);
@@ -121,6 +142,9 @@ int RunHistory(const ResourceFlags& flags);
 int RunUsage(const UsageFlags& flags);
 int RunImport(const ImportFlags& flags);
 // Fails, naming the pods, while any has an inline CSI volume or a FlexVolume of one of these drivers.
-int RunCheckUninstall(const std::vector<std::string>& drivers);
+int RunCheckUninstall(const UninstallFlags& flags);
+int RunVersion(const VersionFlags& flags);
+// Prints the script for bash, zsh or fish.
+int RunCompletion(const std::string& shell);
 
 }  // namespace kvsync::cli

@@ -31,8 +31,8 @@ Result<std::vector<std::string>> EnvironmentWith(const std::vector<LocalSecret>&
                           : key.size() + value.size() + 2 > kMaxVariableBytes   ? "it is larger than 128 KiB"
                                                                                 : nullptr;
       if (fault != nullptr) {
-        return InvalidValue("{}: key {} cannot be a variable, as {}; leave it out, or use `kvsync mount`",
-                            secret.source, key, fault);
+        return InvalidValue("{}: key {} cannot be a variable, as {}; leave it out, or use `{} mount`",
+                            secret.source, key, fault, ProgramName());
       }
       variables[key] = value.Reveal();
     }

@@ -1,95 +1,74 @@
 #include "explain/explain.h"
 
-#include <array>
+#include <algorithm>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/cluster_session.h"
 #include "cli/commands.h"
+#include "cli/explanation.h"
 #include "cli/print.h"
+#include "kube/kinds.h"
 
 namespace kvsync::cli {
 namespace {
 
-using explain::Diagnosis;
-
-std::string AsText(const explain::Explanation& explanation) {
-  std::string text;
-  const auto line = [&text](std::string_view content) { text += Printable(content) + "\n"; };
-  const explain::Leadership leadership = explanation.leadership.value_or(explain::Leadership());
-  const bool vacant = leadership.state == explain::Leadership::State::kVacant;
-  if (vacant) line("Warning: " + leadership.message);
-  for (const Diagnosis& diagnosis : explanation.diagnoses) {
-    if (!text.empty()) line("");
-    line(fmt::format("{}: {}", diagnosis.subject, diagnosis.reason));
-    for (const explain::Step& step : diagnosis.passed)
-      line(fmt::format("  {}",
-                       Trim(fmt::format("ok      {:<16} {}", explain::LinkName(step.link), step.detail))));
-    if (diagnosis.broken) {
-      line(fmt::format("  BROKEN  {:<16} {}", explain::LinkName(*diagnosis.broken), diagnosis.message));
-    } else {
-      line("  " + diagnosis.message);
-    }
-    if (const auto& federation = diagnosis.federation) {
-      text += "\n  Federated credential to register:\n";
-      line("    issuer    " + federation->issuer);
-      line("    subject   " + federation->subject);
-      line("    audience  " + federation->audience);
-    }
-    if (!diagnosis.fixes.empty()) text += "\n  Fix:\n";
-    for (const explain::Fix& fix : diagnosis.fixes) {
-      line("    # " + fix.advice);
-      line("    " + fix.command);
-    }
+void AimFixes(std::vector<explain::Diagnosis>& diagnoses, const explain::Invocation& invocation) {
+  for (explain::Diagnosis& diagnosis : diagnoses) {
+    diagnosis.message = explain::MessageAsInvoked(diagnosis.message, invocation);
+    for (explain::Fix& fix : diagnosis.fixes) fix.command = explain::AsInvoked(fix.command, invocation);
   }
-  if (!vacant && !leadership.message.empty()) {
-    line("");
-    line("Note: " + leadership.message);
-  }
-  return text;
 }
 
-Value AsValue(const explain::Leadership& leadership) {
-  constexpr std::array kStates{"held", "vacant", "unknown"};
-  return Value::Object(
-      {{"state", kStates[static_cast<size_t>(leadership.state)]}, {"message", leadership.message}});
+int ExplainCode(bool faulty, const std::vector<explain::Unchecked>& unchecked) {
+  return faulty ? kFailure : unchecked.empty() ? kSuccess : kCannotExplain;
 }
 
-Value AsValue(const Diagnosis& diagnosis) {
-  Value passed = Value::Array();
-  for (const explain::Step& step : diagnosis.passed)
-    passed.Push(Value::Object({{"link", explain::LinkName(step.link)}, {"detail", step.detail}}));
-  Value fixes = Value::Array();
-  for (const explain::Fix& fix : diagnosis.fixes)
-    fixes.Push(Value::Object({{"advice", fix.advice}, {"command", fix.command}}));
-  Value value =
-      Value::Object({{"subject", diagnosis.subject},
-                     {"reason", diagnosis.reason},
-                     {"message", diagnosis.message},
-                     {"passed", passed},
-                     {"broken", diagnosis.broken ? Value(explain::LinkName(*diagnosis.broken)) : Value()},
-                     {"fixes", fixes}});
-  if (const auto& federation = diagnosis.federation) {
-    value.Add("federation", Value::Object({{"issuer", federation->issuer},
-                                           {"subject", federation->subject},
-                                           {"audience", federation->audience}}));
-  }
-  return value;
-}
-
-Result<explain::Explanation> Ask(const kube::Type& type, const kube::Name& name) {
-  const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(name.ns));
+// Both print what they find, and give the exit code.
+Result<int> ExplainOne(const ExplainFlags& flags, const kube::Type& type, std::string_view name) {
+  const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(flags.cluster));
   explain::Cluster cluster = session.cluster();
-  return explain::Explain(cluster, type, {session.ns, name.name});
+  explain::Explanation explanation =
+      KVSYNC_UNWRAP(explain::Explain(cluster, type, {session.ns, std::string(name)}));
+  AimFixes(explanation.diagnoses, InvocationOf(flags.cluster));
+  const int code = ExplainCode(
+      std::ranges::any_of(explanation.diagnoses, [](const auto& each) { return each.broken.has_value(); }),
+      explanation.unchecked);
+  return Print(flags.output == "json" ? ToJson(ExplanationJson(explanation, code == kSuccess)) + "\n"
+                                      : ExplanationText(explanation))
+             ? code
+             : kFailure;
+}
+
+Result<int> ExplainAll(const ExplainFlags& flags) {
+  const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(flags.cluster));
+  explain::Cluster cluster = session.cluster();
+  const std::string ns = flags.cluster.all_namespaces ? "" : session.ns;
+  explain::Overview overview = KVSYNC_UNWRAP(explain::TakeOverview(cluster, ns));
+  const explain::Invocation invocation = InvocationOf(flags.cluster);
+  for (std::vector<explain::Diagnosis>& group : overview.groups) AimFixes(group, invocation);
+  const int code = ExplainCode(!overview.groups.empty(), overview.unchecked);
+  return Print(flags.output == "json" ? ToJson(OverviewJson(overview, code == kSuccess)) + "\n"
+                                      : OverviewText(overview, ns, invocation))
+             ? code
+             : kFailure;
+}
+
+int CodeOrRemark(const Result<int>& code) {
+  if (!code) Remark("kvsync: " + code.error().message());
+  return code.value_or(kCannotExplain);
 }
 
 }  // namespace
 
 int RunExplain(const ExplainFlags& flags) {
+  if (flags.subject.empty()) return CodeOrRemark(ExplainAll(flags));
   const std::string typed = Join(flags.subject, "/");
   const std::vector<std::string_view> parts = Split(typed, '/');
   if (parts.size() != 2 || parts[1].empty()) {
-    Remark("kvsync explain needs KIND/NAME, such as kvs/shop-env or pod/web-0");
+    Remark(ProgramName() +
+           " explain needs KIND/NAME, such as kvs/shop-env or deploy/web, or no argument to list all that is "
+           "failing");
     return kUsage;
   }
   const Result<kube::Type> type = explain::TypeCalled(parts[0]);
@@ -97,23 +76,11 @@ int RunExplain(const ExplainFlags& flags) {
     Remark("kvsync: " + type.error().message());
     return kUsage;
   }
-  const Result<explain::Explanation> explanation = Ask(*type, {flags.ns, std::string(parts[1])});
-  if (!explanation) {
-    Remark("kvsync: " + explanation.error().message());
-    return kCannotExplain;
+  if (flags.cluster.all_namespaces && !kube::IsClusterScoped(*type)) {
+    Remark("kvsync: an object cannot be found by name across all namespaces; use -n, or leave the name out");
+    return kUsage;
   }
-
-  bool healthy = true;
-  Value list = Value::Array();
-  for (const Diagnosis& diagnosis : explanation->diagnoses) {
-    healthy &= !diagnosis.broken;
-    list.Push(AsValue(diagnosis));
-  }
-  Value json = Value::Object({{"healthy", healthy}});
-  if (explanation->leadership) json.Add("lease", AsValue(*explanation->leadership));
-  json.Add("diagnoses", std::move(list));
-  const bool printed = Print(flags.output == "json" ? ToJson(json) + "\n" : AsText(*explanation));
-  return printed && healthy ? kSuccess : kFailure;
+  return CodeOrRemark(ExplainOne(flags, *type, parts[1]));
 }
 
 }  // namespace kvsync::cli

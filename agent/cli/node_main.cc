@@ -6,21 +6,12 @@
 int main(int argc, char** argv) {
   namespace cli = kvsync::cli;
   cli::PrepareProcess();
-  CLI::App app("Serves CSI volumes and FlexVolumes to the kubelet.", "kvsync node");
+  CLI::App app(cli::kNodeHelp, "kvsync node");
   app.set_version_flag("--version", cli::Version());
 
   cli::NodeFlags flags;
-  cli::AddFlag(app, "--node-name", "NAME", flags.node_name, "This machine's Node")
-      ->envname("KVSYNC_NODE_NAME")
-      ->required();
-  cli::AddFlag(app, "--kubelet-dir", "DIR", flags.kubelet_dir,
-               "The same here as on the host (/var/lib/kubelet)");
-  cli::AddFlag(app, "--csi-socket", "PATH", flags.csi_socket,
-               "Where to listen (DIR/plugins/csi.kvsync.io/csi.sock)");
-  app.add_flag("--replace-flex-driver", flags.replace_flex_driver,
-               "Take the place of another azure/kv driver, and put it back on exit");
-  cli::AddServerFlags(app, flags.server);
+  cli::AddNodeFlags(app, flags);
 
-  if (const auto code = cli::ParseFlags(app, argc, argv)) return *code;
+  if (const auto code = cli::ParseFlags(app, {argv + 1, argv + argc})) return *code;
   return cli::RunNode(flags);
 }

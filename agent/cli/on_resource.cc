@@ -21,10 +21,10 @@ int OnResource(const ResourceFlags& flags, bool vaults_too,
     return kUsage;
   }
   const auto run = [&]() -> Result<std::string> {
-    const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(flags.ns));
+    const ClusterSession session = KVSYNC_UNWRAP(ClusterSession::Open(flags.cluster));
     explain::Cluster cluster = session.cluster();
     Value object = KVSYNC_UNWRAP(explain::FindObject(cluster, type, {session.ns, std::string(parts[1])}));
-    GivenResource resource{cluster, type, std::move(object)};
+    GivenResource resource{cluster, type, std::move(object), InvocationOf(flags.cluster)};
     return act(resource);
   };
   const Result<std::string> text = run();

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "explain/cluster.h"
+#include "explain/commands.h"
 
 namespace kvsync::cli {
 
@@ -15,6 +16,7 @@ struct GivenResource {
   explain::Cluster& cluster;
   kube::Type type;
   Value object;
+  explain::Invocation invocation;
 };
 
 // Finds the KeyVaultSecret or ClusterKeyVaultSecret that the flags name, or with `vaults_too` a vault, and

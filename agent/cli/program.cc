@@ -8,16 +8,23 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <bit>
 #include <filesystem>
 #include <span>
 
+#include "base/text.h"
 #include "http/transport.h"
 
 namespace kvsync::cli {
 namespace {
 
 std::optional<rlimit> inherited_file_limit;
+
+std::string& InvokedName() {
+  static std::string name = "kvsync";
+  return name;
+}
 
 // Linking and initialising have read much of every library that is never needed again, such as its symbol
 // tables. What is needed comes back from the file.
@@ -35,9 +42,37 @@ void UnmapStartupPages() {
   dl_iterate_phdr(unmap, nullptr);
 }
 
+// Names the first flag that the command does not have, since the library blames its value too.
+std::string DescribeUsageError(const CLI::App* app, const CLI::Error& error) {
+  const CLI::App& command = app->get_subcommands().empty() ? *app : *app->get_subcommands().front();
+  const std::string name = &command == app ? app->get_name() : app->get_name() + " " + command.get_name();
+  std::string problem = error.what();
+  for (const std::string& word : app->remaining(true)) {
+    if (!word.starts_with('-') || word == "--") continue;
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& each : option->get_lnames()) flags.push_back(each);
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    const std::string nearest = flag.starts_with("--") ? NearestName(flag.substr(2), flags) : "";
+    problem =
+        fmt::format("unknown flag {}{}", flag, nearest.empty() ? "" : "; did you mean --" + nearest + "?");
+    break;
+  }
+  return fmt::format("{0}: {1}\nRun '{0} --help' for usage.\n", name, problem);
+}
+
 }  // namespace
 
 std::string Version() { return KVSYNC_VERSION; }
+
+const std::string& ProgramName() { return InvokedName(); }
+
+std::string NoteInvokedName(std::string_view path) {
+  std::string base = std::filesystem::path(path).filename();
+  if (base == "kubectl-kvsync") InvokedName() = "kubectl kvsync";
+  return base;
+}
 
 void PrepareProcess() {
   // A core dump would write every cached value to a disk. The limit alone does not stop one that is piped to
@@ -68,10 +103,41 @@ CLI::Option* AddFlag(CLI::App& command, const char* name, const char* placeholde
   return command.add_option(name, value, help)->type_name(placeholder);
 }
 
+CLI::Option* AddNameFlag(CLI::App& command, const char* name, const char* placeholder, std::string& value,
+                         const std::string& help) {
+  return AddFlag(command, name, placeholder, value, help)->check([](const std::string& text) {
+    return text.empty() ? "must not be empty" : "";
+  });
+}
+
+// As with kubectl the last one counts, so that a flag can override that of an alias.
+void AddClusterChoice(CLI::App& command, kube::ClusterChoice& choice) {
+  AddNameFlag(command, "--context", "CONTEXT", choice.context,
+              "The kubeconfig's context to use; else its current one")
+      ->take_last();
+  AddNameFlag(command, "--kubeconfig", "FILE", choice.kubeconfig,
+              "The kubeconfig to use; else $KUBECONFIG or ~/.kube/config")
+      ->take_last();
+}
+
+void AddNodeFlags(CLI::App& command, NodeFlags& flags) {
+  AddFlag(command, "--node-name", "NAME", flags.node_name, "This machine's Node")
+      ->envname("KVSYNC_NODE_NAME")
+      ->required();
+  AddFlag(command, "--kubelet-dir", "DIR", flags.kubelet_dir,
+          "The same here as on the host (/var/lib/kubelet)");
+  AddFlag(command, "--csi-socket", "PATH", flags.csi_socket,
+          "Where to listen (DIR/plugins/csi.kvsync.io/csi.sock)");
+  command.add_flag("--replace-flex-driver", flags.replace_flex_driver,
+                   "Take the place of another azure/kv driver, and put it back on exit");
+  AddServerFlags(command, flags.server);
+  AddClusterChoice(command, flags.server.cluster);
+}
+
 void AddSettingsFlags(CLI::App& command, ServerFlags& flags, const std::string& default_log_level) {
   AddFlag(command, "--config", "FILE", flags.config, "Settings, in YAML");
-  AddFlag(command, "--log-level", "LEVEL", flags.log_level,
-          "debug, info, warning or error (" + default_log_level + ")");
+  AddFlag(command, "--log-level", "LEVEL:{debug,info,warning,error}", flags.log_level,
+          "How much to log (" + default_log_level + ")");
 }
 
 void AddServerFlags(CLI::App& command, ServerFlags& flags, const std::string& default_metrics_address) {
@@ -80,10 +146,12 @@ void AddServerFlags(CLI::App& command, ServerFlags& flags, const std::string& de
           "For /metrics, /healthz and /readyz (" + default_metrics_address + ")");
 }
 
-std::optional<int> ParseFlags(CLI::App& app, int argc, char** argv) {
+std::optional<int> ParseFlags(CLI::App& app, std::vector<std::string> words) {
   app.footer("Exit codes: 0 success, 1 failure, 2 wrong usage.");
+  app.failure_message(DescribeUsageError);
+  std::ranges::reverse(words);  // as the library takes them
   try {
-    app.parse(argc, argv);
+    app.parse(std::move(words));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kUsage;
   }

@@ -41,6 +41,7 @@ Result<> MakeTransports(Runtime& runtime) {
 Result<std::unique_ptr<Runtime>> Runtime::Create(const ServerFlags& flags) {
   auto runtime = std::make_unique<Runtime>();
 
+  runtime->cluster_sources = kube::ConfigSources::FromEnvironment(flags.cluster);
   runtime->environment = azure::Environment::OfProcess();
   runtime->settings = KVSYNC_UNWRAP(LoadSettings(flags, runtime->environment));
   SetLogLevel(runtime->settings.log_level);

@@ -29,7 +29,7 @@ struct Runtime {
 
   azure::Environment environment;
   config::Settings settings;
-  kube::ConfigSources cluster_sources = kube::ConfigSources::FromEnvironment();
+  kube::ConfigSources cluster_sources;
   std::unique_ptr<Engine> engine;
   metrics::Metrics metrics{outputs::kBackendNames};
   std::unique_ptr<http::Transport> transport;  // to Azure

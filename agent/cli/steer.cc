@@ -3,12 +3,20 @@
 #include "api/history.h"
 #include "api/revision.h"
 #include "base/digest.h"
+#include "base/text.h"
 #include "cli/on_resource.h"
 #include "cli/print.h"
 #include "kube/kinds.h"
 
 namespace kvsync::cli {
 namespace {
+
+std::string ExplainCommand(const GivenResource& resource) {
+  const kube::Name name = kube::Name::Of(resource.object);
+  return explain::AsInvoked(explain::Shell("kvsync explain {}/{}", Lower(resource.type.kind), name.name) +
+                                (name.ns.empty() ? "" : explain::Shell(" -n {}", name.ns)),
+                            resource.invocation);
+}
 
 // Changes the resource, and reads it again until its status has the answer. A failed read is tried again.
 Result<> Request(GivenResource& resource, Value patch, Duration timeout,
@@ -23,8 +31,8 @@ Result<> Request(GivenResource& resource, Value patch, Duration timeout,
     if (std::chrono::steady_clock::now() > deadline) {
       return InvalidValue(
           "{} has been changed, but no controller has answered within {:g}s. The request stands; see why "
-          "with `kvsync explain`",
-          resource.Title(), Seconds(timeout));
+          "with `{}`",
+          resource.Title(), Seconds(timeout), ExplainCommand(resource));
     }
     resource.cluster.Wait(kPause);
     const Result<Value> read = resource.cluster.Get(resource.type, name);
@@ -54,7 +62,7 @@ Result<> Annotate(GivenResource& resource, std::string_view annotation, std::str
 std::string Answered(const GivenResource& resource, std::string_view done) {
   const Value& ready = api::ConditionOf(resource.object["status"], "Ready");
   return Printable(fmt::format("{} is {}. {}: {}", resource.Title(), done, ready["reason"].text(),
-                               ready["message"].text()));
+                               explain::MessageAsInvoked(ready["message"].text(), resource.invocation)));
 }
 
 Result<std::string> IfReady(const GivenResource& resource, std::string_view done) {

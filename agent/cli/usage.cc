@@ -164,7 +164,7 @@ Value UsageJson(const Usage& found) {
 // Surveys again while --wait asks for it. A later survey that fails leaves the last one standing.
 Result<Usage> AwaitUsage(const ClusterSession& session, const UsageFlags& flags) {
   explain::Cluster cluster = session.cluster();
-  const std::string ns = flags.all_namespaces ? "" : session.ns;
+  const std::string ns = flags.cluster.all_namespaces ? "" : session.ns;
   const TimePoint began = session.engine->Now();
   Usage found = KVSYNC_UNWRAP(TakeSurvey(cluster, ns, flags));
   // A survey of a large cluster must not keep its API server busy.
@@ -183,7 +183,7 @@ Result<Usage> AwaitUsage(const ClusterSession& session, const UsageFlags& flags)
 }  // namespace
 
 int RunUsage(const UsageFlags& flags) {
-  const Result<ClusterSession> session = ClusterSession::Open(flags.ns);
+  const Result<ClusterSession> session = ClusterSession::Open(flags.cluster);
   const Result<Usage> found = session ? AwaitUsage(*session, flags) : Failure(session.error());
   if (!found) {
     Remark("kvsync: " + found.error().message());
@@ -192,7 +192,7 @@ int RunUsage(const UsageFlags& flags) {
   const bool printed = Print(flags.output == "json" ? ToJson(UsageJson(*found)) + "\n"
                              : found->rows.empty()  ? ""
                                                     : UsageTable(*found));
-  const std::string scope = flags.all_namespaces ? "any namespace" : "namespace " + session->ns;
+  const std::string scope = flags.cluster.all_namespaces ? "any namespace" : "namespace " + session->ns;
   for (const std::string& doubt : found->doubts) Remark("Some pods may be older: " + doubt);
   if (found->rows.empty()) {
     Remark(fmt::format("Nothing in {} delivers {}.", scope,
@@ -204,7 +204,7 @@ int RunUsage(const UsageFlags& flags) {
   if (flags.wait) {
     Remark(found->IsClear()
                ? fmt::format("No running pod in {} has an older version of {}.{}", scope, flags.object,
-                             flags.all_namespaces ? "" : " Add -A to check the others.")
+                             flags.cluster.all_namespaces ? "" : " Add -A to check the others.")
                : fmt::format("Do not revoke the old version of {} yet.", flags.object));
   }
   return printed && (!flags.wait || found->IsClear()) ? kSuccess : kFailure;

@@ -43,6 +43,7 @@ Diagnosis Diagnose(Cluster& cluster, const Report& report) {
                       report.message};
   if (report.reason != "Synced") {
     diagnosis.broken = BrokenLink(report);
+    if (report.cause != report.reason) diagnosis.cause = report.cause;
     diagnosis.fixes = FixesFor(cluster, report);
   }
   if (report.cause == causes::kFederatedCredentialMissing.id && !report.Fact("issuer").empty())

@@ -10,17 +10,32 @@ namespace {
 
 Result<Value> BodyOf(const Result<kube::Reply>& reply, std::string_view what) {
   if (std::optional<Value> body = kube::ObjectOrNull(reply)) return std::move(*body);
-  return Fail(Reason::kTargetRejected, Next::kRetry, "cannot read {}: {}", what, kube::Describe(reply));
+  return Fail(kube::StatusOf(reply) == 403 ? Reason::kAccessDenied : Reason::kTargetRejected, Next::kRetry,
+              "cannot read {}: {}", what, kube::Describe(reply));
 }
 
 }  // namespace
 
+Result<kube::Reply> Cluster::Await(const std::function<Handle(const Callback<kube::Reply>&)>& start) {
+  Handle timer;
+  return kube::Await(engine_, [&](const Callback<kube::Reply>& done) {
+    if (deadline_) {
+      timer = engine_.After(*deadline_ - engine_.Now(), [done] {
+        done(Fail(Reason::kTargetRejected, Next::kRetry, "the API server has not answered in time"));
+      });
+    }
+    return start(done);
+  });
+}
+
+Result<kube::Reply> Cluster::Call(const kube::Request& request) {
+  return Await([&](const auto& done) { return client_.Call(request, done); });
+}
+
 Result<Value> Cluster::Get(const kube::Type& type, const kube::Name& name) {
   kube::Request request = kube::Request::Get(kube::PathOf(type, name));
-  if (type.kind == kube::kSecret.kind || type.kind == kube::kConfigMap.kind)
-    request.accept = kube::kAcceptMetadata;
-  const auto get = [&](const auto& done) { return client_.Call(request, done); };
-  return BodyOf(kube::Await(engine_, get), fmt::format("{} {}", type.kind, name.ToString()));
+  if (HoldsData(type)) request.accept = kube::kAcceptMetadata;
+  return BodyOf(Call(request), fmt::format("{} {}", type.kind, name.ToString()));
 }
 
 Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::string& ns,
@@ -32,18 +47,41 @@ Result<std::vector<Value>> Cluster::List(const kube::Type& type, const std::stri
 
 Result<> Cluster::ForEach(const kube::Type& type, const std::string& ns, const std::string& field_selector,
                           const kube::ItemSink& visit) {
-  kube::Request request = kube::FirstPage(type, ns, {{"fieldSelector", field_selector}, {"limit", "200"}});
-  if (type.kind == kube::kSecret.kind) request.accept = kube::kAcceptMetadataList;
+  return ReadPages(type, ns, {{"fieldSelector", field_selector}}, HoldsData(type), visit);
+}
+
+Result<> Cluster::ForEachLabelled(const kube::Type& type, const std::string& ns,
+                                  const std::string& label_selector, const kube::ItemSink& visit) {
+  return ReadPages(type, ns, {{"labelSelector", label_selector}}, HoldsData(type), visit);
+}
+
+Result<> Cluster::ListNames(const kube::Type& type, const std::string& ns, std::vector<std::string>& names) {
+  return ReadPages(type, ns, {}, true,
+                   [&names](const Value& each) { names.push_back(kube::Name::Of(each).name); });
+}
+
+Result<> Cluster::ReadPages(const kube::Type& type, const std::string& ns, StringMap query,
+                            bool metadata_only, const kube::ItemSink& visit) {
+  query.emplace("limit", "200");
+  kube::Request request = kube::FirstPage(type, ns, std::move(query));
+  if (metadata_only) request.accept = kube::kAcceptMetadataList;
   const auto list = [&](const auto& done) { return kube::List(client_, request, visit, done); };
-  KVSYNC_TRY(BodyOf(kube::Await(engine_, list), type.plural));
+  KVSYNC_TRY(BodyOf(Await(list), type.plural));
   return {};
+}
+
+bool Cluster::MayBeInstalled(const kube::Type& type) {
+  if (type.api_version == "v1") return true;
+  const Result<kube::Reply> reply = Call(kube::Request::Get(fmt::format("/apis/{}", type.api_version)));
+  if (!kube::IsOk(reply)) return kube::StatusOf(reply) != 404;
+  return std::ranges::any_of(reply->body["resources"].children(),
+                             [&type](const Value& each) { return each["name"].text() == type.plural; });
 }
 
 Result<Value> Cluster::Patch(const kube::Type& type, const kube::Name& name, Value patch) {
   const kube::Request request =
       kube::Request::MergePatch(kube::PathOf(type, name), "kvsync-cli", std::move(patch));
-  Result<kube::Reply> reply =
-      kube::Await(engine_, [&](const auto& done) { return client_.Call(request, done); });
+  Result<kube::Reply> reply = Call(request);
   if (kube::IsOk(reply)) return std::move(reply->body);
   return Fail(Reason::kTargetRejected, Next::kRetry, "cannot change {} {}: {}", type.kind, name.ToString(),
               kube::Describe(reply));
@@ -52,11 +90,15 @@ Result<Value> Cluster::Patch(const kube::Type& type, const kube::Name& name, Val
 Result<std::vector<Value>> Cluster::EventsOf(const Value& object) {
   std::vector<Value> events = KVSYNC_UNWRAP(List(kube::kEvent, kube::Name::Of(object).ns,
                                                  "involvedObject.uid=" + object["metadata"]["uid"].text()));
-  // An Event that repeats is written again, so its version orders it, whatever the nodes' clocks say.
+  SortEvents(events);
+  return events;
+}
+
+// An Event that repeats is written again, so its version orders it, whatever the nodes' clocks say.
+void Cluster::SortEvents(std::vector<Value>& events) {
   std::ranges::sort(events, {}, [](const Value& event) {
     return event["metadata"]["resourceVersion"].AsInt().value_or(0);
   });
-  return events;
 }
 
 void Cluster::Wait(Duration duration) {
@@ -66,8 +108,8 @@ void Cluster::Wait(Duration duration) {
 
 std::string Cluster::NearestTo(const kube::Type& type, const kube::Name& name) {
   std::vector<std::string> names;
-  for (const Value& object : List(type, name.ns).value_or(std::vector<Value>()))
-    names.push_back(kube::Name::Of(object).name);
+  std::ignore =
+      ForEach(type, name.ns, "", [&names](const Value& each) { names.push_back(kube::Name::Of(each).name); });
   std::erase(names, name.name);
   return NearestName(name.name, names);
 }

@@ -14,6 +14,16 @@ std::string AgentSelector(const std::string& node) {
                       : labels + Shell("node --field-selector {}", "spec.nodeName=" + node);
 }
 
+// What replaces the name of a program.
+std::string Aimed(std::string_view program, const Invocation& invocation) {
+  std::string text(program == "kvsync" ? invocation.program : program);
+  if (program != "kvsync" && program != "kubectl" && program != "helm") return text;
+  const auto& [kubeconfig, context] = invocation.cluster;
+  if (!kubeconfig.empty()) text += Shell(" --kubeconfig {}", kubeconfig);
+  if (!context.empty()) text += Shell(program == "helm" ? " --kube-context {}" : " --context {}", context);
+  return text;
+}
+
 }  // namespace
 
 std::string Quoted(std::string_view word) {
@@ -33,6 +43,44 @@ std::string StoreKey(const kube::Name& secret, const std::string& key) {
   return Shell("kubectl create secret generic {} -n {} --from-file={} --dry-run=client -o json | ",
                secret.name, secret.ns, key + "=FILE") +
          Kubectl("patch", kube::kSecret, secret) + " --type merge --patch-file /dev/stdin";
+}
+
+// A program's name stands at the start, after "| " and after "$(". Quoted words are passed over.
+std::string AsInvoked(std::string_view command, const Invocation& invocation) {
+  std::string result;
+  std::string closers = " ";  // of the quotes and substitutions that are open, innermost last
+  for (bool at_program = true; !command.empty();) {
+    size_t length = 1;
+    if (std::exchange(at_program, false)) {
+      const std::string_view program = command.substr(0, command.find(' '));
+      result += Aimed(program, invocation);
+      command.remove_prefix(program.size());
+      continue;
+    }
+    const char next = command.front();
+    if (next == closers.back() && closers.size() > 1) {
+      closers.pop_back();
+    } else if (closers.back() != '\'') {
+      const bool unquoted = closers.back() != '"';
+      const bool substitution = command.starts_with("$(");
+      at_program = substitution || (unquoted && command.starts_with("| "));
+      if (substitution) closers += ')';
+      if (unquoted && (next == '"' || next == '\'')) closers += next;
+      if (at_program || next == '\\') length = std::min<size_t>(2, command.size());
+    }
+    result += command.substr(0, length);
+    command.remove_prefix(length);
+  }
+  return result;
+}
+
+std::string MessageAsInvoked(std::string_view message, const Invocation& invocation) {
+  std::string result;
+  re2::StringPiece rest(message.data(), message.size());
+  for (std::string before, program;
+       RE2::Consume(&rest, "(?s)(.*?(?:`|run: ))(kubectl|kvsync) ", &before, &program);)
+    result.append(before).append(Aimed(program, invocation)).append(" ");
+  return result.append(rest.begin(), rest.end());
 }
 
 Fix FindAgent(const std::string& node) {

@@ -7,6 +7,7 @@
 
 #include "explain/diagnosis.h"
 #include "kube/client.h"
+#include "kube/cluster_config.h"
 
 // Command lines for a POSIX shell. What they are made of comes from the cluster, and is not trusted.
 namespace kvsync::explain {
@@ -24,6 +25,18 @@ std::string Shell(std::string_view pattern, const Words&... words) {
 std::string Kubectl(std::string_view verb, const kube::Type& type, const kube::Name& name);
 // Sets one key of a Secret from FILE, and leaves the others.
 std::string StoreKey(const kube::Name& secret, const std::string& key);
+
+// How the user has called this program.
+struct Invocation {
+  std::string program = "kvsync";  // or "kubectl kvsync"
+  kube::ClusterChoice cluster;
+};
+
+// Makes each kubectl, helm and kvsync in a command line reach the cluster that the user has chosen.
+std::string AsInvoked(std::string_view command, const Invocation& invocation);
+
+// Does the same for the commands that an agent's message offers, since a user may paste those too.
+std::string MessageAsInvoked(std::string_view message, const Invocation& invocation);
 
 // Both are about the agent on that node or, with no node, about the controller.
 Fix FindAgent(const std::string& node);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,15 +26,29 @@ struct Leadership {
 // May wait a few seconds, to see whether a Lease that looks expired is renewed.
 Leadership FindLeadership(Cluster& cluster);
 
+struct KnownKind {
+  std::string_view short_name;
+  kube::Type type;
+};
+
+// The kinds that can be explained.
+std::span<const KnownKind> KnownKinds();
 // Takes a kind as kubectl does: short, singular or plural, in any letter case, with or without its group.
 Result<kube::Type> TypeCalled(std::string_view typed);
 
 struct Explanation {
-  // One for a resource; for a pod, one for each volume and Secret that concerns kvsync.
+  // One for a resource. For a pod or a workload, one for each volume and Secret that concerns kvsync. For a
+  // Secret, one for each resource that writes it.
   std::vector<Diagnosis> diagnoses;
   // Set if any of them needs a controller.
   std::optional<Leadership> leadership;
+  std::vector<Unchecked> unchecked;
 };
+
+// Adds the kind to `unchecked`, once, if the result is a refusal and the kind is installed. Passes on any
+// other failure.
+Result<> AllowRefusal(Cluster& cluster, const kube::Type& type, const Result<>& result,
+                      std::vector<Unchecked>& unchecked);
 
 // Both ignore the namespace for cluster-scoped kinds, and fail if the object is missing or cannot be read.
 Result<Value> FindObject(Cluster& cluster, const kube::Type& type, kube::Name name);
@@ -41,6 +56,16 @@ Result<Explanation> Explain(Cluster& cluster, const kube::Type& type, const kube
 
 // One of our resources by its status, or a SecretProviderClass, which has none, by its Events.
 Result<Diagnosis> ExplainResource(Cluster& cluster, const kube::Type& type, const Value& resource);
+
+// Whether a controller, and not only the nodes, has to serve the resource.
+bool NeedsController(const kube::Type& type, const Value& resource);
+
+// A Secret, which need not exist, by the resources that write it.
+Result<Explanation> ExplainSecret(Cluster& cluster, const kube::Name& name);
+
+// A Deployment, a StatefulSet or a DaemonSet, by its template, its pods and its Events. A fault that several
+// pods share is given once.
+Result<Explanation> ExplainWorkload(Cluster& cluster, const kube::Type& type, const Value& workload);
 
 // Its volumes of our drivers, by the pod's Events, and the Secrets that it uses, by the resources that write
 // them.

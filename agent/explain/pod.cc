@@ -1,13 +1,14 @@
-#include "explain/explain.h"
+#include "explain/pod.h"
 
 #include <re2/re2.h>
 
 #include <map>
 
+#include "base/causes.h"
 #include "base/text.h"
 #include "explain/commands.h"
+#include "explain/explain.h"
 #include "explain/report.h"
-#include "inputs/kvsync/decode.h"
 #include "inputs/volume/volume.h"
 #include "kube/kinds.h"
 #include "restart/uses.h"
@@ -31,45 +32,37 @@ bool PassesOnTheAgentsAnswer(const std::string& message) {
          !RE2::PartialMatch(message, kubelet_words::kNoAnswer);
 }
 
-// An object that a volume names, or that writes a Secret.
-struct Source {
-  kube::Type type;
-  kube::Name name;
-  Value object;  // null if it is missing
-};
+bool IsWritable(const Value& volume) {
+  return !volume["csi"].IsNull() && !volume["csi"]["readOnly"].IsTrue();
+}
 
 class PodInquiry {
  public:
-  PodInquiry(Cluster& cluster, const Value& pod, std::vector<Value> events)
+  // `written` is null to leave the pod's Secrets out.
+  PodInquiry(Cluster& cluster, const Value& pod, std::vector<Value> events, const Writers* written)
       : cluster_(cluster),
         pod_(pod),
         name_(kube::Name::Of(pod)),
         node_(pod["spec"]["nodeName"].text()),
-        events_(std::move(events)) {}
+        events_(std::move(events)),
+        written_(written) {}
 
   Result<std::vector<Diagnosis>> Run() {
     for (const Value& volume : pod_["spec"]["volumes"].children()) KVSYNC_TRY(AddVolume(volume));
-
-    std::map<std::string, bool> required;
-    for (const restart::Use& use : restart::ReadPodUses(pod_["spec"]))
-      required[use.secret] |= use.need == restart::Need::kRequired;
-    for (const Value& secret : pod_["spec"]["imagePullSecrets"].children())
-      required.emplace(secret["name"].text(), false);
-    required.erase("");
-    if (!required.empty()) FindWriters();
-    for (const auto& [secret, is_required] : required) KVSYNC_TRY(AddSecret(secret, is_required));
-
-    if (found_.empty())
-      found_.push_back({"Pod " + name_.ToString(), "NoReport",
-                        "it uses no volume or Secret that is known to be kvsync's"});
+    if (written_ != nullptr) {
+      for (const auto& [secret, required] : SecretsOf(pod_["spec"])) KVSYNC_TRY(AddSecret(secret, required));
+    }
     return std::move(found_);
   }
 
  private:
-  void Add(std::string_view part, const std::string& name, Diagnosis diagnosis) {
-    diagnosis.subject = fmt::format("Pod {}, {} {}", name_.ToString(), part, name);
+  void Add(std::string_view kind, const std::string& name, Diagnosis diagnosis) {
+    diagnosis.part = fmt::format("{} {}", kind, name);
+    diagnosis.subject = fmt::format("Pod {}, {}", name_.ToString(), diagnosis.part);
     found_.push_back(std::move(diagnosis));
   }
+
+  bool IsTemplate() const { return name_.name.empty(); }
 
   Result<Source> SourceOf(const Value& volume) {
     const Value& attributes = volume["csi"]["volumeAttributes"];
@@ -83,20 +76,19 @@ class PodInquiry {
   }
 
   Result<> AddVolume(const Value& volume) {
+    if (!IsOurVolume(volume)) return {};
     const std::string& driver = volume["csi"]["driver"].text();
-    if (driver != inputs::kOwnDriver && driver != inputs::kSecretsStoreDriver &&
-        volume["flexVolume"]["driver"].text() != kFlexDriver) {
-      return {};
-    }
     const Source source = KVSYNC_UNWRAP(SourceOf(volume));
     const std::string& provider = source.object["spec"]["provider"].text();
     if (driver == inputs::kSecretsStoreDriver && !provider.empty() && provider != "azure") return {};
-    if (source.type.kind == kube::kProviderClass.kind && !source.object.IsNull()) {
-      for (const Value& item : source.object["spec"]["secretObjects"].children())
-        writers_.emplace(Trim(item["secretName"].text()), source);
-    }
+    if (source.type.kind == kube::kProviderClass.kind) AddClassWriter(source, classes_);
 
     const std::string& name = volume["name"].text();
+    // Whatever the Events say, and also once they have expired.
+    if (source.type.kind != kube::kPod.kind && source.object.IsNull() && !HasEnded(pod_)) {
+      Add("volume", name, DiagnoseMissing(source));
+      return {};
+    }
     const Value& event = LastEventOn(name);
     const std::string& reason = event["reason"].text();
     const bool outdated = HasMounted() && (reason == "FailedMount" || reason == "NotMounted");
@@ -112,6 +104,13 @@ class PodInquiry {
         Add("volume", name, std::move(resource));
         return {};
       }
+    }
+    if (IsTemplate()) {
+      Add("volume", name,
+          IsWritable(volume)
+              ? DiagnoseWritable()
+              : Diagnosis{.reason = "NoReport", .message = "no fault is known, but no pod has mounted it"});
+      return {};
     }
     const bool mounted = HasMounted() || !event.IsNull();
     Add("volume", name,
@@ -166,15 +165,26 @@ class PodInquiry {
     return Diagnose(cluster_, report);
   }
 
+  Diagnosis DiagnoseMissing(const Source& source) {
+    const Error error = ErrorOf<causes::kResourceMissing>(source.type.kind, source.name.name, name_.ns);
+    Report report{std::string(ReasonName(error.reason)), error.message(), std::string(error.cause()),
+                  Value::FromMap(error.facts())};
+    if (HasMounted())
+      report.message += ". The pod keeps its files, but they are not updated, and a new pod cannot start";
+    return Diagnose(cluster_, std::move(report).About(cluster_, source.type, source.name, source.object));
+  }
+
+  Diagnosis DiagnoseWritable() const {
+    return {.reason = "InvalidSpec",
+            .message = "the volume must be read-only; add readOnly: true beside its driver",
+            .broken = Link::kResource,
+            .fixes = {{"Give the volume readOnly: true, in the pod's template",
+                       Shell("kubectl edit WORKLOAD -n {}", name_.ns)}}};
+  }
+
   // The mount failed before the agent took it up.
   Diagnosis DiagnoseKubelet(const Value& volume, const std::string& message) const {
-    if (!volume["csi"].IsNull() && !volume["csi"]["readOnly"].IsTrue()) {
-      return {.reason = "InvalidSpec",
-              .message = "the volume must be read-only; add readOnly: true beside its driver",
-              .broken = Link::kResource,
-              .fixes = {{"Give the volume readOnly: true, in the pod's template",
-                         Shell("kubectl edit WORKLOAD -n {}", name_.ns)}}};
-    }
+    if (IsWritable(volume)) return DiagnoseWritable();
     // The CSI protocol carries a Secret's values as text, so the kubelet cannot even send the call.
     const std::string& credential = volume["csi"]["nodePublishSecretRef"]["name"].text();
     if (!credential.empty() && RE2::PartialMatch(message, kubelet_words::kBinarySecret)) {
@@ -200,56 +210,32 @@ class PodInquiry {
     return {.reason = "FailedMount", .message = message, .broken = Link::kVolume, .fixes = fixes};
   }
 
-  // Whoever may not list a kind learns nothing of the Secrets that it writes.
-  void FindWriters() {
-    const StringMap labels =
-        cluster_.Get(kube::kNamespace, {.name = name_.ns}).value_or(Value())["metadata"]["labels"].AsMap();
-    for (const kube::Type& type :
-         {kube::kKeyVaultSecret, kube::kClusterKeyVaultSecret, kube::kExternalSecret}) {
-      const std::string ns = kube::IsClusterScoped(type) ? "" : name_.ns;
-      for (const Value& resource : cluster_.List(type, ns).value_or(std::vector<Value>())) {
-        const auto decoded = inputs::DecodeSecret(api::Field(resource));
-        if (!decoded || decoded->spec->target.policy == api::Policy::kNone) continue;
-        if (decoded->namespaces && !decoded->namespaces->Matches(labels)) continue;
-        writers_.emplace(decoded->spec->target.Id(), Source{type, kube::Name::Of(resource), resource});
-      }
-    }
-  }
-
   Result<> AddSecret(const std::string& secret, bool required) {
     const kube::DataObject object({name_.ns, secret});
-    const auto [first, end] = writers_.equal_range(secret);
-    for (auto writer = first; writer != end; ++writer) {
-      Diagnosis diagnosis =
-          KVSYNC_UNWRAP(ExplainResource(cluster_, writer->second.type, writer->second.object));
+    std::vector<const Source*> writers = WritersOf(secret, classes_);
+    std::ranges::copy(WritersOf(secret, *written_), std::back_inserter(writers));
+    for (const Source* writer : writers) {
+      Diagnosis diagnosis = KVSYNC_UNWRAP(ExplainResource(cluster_, writer->type, writer->object));
       if (const std::string complaint = MissingKeyOf(object); !diagnosis.broken && !complaint.empty()) {
         std::erase_if(diagnosis.passed, [](const Step& step) { return step.link == Link::kSecret; });
         diagnosis.reason = "KeyNotFound";
         diagnosis.message = complaint;
         diagnosis.broken = Link::kSecret;
-        diagnosis.fixes = {
-            {"See which keys there are", Kubectl("describe", object.type, object.name)},
-            {"Add the key, or correct the pod", Kubectl("edit", writer->second.type, writer->second.name)}};
+        diagnosis.fixes = {{"See which keys there are", Kubectl("describe", object.type, object.name)},
+                           {"Add the key, or correct the pod", Kubectl("edit", writer->type, writer->name)}};
       }
       diagnosis.needs_controller = true;
       Add(object.type.kind, object.name.name, std::move(diagnosis));
     }
-    if (first != end || !required || object.is_config_map()) return {};
+    if (!writers.empty() || !required || object.is_config_map()) return {};
     if (const Result<Value> found = cluster_.Get(kube::kSecret, {name_.ns, secret});
         !found || !found->IsNull())
       return {};
 
-    std::vector<std::string> written;
-    for (const auto& [name, writer] : writers_) written.push_back(name);
-
-    Add("Secret", secret,
-        {.reason = "SecretNotFound",
-         .message = fmt::format("it does not exist in namespace {}, and no resource writes it{}", name_.ns,
-                                DidYouMean(secret, written)),
-         .broken = Link::kResource,
-         .fixes = {{"Create a KeyVaultSecret for it", Shell("kubectl apply -n {} -f FILE", name_.ns)},
-                   {"Or correct the name, in the pod's template",
-                    Shell("kubectl edit WORKLOAD -n {}", name_.ns)}}});
+    Diagnosis diagnosis = DiagnoseUnwritten(object.name, {&classes_, written_});
+    diagnosis.fixes.push_back(
+        {"Or correct the name, in the pod's template", Shell("kubectl edit WORKLOAD -n {}", name_.ns)});
+    Add("Secret", secret, std::move(diagnosis));
     return {};
   }
 
@@ -270,14 +256,53 @@ class PodInquiry {
   const kube::Name name_;
   const std::string node_;
   const std::vector<Value> events_;
-  std::multimap<std::string, Source> writers_;  // by Secret
+  const Writers* written_;
+  Writers classes_;  // those that the pod mounts
   std::vector<Diagnosis> found_;
 };
 
 }  // namespace
 
+bool IsOurVolume(const Value& volume) {
+  const std::string& driver = volume["csi"]["driver"].text();
+  return driver == inputs::kOwnDriver || driver == inputs::kSecretsStoreDriver ||
+         volume["flexVolume"]["driver"].text() == kFlexDriver;
+}
+
+bool HasEnded(const Value& pod) {
+  const std::string& phase = pod["status"]["phase"].text();
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+std::map<std::string, bool> SecretsOf(const Value& pod_spec) {
+  std::map<std::string, bool> required;
+  for (const restart::Use& use : restart::ReadPodUses(pod_spec))
+    required[use.secret] |= use.need == restart::Need::kRequired;
+  for (const Value& secret : pod_spec["imagePullSecrets"].children())
+    required.emplace(secret["name"].text(), false);
+  required.erase("");
+  return required;
+}
+
+Diagnosis NothingOfOurs(std::string subject) {
+  return {std::move(subject), "NoReport", "it uses no volume or Secret that is known to be kvsync's"};
+}
+
+Result<std::vector<Diagnosis>> DiagnosePod(Cluster& cluster, const Value& pod, std::vector<Value> events,
+                                           const Writers* writers) {
+  return PodInquiry(cluster, pod, std::move(events), writers).Run();
+}
+
 Result<std::vector<Diagnosis>> ExplainPod(Cluster& cluster, const Value& pod) {
-  return PodInquiry(cluster, pod, KVSYNC_UNWRAP(cluster.EventsOf(pod))).Run();
+  const kube::Name name = kube::Name::Of(pod);
+  std::vector<Value> events = KVSYNC_UNWRAP(cluster.EventsOf(pod));
+  // Whoever may not list a kind learns nothing of the Secrets that it writes.
+  std::vector<Unchecked> ignored;
+  Writers writers;
+  if (!SecretsOf(pod["spec"]).empty()) writers = KVSYNC_UNWRAP(FindWriters(cluster, name.ns, ignored));
+  std::vector<Diagnosis> found = KVSYNC_UNWRAP(DiagnosePod(cluster, pod, std::move(events), &writers));
+  if (found.empty()) found.push_back(NothingOfOurs("Pod " + name.ToString()));
+  return found;
 }
 
 }  // namespace kvsync::explain

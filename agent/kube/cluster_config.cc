@@ -33,32 +33,53 @@ Result<ClusterConfig> InCluster(const ConfigSources& sources) {
                        .in_pod = true};
 }
 
-}  // namespace
-
-ConfigSources ConfigSources::FromEnvironment() {
-  return {.service_host = Env("KUBERNETES_SERVICE_HOST"),
-          .service_port = Env("KUBERNETES_SERVICE_PORT"),
-          .kubeconfig = Env("KUBECONFIG"),
-          .home = Env("HOME"),
-          .console = {.person = isatty(STDERR_FILENO) == 1, .terminal = isatty(STDIN_FILENO) == 1}};
+// Where a kubeconfig is looked for, separated by colons.
+std::string SearchPath(const ConfigSources& sources) {
+  return sources.kubeconfig.empty() ? sources.home + "/.kube/config" : sources.kubeconfig;
 }
 
-Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources) {
-  const std::string list = sources.kubeconfig.empty() ? sources.home + "/.kube/config" : sources.kubeconfig;
+Result<std::vector<std::string>> FindKubeconfigs(const ConfigSources& sources) {
+  if (const std::string& chosen = sources.choice.kubeconfig; !chosen.empty()) {
+    if (IsAbsent(chosen)) return InvalidSpec("--kubeconfig: {} does not exist", chosen);
+    return std::vector{chosen};
+  }
+  const std::string list = SearchPath(sources);
   std::vector<std::string> paths;
   for (const std::string_view path : Split(list, ':')) {
     if (!IsAbsent(std::string(path))) paths.emplace_back(path);
   }
-  const bool in_pod = !sources.service_host.empty();
+  if (paths.empty() && !sources.choice.context.empty())
+    return InvalidSpec("there is no context \"{}\", as {} does not exist", sources.choice.context, list);
+  return paths;
+}
+
+}  // namespace
+
+ConfigSources ConfigSources::FromEnvironment(ClusterChoice choice) {
+  return {.service_host = Env("KUBERNETES_SERVICE_HOST"),
+          .service_port = Env("KUBERNETES_SERVICE_PORT"),
+          .kubeconfig = Env("KUBECONFIG"),
+          .home = Env("HOME"),
+          .console = {.person = isatty(STDERR_FILENO) == 1, .terminal = isatty(STDIN_FILENO) == 1},
+          .choice = std::move(choice)};
+}
+
+Result<ClusterConfig> LoadClusterConfig(const ConfigSources& sources) {
+  const std::vector<std::string> paths = KVSYNC_UNWRAP(FindKubeconfigs(sources));
+  const bool in_pod = !sources.service_host.empty() && !sources.choice.IsMade();
   if (in_pod && std::ranges::all_of(paths, IsEmptyFile) && !IsAbsent(sources.service_account_dir + "/token"))
     return InCluster(sources);
-  if (!paths.empty()) return LoadKubeconfig(paths, sources.console);
+  if (!paths.empty()) return LoadKubeconfig(paths, sources.console, sources.choice.context);
   if (in_pod) {
     return InvalidSpec("this pod has no token in {}; set automountServiceAccountToken: true",
                        sources.service_account_dir);
   }
   return InvalidSpec("no Kubernetes cluster to use: this is not a pod, and {} does not exist; set KUBECONFIG",
-                     list);
+                     SearchPath(sources));
+}
+
+Result<std::vector<std::string>> ListContexts(const ConfigSources& sources) {
+  return ContextsIn(KVSYNC_UNWRAP(FindKubeconfigs(sources)));
 }
 
 }  // namespace kvsync::kube

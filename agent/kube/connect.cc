@@ -38,8 +38,14 @@ Result<Connection> Connect(Loop& loop, size_t max_in_flight, const ConfigSources
       config.ns, config.in_pod};
 }
 
-Result<Connection> ConnectAttended(Loop& loop) {
-  ConfigSources sources = ConfigSources::FromEnvironment();
+Result<Connection> ConnectUnprompted(Loop& loop, const ClusterChoice& choice, Duration limit) {
+  ConfigSources sources = ConfigSources::FromEnvironment(choice);
+  sources.console = {.unprompted_limit = limit};
+  return Connect(loop, 1, sources);
+}
+
+Result<Connection> ConnectAttended(Loop& loop, const ClusterChoice& choice) {
+  ConfigSources sources = ConfigSources::FromEnvironment(choice);
   sources.console.person = true;
   return Connect(loop, 1, sources);
 }

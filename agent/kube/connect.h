@@ -19,6 +19,9 @@ Result<Connection> Connect(Loop& loop, size_t max_in_flight,
                            const ConfigSources& sources = ConfigSources::FromEnvironment());
 
 // Connect, for a command that a person runs: a kubeconfig's plugin may ask them to sign in.
-Result<Connection> ConnectAttended(Loop& loop);
+Result<Connection> ConnectAttended(Loop& loop, const ClusterChoice& choice);
+
+// Connect, for a command that must ask nobody to sign in. A kubeconfig's plugin gets `limit` to answer.
+Result<Connection> ConnectUnprompted(Loop& loop, const ClusterChoice& choice, Duration limit);
 
 }  // namespace kvsync::kube

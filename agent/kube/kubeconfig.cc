@@ -1,6 +1,8 @@
 #include "kube/cluster_config.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -46,6 +48,24 @@ struct Entry {
   const Value* fields;
   std::string title;
 };
+
+Result<std::vector<File>> ReadKubeconfigs(std::span<const std::string> paths) {
+  std::vector<File> files;
+  for (const std::string& path : paths) {
+    const SecretBytes text = KVSYNC_UNWRAP(ReadFile(path));
+    Value root = KVSYNC_UNWRAP(Within(path, ParseYamlDocument(text.Reveal())));
+    files.push_back({path, std::move(root)});
+  }
+  return files;
+}
+
+std::vector<std::string> ContextNames(const std::vector<File>& files) {
+  std::set<std::string> names;
+  for (const File& file : files) {
+    for (const Value& item : file.root["contexts"].children()) names.insert(item["name"].text());
+  }
+  return {names.begin(), names.end()};
+}
 
 Result<Entry> FindEntry(const std::vector<File>& files, const std::string& kind, const std::string& name) {
   for (const File& file : files) {
@@ -116,6 +136,12 @@ Result<ExecPlugin> ReadPlugin(const Entry& user, Value cluster_info, Console con
   for (const Value& variable : exec["env"].children()) {
     plugin.command.environment[variable["name"].text()] = variable["value"].text();
   }
+  if (console.unprompted_limit) {
+    plugin.command.timeout = *console.unprompted_limit;
+    // Some plugins open a browser, whatever they are told of the terminal.
+    plugin.command.environment["BROWSER"] = "false";
+    for (const char* display : {"DISPLAY", "WAYLAND_DISPLAY"}) plugin.command.environment[display] = "";
+  }
   Value spec = Value::Object({{"interactive", plugin.command.shares_input}});
   if (exec["provideClusterInfo"].IsTrue()) spec.Add("cluster", std::move(cluster_info));
   plugin.command.environment["KUBERNETES_EXEC_INFO"] =
@@ -161,17 +187,25 @@ Result<> ReadUser(const Entry& user, const Entry& cluster, Console console, Clus
 
 }  // namespace
 
-Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console console) {
-  std::vector<File> files;
-  std::string current;
-  for (const std::string& path : paths) {
-    const SecretBytes text = KVSYNC_UNWRAP(ReadFile(path));
-    Value root = KVSYNC_UNWRAP(Within(path, ParseYamlDocument(text.Reveal())));
-    if (current.empty()) current = root["current-context"].text();
-    files.push_back({path, std::move(root)});
+Result<std::vector<std::string>> ContextsIn(std::span<const std::string> paths) {
+  return ReadKubeconfigs(paths).map(ContextNames);
+}
+
+Result<ClusterConfig> LoadKubeconfig(std::span<const std::string> paths, Console console,
+                                     const std::string& chosen) {
+  const std::vector<File> files = KVSYNC_UNWRAP(ReadKubeconfigs(paths));
+  if (const std::vector<std::string> names = ContextNames(files);
+      !chosen.empty() && std::ranges::count(names, chosen) == 0) {
+    return InvalidSpec(
+        "there is no context \"{}\" in {}{}", chosen, Join(paths, ":"),
+        DidYouMean(chosen, names, names.empty() ? "" : "; it has " + Abbreviate(Join(names, ", "), 300)));
+  }
+  std::string current = chosen;
+  for (const File& file : files) {
+    if (current.empty()) current = file.root["current-context"].text();
   }
   if (current.empty()) {
-    return InvalidSpec("{} has no current-context; choose one with `kubectl config use-context`",
+    return InvalidSpec("{} has no current-context; choose one with --context or `kubectl config use-context`",
                        Join(paths, ":"));
   }
   const Entry context = KVSYNC_UNWRAP(FindEntry(files, "context", current));

@@ -763,6 +763,8 @@ def test_a_vacant_lease_is_said_first(stopped, teams, pods):
     [failing] = diagnoses(teams["no role"], "kvs/env")
     assert (failing["reason"], failing["broken"]) == ("NoController", "controller")
     assert "AccessDenied" in failing["message"]
+    everything = explain(stopped)
+    assert (everything.returncode, everything.stdout.partition(":")[0]) == (1, "NoController")
 
 
 def test_a_lease_that_its_holder_has_let_expire_is_vacant(stopped):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.integration.test_restart import KINDS, OPT_IN, QUIET, Shop, env, env_from, workload
 from tests.support import manifests
+from tests.support.command_line import kvsync
 from tests.support.manifests import entries
 from tests.support.wait import wait_for
 
@@ -103,6 +104,9 @@ def test_a_value_that_no_environment_can_hold_postpones_the_rollout(shop):
     shop.expect_rollouts("file")
     wait_for(lambda: len(team.events("RestartPostponed")) >= 2, "an Event on each postponed workload")
     events = {event["involvedObject"]["name"]: event["message"] for event in team.events("RestartPostponed")}
+    explained = kvsync("explain", "deploy/key", "-n", team.namespace, "--kubeconfig", team.kube.kubeconfig)
+    assert explained.returncode == 1
+    assert f"BROKEN  restart          {events['key']}" in explained.stdout
     assert sorted(events) == ["all-keys", "key"]
     assert all("key A of Secret db has a NUL" in text and "MARKER" not in text for text in events.values())
 

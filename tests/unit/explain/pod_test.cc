@@ -12,6 +12,8 @@ using test::Has;
 
 class PodVolume : public FakeCluster {
  protected:
+  PodVolume() { Put(kClass, "{metadata: {name: c, namespace: shop}, spec: {provider: azure}}"); }
+
   void AddEvent(const char* component, std::string_view reason, const std::string& message,
                 const StringMap& annotations = {}) {
     const size_t version = stored.size();
@@ -47,6 +49,8 @@ status: {{phase: {}}})",
     return ExplainPod(cluster, pod).value().at(0);
   }
 
+  static constexpr const char* kClass =
+      "/apis/secrets-store.csi.x-k8s.io/v1/namespaces/shop/secretproviderclasses/c";
   const Error no_account = ErrorOf<causes::kServiceAccountMissing>("app", "shop");
 };
 
@@ -88,6 +92,15 @@ TEST_F(PodVolume, AFailedMountIsOverOnceThePodRunsButAFailedRotationIsNot) {
   EXPECT_EQ(Explained("Running").broken, Link::kVolume);
   AgentSays("ServedFromCache", {Reason::kVaultUnreachable, Next::kRetry, "no answer"});
   EXPECT_EQ(Explained("Running").reason, "VaultUnreachable");
+}
+
+TEST_F(PodVolume, ADeletedClassIsNoticedWithoutAnEventUnlessThePodHasEnded) {
+  stored.erase(kClass);
+  const Diagnosis found = Explained("Running");
+  EXPECT_EQ(found.cause, causes::kResourceMissing.id);
+  EXPECT_EQ(found.broken, Link::kResource);
+  EXPECT_TRUE(Has(found.message, "SecretProviderClass c does not exist"));
+  EXPECT_FALSE(Explained("Succeeded").broken);
 }
 
 TEST_F(PodVolume, OneThatIsNotReadOnlyIsToldSo) {

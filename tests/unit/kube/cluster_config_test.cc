@@ -50,6 +50,22 @@ TEST_F(ClusterConfigTest, APodUsesItsServiceAccountOnlyWithoutAKubeconfig) {
   EXPECT_FALSE(config.tls.system_roots);
 }
 
+TEST_F(ClusterConfigTest, AChoiceThatCannotBeMetNeverFallsBackOnThePodsAccount) {
+  for (const char* file : {"account/token", "account/ca.crt", "account/namespace"}) dir.Write(file, "x");
+  sources.service_host = "api.test";
+  ASSERT_TRUE(LoadClusterConfig(sources)->in_pod);
+
+  const std::string empty = dir.Write("empty", "");
+  for (const ClusterChoice& choice :
+       {ClusterChoice{.context = "prod"}, {.kubeconfig = dir.Path("absent")}, {.kubeconfig = empty}}) {
+    sources.choice = choice;
+    EXPECT_FALSE(LoadClusterConfig(sources)) << choice.context << choice.kubeconfig;
+  }
+  sources.kubeconfig = empty;
+  sources.choice = {.context = "prod"};
+  EXPECT_FALSE(LoadClusterConfig(sources));
+}
+
 TEST_F(ClusterConfigTest, WithNothingToGoOnTheErrorSaysWhatToSet) {
   EXPECT_TRUE(LoadClusterConfig(sources).error().message().ends_with(
       "/home/.kube/config does not exist; set KUBECONFIG"));
