@@ -8,13 +8,28 @@
 namespace kvsync::explain {
 namespace {
 
+constexpr std::string_view kHttpStatusFact = "status";
+
+std::string HttpStatusOf(const Error& error) {
+  const auto found = error.facts().find(kHttpStatusFact);
+  return found == error.facts().end() ? "" : found->second;
+}
+
 Result<Value> BodyOf(const Result<kube::Reply>& reply, std::string_view what) {
   if (std::optional<Value> body = kube::ObjectOrNull(reply)) return std::move(*body);
-  return Fail(kube::StatusOf(reply) == 403 ? Reason::kAccessDenied : Reason::kTargetRejected, Next::kRetry,
-              "cannot read {}: {}", what, kube::Describe(reply));
+  const Error error(Reason::kTargetRejected, Next::kRetry,
+                    fmt::format("cannot read {}: {}", what, kube::Describe(reply)));
+  return Failure(reply ? error.With(kHttpStatusFact, std::to_string(reply->status)) : error);
 }
 
 }  // namespace
+
+bool IsForbidden(const Error& error) { return HttpStatusOf(error) == "403"; }
+
+bool IsOutOfReach(const Error& error) {
+  const std::string status = HttpStatusOf(error);
+  return status.empty() || status == "401";
+}
 
 Result<kube::Reply> Cluster::Await(const std::function<Handle(const Callback<kube::Reply>&)>& start) {
   Handle timer;

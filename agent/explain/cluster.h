@@ -62,7 +62,9 @@ class Cluster {
 };
 
 // Whether an error of Cluster's says that the user lacks the right.
-inline bool IsForbidden(const Error& error) { return error.reason == Reason::kAccessDenied; }
+bool IsForbidden(const Error& error);
+// Whether it says that no other request would fare better. A dead conversion webhook fails one kind only.
+bool IsOutOfReach(const Error& error);
 
 // Whether objects of the kind hold data, which is never read.
 inline bool HoldsData(const kube::Type& type) {

@@ -63,7 +63,7 @@ struct Diagnosis {
   std::vector<std::string> pods;  // those of a workload that have this fault
 };
 
-// A kind that had to be left out, because the user may not read it.
+// A kind that had to be left out, because it cannot be read.
 struct Unchecked {
   std::string kind;
   std::string message;

@@ -66,7 +66,7 @@ std::span<const KnownKind> KnownKinds() {
 
 Result<> AllowRefusal(Cluster& cluster, const kube::Type& type, const Result<>& result,
                       std::vector<Unchecked>& unchecked) {
-  if (result || !IsForbidden(result.error())) return result;
+  if (result || IsOutOfReach(result.error())) return result;
   if (std::ranges::count(unchecked, type.kind, &Unchecked::kind) == 0 && cluster.MayBeInstalled(type))
     unchecked.push_back({std::string(type.kind), result.error().message()});
   return {};

@@ -45,8 +45,8 @@ struct Explanation {
   std::vector<Unchecked> unchecked;
 };
 
-// Adds the kind to `unchecked`, once, if the result is a refusal and the kind is installed. Passes on any
-// other failure.
+// If the API server has refused to read the kind, adds it to `unchecked`, once and only if it is installed.
+// Passes on a failure to reach the cluster.
 Result<> AllowRefusal(Cluster& cluster, const kube::Type& type, const Result<>& result,
                       std::vector<Unchecked>& unchecked);
 

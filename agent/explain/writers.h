@@ -19,7 +19,7 @@ struct Source {
 // By api::Target::Id, within one namespace.
 using Writers = std::multimap<std::string, Source>;
 
-// Leaves SecretProviderClasses out. Kinds that the user may not list are added to `unchecked`.
+// Leaves SecretProviderClasses out. Kinds that cannot be listed are added to `unchecked`.
 Result<Writers> FindWriters(Cluster& cluster, const std::string& ns, std::vector<Unchecked>& unchecked);
 void AddClassWriter(const Source& provider_class, Writers& writers);
 

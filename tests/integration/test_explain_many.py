@@ -191,7 +191,7 @@ def test_a_kind_that_may_not_be_listed_is_not_taken_as_healthy(shop, tmp_path, a
     for resource in ("keyvaults", "keyvaultsecrets"):
         calls = wait_for(lambda resource=resource: audit.calls(shop.namespace, resource))
         assert [call.verb for call in calls] == ["list"]
-    assert "Not checked:\n  KeyVaultPush: " in explain(shop, kubeconfig=config).stdout
+    assert "\n  KeyVaultPush: cannot read" in explain(shop, kubeconfig=config).stdout
 
 
 def test_a_mistyped_namespace_is_not_taken_as_healthy(shop, monkeypatch):
