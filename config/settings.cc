@@ -23,7 +23,7 @@ void Read(const Field& field, std::string& setting) {
 }
 
 void Read(const Field& field, size_t& setting) {
-  if (field) setting = *field.value().AsInt();
+  if (field) setting = field.value().AsInt().value_or(0);
 }
 
 void Read(const Field& field, bool& setting) {
@@ -78,15 +78,19 @@ Result<> ApplyScope(const Field& scope, Settings& settings) {
 }
 
 Result<> Apply(const Field& root, Settings& settings) {
-  KVSYNC_TRY(api::CheckSchema(ParseYamlDocument(kSettingsSchema).value(), root));
+  api::Review review = api::ReviewSchema(ParseYamlDocument(kSettingsSchema).value(), root);
   Read(root["logLevel"], settings.log_level);
   Read(root["metricsAddress"], settings.metrics_address);
   Read(root["namespace"], settings.ns);
   Read(root["caFile"], settings.ca_file);
-  KVSYNC_TRY(Read(root["maxStale"], 0s, settings.max_stale));
-  for (const Field& cloud : root["clouds"].Children()) AddCloud(cloud, settings.clouds);
+  review.Check(Read(root["maxStale"], 0s, settings.max_stale));
+  for (const Field& cloud : root["clouds"].Children()) {
+    if (review.IsSound(cloud)) AddCloud(cloud, settings.clouds);
+  }
   if (const Field cloud = root["azure"]["cloud"]) {
-    KVSYNC_TRY(cloud.Blame(plan::CloudNamed(cloud.text(), {.clouds = plan::Share(settings.clouds)})));
+    // The name may be that of a cloud which could not be read.
+    if (review.IsSound(root["clouds"]) && (root["clouds"] || review.HasSoundMembers(root)))
+      review.Check(cloud.Blame(plan::CloudNamed(cloud.text(), {.clouds = plan::Share(settings.clouds)})));
     settings.azure_cloud = cloud.text();
   }
   Read(root["azure"]["tenantId"], settings.azure_tenant_id);
@@ -94,18 +98,19 @@ Result<> Apply(const Field& root, Settings& settings) {
     settings.node_identities.push_back({rule["namespaces"].value().AsList(),
                                         rule["clientIds"].value().AsList(), rule["write"].value().IsTrue()});
   }
-  KVSYNC_TRY(Read(root["vault"]["requestTimeout"], 100ms, settings.request_timeout));
+  review.Check(Read(root["vault"]["requestTimeout"], 100ms, settings.request_timeout));
   Read(root["vault"]["maxInFlight"], settings.vault_max_in_flight);
   Read(root["vault"]["maxConnections"], settings.vault_max_connections);
   Read(root["vault"]["budget"], settings.vault_budget);
   Read(root["vault"]["writeBudget"], settings.vault_write_budget);
   Read(root["kubernetes"]["maxInFlight"], settings.kubernetes_max_in_flight);
-  KVSYNC_TRY(Read(root["kubernetes"]["relistInterval"], 1s, settings.relist_interval));
+  review.Check(Read(root["kubernetes"]["relistInterval"], 1s, settings.relist_interval));
   Read(root["lease"]["name"], settings.lease_name);
   const Field lease_duration = root["lease"]["duration"];
-  KVSYNC_TRY(Read(lease_duration, 3s, settings.lease_duration));
-  if (lease_duration && settings.lease_duration > 10min) return lease_duration.Invalid("must be at most 10m");
-  KVSYNC_TRY(ApplyScope(root["scope"], settings));
+  review.Check(Read(lease_duration, 3s, settings.lease_duration));
+  if (lease_duration && settings.lease_duration > 10min)
+    review.Add(lease_duration.Invalid("must be at most 10m"));
+  review.Check(ApplyScope(root["scope"], settings));
   Read(root["restart"]["enabled"], settings.restart_enabled);
   Read(root["restart"]["maxConcurrent"], settings.restart_max_concurrent);
   Read(root["restart"]["reloaderAnnotations"], settings.reloader_annotations);
@@ -117,7 +122,7 @@ Result<> Apply(const Field& root, Settings& settings) {
   Read(root["node"]["podIdentity"], settings.pod_identity);
   Read(root["node"]["nmiPort"], settings.nmi_port);
   Read(root["node"]["pollBudget"], settings.node_poll_budget);
-  return {};
+  return review.faults.result();
 }
 
 }  // namespace

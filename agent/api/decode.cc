@@ -32,25 +32,34 @@ const Value& Schemas() {
 
 }  // namespace
 
-Result<> CheckDefinition(const Field& resource) {
-  if (resource["apiVersion"].text() != kApiVersion) {
-    return resource["apiVersion"].Invalid(fmt::format("must be {}", kApiVersion));
-  }
+Review ReviewDefinition(const Field& resource) {
+  Review review;
   const Value* schema = Schemas().Find(resource["kind"].text());
+  if (resource["apiVersion"].text() != kApiVersion)
+    review.Add(resource["apiVersion"].Invalid(fmt::format("must be {}", kApiVersion)));
   if (schema == nullptr) {
-    return resource["kind"].Invalid(
-        "must be KeyVault, ClusterKeyVault, KeyVaultSecret, ClusterKeyVaultSecret or KeyVaultPush");
+    review.Add(resource["kind"].Invalid(
+        "must be KeyVault, ClusterKeyVault, KeyVaultSecret, ClusterKeyVaultSecret or KeyVaultPush"));
   }
-  KVSYNC_TRY(CheckSchema(*schema, resource));
+  // Nothing tells what the rest should be like.
+  if (!review.faults.empty()) {
+    review.Refuse("");
+    return review;
+  }
+  review = ReviewSchema(*schema, resource);
 
-  const Field name = resource["metadata"]["name"];
-  if (!name && resource["metadata"]["generateName"]) return {};
-  if (!name.value().IsString() || !IsObjectName(name.text())) return name.Invalid(kObjectNameRule);
-  return {};
+  const Field metadata = resource["metadata"];
+  const Field name = metadata["name"];
+  const bool generated = !name && metadata["generateName"];
+  const bool misspelt = !metadata && !review.HasSoundMembers(resource);
+  if (!generated && !misspelt && (!name.value().IsString() || !IsObjectName(name.text())))
+    review.Add(name.Invalid(kObjectNameRule));
+  return review;
 }
 
 Result<LabelSelector> DecodeLabelSelector(const Field& selector) {
   LabelSelector decoded;
+  Faults faults;
   for (const Field& label : selector["matchLabels"].Children()) {
     if (label) decoded.requirements.push_back({label.value().name(), {label.text()}});
   }
@@ -58,12 +67,12 @@ Result<LabelSelector> DecodeLabelSelector(const Field& selector) {
     const std::string& test = expression["operator"].text();
     std::vector<std::string> values = expression["values"].value().AsList();
     if ((test == "In" || test == "NotIn") == values.empty()) {
-      return expression.Invalid("In and NotIn need values; Exists and DoesNotExist take none");
+      faults.Add(expression.Invalid("In and NotIn need values; Exists and DoesNotExist take none"));
     }
     decoded.requirements.push_back(
         {expression["key"].text(), std::move(values), test == "NotIn" || test == "DoesNotExist"});
   }
-  return decoded;
+  return faults.Or(std::move(decoded));
 }
 
 bool GrantsClusterAccess(std::string_view secret_type) {

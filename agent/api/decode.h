@@ -1,14 +1,14 @@
 #pragma once
 
-#include "api/field.h"
 #include "api/label_selector.h"
+#include "api/review.h"
 
 namespace kvsync::api {
 
 inline constexpr std::string_view kApiVersion = "kvsync.io/v1";
 
 // Checks a whole resource of ours: the kind, the name, and the schema of the kind's definition.
-Result<> CheckDefinition(const Field& resource);
+Review ReviewDefinition(const Field& resource);
 Result<LabelSelector> DecodeLabelSelector(const Field& selector);
 
 // Whether Kubernetes turns a Secret of this type into a credential for the cluster itself.

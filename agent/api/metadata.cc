@@ -21,6 +21,14 @@ Result<> CheckQualifiedName(const Field& member, std::string_view key) {
       R"(the key must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
 }
 
+Result<> CheckLabel(const Field& label) {
+  KVSYNC_TRY(CheckQualifiedName(label, label.value().name()));
+  KVSYNC_TRY(CheckIsText(label));
+  if (label.text().empty() || MatchesPattern(label.text(), kLabelText)) return {};
+  return label.Invalid(
+      R"(must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
+}
+
 }  // namespace
 
 Result<> CheckIsText(const Field& member) {
@@ -29,34 +37,32 @@ Result<> CheckIsText(const Field& member) {
 }
 
 Result<> CheckLabelsAndAnnotations(const Field& holder) {
-  for (const char* section : {"labels", "annotations"}) {
-    if (holder[section] && !holder[section].value().IsObject())
-      return holder[section].Invalid("must be of type object");
-  }
-  for (const Field& label : holder["labels"].Children()) {
-    KVSYNC_TRY(CheckQualifiedName(label, label.value().name()));
-    KVSYNC_TRY(CheckIsText(label));
-    if (!label.text().empty() && !MatchesPattern(label.text(), kLabelText)) {
-      return label.Invalid(
-          R"(must be at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)");
-    }
-  }
+  Faults faults;
+  const auto members = [&](const char* section) {
+    if (holder[section].value().IsObject()) return holder[section].Children();
+    if (holder[section]) faults.Add(holder[section].Invalid("must be of type object"));
+    return std::vector<Field>();
+  };
+  for (const Field& label : members("labels")) faults.Check(CheckLabel(label));
   size_t bytes = 0;
-  for (const Field& annotation : holder["annotations"].Children()) {
-    KVSYNC_TRY(CheckQualifiedName(annotation, Lower(annotation.value().name())));
-    KVSYNC_TRY(CheckIsText(annotation));
+  for (const Field& annotation : members("annotations")) {
+    if (faults.Check(CheckQualifiedName(annotation, Lower(annotation.value().name()))))
+      faults.Check(CheckIsText(annotation));
     bytes += annotation.value().name().size() + annotation.text().size();
   }
-  if (bytes > kMaxAnnotationBytes) return holder["annotations"].Invalid("must be at most 256 KiB in all");
-  return {};
+  if (bytes > kMaxAnnotationBytes)
+    faults.Add(holder["annotations"].Invalid("must be at most 256 KiB in all"));
+  return faults.result();
 }
 
 Result<> CheckObjectMetadata(const Field& metadata) {
+  Faults faults;
   const Field ns = metadata["namespace"];
-  KVSYNC_TRY(CheckIsText(ns));
-  if (!ns.text().empty() && !MatchesPattern(ns.text(), "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"))
-    return ns.Invalid(R"(must be a name of at most 63 lower-case letters, digits and "-")");
-  return CheckLabelsAndAnnotations(metadata);
+  if (faults.Check(CheckIsText(ns)) && !ns.text().empty() &&
+      !MatchesPattern(ns.text(), "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"))
+    faults.Add(ns.Invalid(R"(must be a name of at most 63 lower-case letters, digits and "-")"));
+  faults.Check(CheckLabelsAndAnnotations(metadata));
+  return faults.result();
 }
 
 }  // namespace kvsync::api

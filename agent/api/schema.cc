@@ -63,74 +63,116 @@ class Checker {
  public:
   explicit Checker(const Value& root) : root_(root) {}
 
-  Result<> Check(const Value& schema, const Field& field) const {
+  Review Run(const Field& document) {
+    Check(root_, document);
+    for (const auto& [name, error] : missing_) {
+      // A field that lies in the wrong place has been reported there.
+      if (!strays_.contains(name)) review_.faults.Add(error);
+    }
+    return std::move(review_);
+  }
+
+ private:
+  // Returns whether the check passed.
+  bool Note(const Result<>& checked) {
+    if (!checked) review_.Refuse(checked.error().place().field);
+    return review_.faults.Check(checked);
+  }
+
+  void Check(const Value& schema, const Field& field) {
     const std::string& wanted = schema["type"].text();
     const std::string_view found = TypeOf(field.value());
     if (found != wanted) {
       const bool unquoted = wanted == "string" && !field.text().empty();
-      return field.Invalid(
-          fmt::format("must be of type {}, not {}{}", wanted, found, unquoted ? "; quote it" : ""));
+      Note(field.Invalid(
+          fmt::format("must be of type {}, not {}{}", wanted, found, unquoted ? "; quote it" : "")));
+    } else if (wanted == "string") {
+      Note(CheckString(schema, field));
+    } else if (wanted == "integer") {
+      Note(CheckBounds(schema, field, *field.value().AsInt(), "minimum", "maximum", ""));
+    } else if (wanted == "array") {
+      CheckArray(schema, field);
+    } else if (wanted == "object") {
+      CheckObject(schema, field);
     }
-    if (wanted == "string") return CheckString(schema, field);
-    if (wanted == "integer")
-      return CheckBounds(schema, field, *field.value().AsInt(), "minimum", "maximum", "");
-    if (wanted == "array") return CheckArray(schema, field);
-    if (wanted == "object") return CheckObject(schema, field);
-    return {};
   }
 
- private:
-  Result<> CheckArray(const Value& schema, const Field& field) const {
-    KVSYNC_TRY(
-        CheckBounds(schema, field, std::ssize(field.value().children()), "minItems", "maxItems", " items"));
+  void CheckArray(const Value& schema, const Field& field) {
+    if (!Note(CheckBounds(schema, field, std::ssize(field.value().children()), "minItems", "maxItems",
+                          " items")))
+      return;
     const std::vector<std::string> unique = schema["x-kubernetes-list-map-keys"].AsList();
     std::set<std::string_view> seen;
     for (const Field& item : field.Children()) {
-      KVSYNC_TRY(Check(schema["items"], item));
-      if (!unique.empty() && !seen.insert(item.value()[unique[0]].text()).second) {
-        return item[unique[0]].Invalid("an earlier entry has the same " + unique[0]);
-      }
+      Check(schema["items"], item);
+      if (unique.empty()) continue;
+      const Field key = item[unique[0]];
+      if (key && review_.IsSound(key) && !seen.insert(key.text()).second)
+        Note(key.Invalid("an earlier entry has the same " + unique[0]));
     }
-    return {};
   }
 
-  Result<> CheckObject(const Value& schema, const Field& field) const {
+  void CheckObject(const Value& schema, const Field& field) {
     const Value* any_member = schema.Find("additionalProperties");
     // Such as metadata, whose fields are the API server's business.
-    if (any_member == nullptr && schema.Find("properties") == nullptr) return {};
+    if (any_member == nullptr && schema.Find("properties") == nullptr) return;
 
     int64_t present = 0;
+    // For each unknown member, the field that it is a slip for; empty if it may be any.
+    std::set<std::string> meant;
     for (const Field& member : field.Children()) {
-      const Value* rule =
-          any_member != nullptr ? any_member : schema["properties"].Find(member.value().name());
-      if (rule == nullptr) return member.Invalid("unknown field" + Advice(schema, member.value().name()));
+      const std::string& name = member.value().name();
+      const Value* rule = any_member != nullptr ? any_member : schema["properties"].Find(name);
+      if (rule == nullptr) {
+        // Advice takes time, and would not be shown.
+        const bool shown = !review_.faults.full();
+        Note(member.Invalid("unknown field" + (shown ? Advice(schema, name) : "")));
+        meant.insert(shown ? NearestName(name, NamesIn(schema)) : "");
+        strays_.insert(name);
+        continue;
+      }
       // An agent of another release may have written the status, and that must not stop this one.
-      if (!member || (&schema == &root_ && member.value().name() == "status")) continue;
+      if (!member || (&schema == &root_ && name == "status")) continue;
       ++present;
-      KVSYNC_TRY(Check(*rule, member));
+      Check(*rule, member);
     }
     for (const Value& name : schema["required"].children()) {
-      if (!field[name.text()]) return field[name.text()].Invalid("is required");
+      const Field required = field[name.text()];
+      if (required) continue;
+      review_.Refuse(required.place().field);
+      if (!meant.contains(name.text()) && !meant.contains(""))
+        missing_.emplace_back(name.text(), required.Invalid("is required").value());
     }
-    return CheckBounds(schema, field, present, "minProperties", "maxProperties", " members");
+    if (meant.empty())
+      Note(CheckBounds(schema, field, present, "minProperties", "maxProperties", " members"));
+  }
+
+  static std::vector<std::string> NamesIn(const Value& schema) {
+    std::vector<std::string> names;
+    for (const Value& property : schema["properties"].children()) names.push_back(property.name());
+    return names;
   }
 
   std::string Advice(const Value& schema, const std::string& name) const {
     std::vector<std::string> homes;
     FindHomes(root_, name, "", homes);
     if (!homes.empty()) return "; it belongs at " + Join(homes, " or ");
-    std::vector<std::string> names;
-    for (const Value& property : schema["properties"].children()) names.push_back(property.name());
+    const std::vector<std::string> names = NamesIn(schema);
     return DidYouMean(name, names, "; the fields here are " + Join(names, ", "));
   }
 
   const Value& root_;
+  Review review_;
+  std::set<std::string> strays_;                        // the names of unknown fields
+  std::vector<std::pair<std::string, Error>> missing_;  // required fields, by name
 };
 
 }  // namespace
 
+Review ReviewSchema(const Value& schema, const Field& document) { return Checker(schema).Run(document); }
+
 Result<> CheckSchema(const Value& schema, const Field& document) {
-  return Checker(schema).Check(schema, document);
+  return ReviewSchema(schema, document).faults.result();
 }
 
 bool MatchesPattern(std::string_view text, std::string_view pattern) {

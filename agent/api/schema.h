@@ -2,12 +2,14 @@
 
 #include <string_view>
 
-#include "api/field.h"
+#include "api/review.h"
 
 namespace kvsync::api {
 
 // Checks a document against the part of OpenAPI v3 that our schemas use, as the API server does with strict
-// field validation. It does not run CEL. Gives the first fault.
+// field validation. It does not run CEL.
+Review ReviewSchema(const Value& schema, const Field& document);
+// The same, for a caller that goes no further with a faulty document.
 Result<> CheckSchema(const Value& schema, const Field& document);
 
 // `pattern` is one of our own, in RE2's syntax.

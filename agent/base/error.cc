@@ -17,12 +17,19 @@ std::string_view ReasonName(Reason reason) {
   return kNames[static_cast<size_t>(reason)];
 }
 
+struct Error::Further {
+  std::string context;  // of all the faults, outside their own
+  std::vector<Error> faults;
+  size_t omitted = 0;
+};
+
 struct Error::Details {
   std::string_view cause;
   Facts facts;
   std::string context;  // empty, or ending in ": "
   Place place;
   std::string problem;
+  std::shared_ptr<const Further> further;  // null for a single fault
 };
 
 Error::Error(Reason its_reason, Next its_next, std::string problem, Duration wait)
@@ -50,20 +57,49 @@ Error::Error(const Cause& cause, std::initializer_list<std::string_view> values)
   details_ = std::make_shared<Details>(std::move(details));
 }
 
+Error Error::Joined(std::vector<Error> faults, size_t omitted) {
+  Error first = faults.front();
+  if (faults.size() == 1 && omitted == 0) return first;
+  auto details = std::make_shared<Details>(*first.details_);
+  faults.erase(faults.begin());
+  details->further = std::make_shared<Further>(Further{"", std::move(faults), omitted});
+  first.details_ = std::move(details);
+  return first;
+}
+
 std::string_view Error::cause() const {
   return details_->cause.empty() ? ReasonName(reason) : details_->cause;
 }
 const Facts& Error::facts() const { return details_->facts; }
 const Place& Error::place() const { return details_->place; }
 const std::string& Error::problem() const { return details_->problem; }
+size_t Error::omitted() const { return details_->further ? details_->further->omitted : 0; }
 
 std::string Error::message() const {
+  // An Event holds 1,024 bytes, and has words of its own before the message.
+  constexpr size_t kRoom = 880;
   const auto& [line, field, column] = details_->place;
   std::string text = details_->context;
   if (line > 0)
     text += column > 0 ? fmt::format("line {}, column {}: ", line, column) : fmt::format("line {}: ", line);
   if (!field.empty()) text.append(field).append(": ");
-  return text + details_->problem;
+  text += details_->problem;
+  if (!details_->further) return text;
+
+  const Further& further = *details_->further;
+  text.insert(0, further.context);
+  const auto also = [&text](std::string_view more) {
+    text.append(text.ends_with('.') || text.ends_with('?') ? "" : ".").append(" Also: ").append(more);
+  };
+  size_t left = further.faults.size() + further.omitted;
+  for (const Error& fault : further.faults) {
+    const std::string sentence = fault.message();
+    if (text.size() + sentence.size() > kRoom) break;
+    also(sentence);
+    --left;
+  }
+  if (left > 0) also(fmt::format("{} more fault{}", left, left == 1 ? "" : "s"));
+  return text;
 }
 
 template <typename Change>
@@ -75,8 +111,27 @@ Error Error::Changed(Change change) const {
   return changed;
 }
 
+std::vector<Error> Error::Each() const {
+  if (!details_->further) return {*this};
+  const Further& further = *details_->further;
+  std::vector<Error> faults{Changed([](Details& details) { details.further.reset(); })};
+  faults.insert(faults.end(), further.faults.begin(), further.faults.end());
+  if (further.context.empty()) return faults;
+  for (Error& fault : faults)
+    fault = fault.Changed([&further](Details& details) { details.context.insert(0, further.context); });
+  return faults;
+}
+
 Error Error::Within(std::string_view context) const {
-  return Changed([context](Details& details) { details.context.insert(0, fmt::format("{}: ", context)); });
+  return Changed([prefix = fmt::format("{}: ", context)](Details& details) {
+    if (details.further) {
+      auto further = std::make_shared<Further>(*details.further);
+      further->context.insert(0, prefix);
+      details.further = std::move(further);
+    } else {
+      details.context.insert(0, prefix);
+    }
+  });
 }
 
 Error Error::At(Place place) const {

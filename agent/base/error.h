@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -63,12 +64,16 @@ struct Place {
 
 // A failure as data. Its text and facts are shown to users, so they never hold a value or a token, nor
 // anything that differs between retries. Copies are cheap, and safe to pass between threads.
+// It may carry further faults that were found with it; see base/faults.h. Only its own decides what is done
+// next, and the members below are about that one unless they say otherwise.
 class Error {
  public:
   // For a failure that needs no advice beyond that of its reason.
   Error(Reason its_reason, Next its_next, std::string problem, Duration wait = {});
   // `values` fill the placeholders of the cause's sentence, in order. ErrorOf checks their number.
   Error(const Cause& cause, std::initializer_list<std::string_view> values);
+  // The first of `faults`, carrying the rest. None may carry any itself. `omitted` more were not kept.
+  static Error Joined(std::vector<Error> faults, size_t omitted = 0);
 
   // The cause's id, or else the reason's name.
   std::string_view cause() const;
@@ -77,10 +82,15 @@ class Error {
   // What is wrong, without the place and the context.
   const std::string& problem() const;
   // The whole sentence: "context: line 7: field: problem". It is for people, and no code reads it back.
+  // Further faults follow for as long as the text fits an Event, and then the number of those left.
   std::string message() const;
+  // Its own fault and then the further ones, each as an Error that carries none.
+  std::vector<Error> Each() const;
+  // How many faults were found beyond those.
+  size_t omitted() const;
 
   // Each gives a changed copy, with the same cause.
-  Error Within(std::string_view context) const;                     // says what was being done
+  Error Within(std::string_view context) const;                     // says what was being done, for all
   Error At(Place place) const;                                      // replaces the place
   Error Adding(std::string_view remark) const;                      // appends to the problem
   Error With(std::string_view fact, std::string_view value) const;  // keeps a fact that is set already
@@ -93,6 +103,7 @@ class Error {
 
  private:
   struct Details;
+  struct Further;
   template <typename Change>
   Error Changed(Change change) const;
 

@@ -63,7 +63,13 @@ std::string NearestName(std::string_view typed, std::span<const std::string> can
   const std::string wanted = Lower(typed.substr(0, 256));
   std::string nearest;
   size_t best = 2 + wanted.size() / 4;
+  // A document may have hundreds of faults, each of which asks for a search.
+  constexpr size_t kMaxWork = 500'000;
+  size_t work = 0;
   for (const std::string& candidate : candidates) {
+    if (candidate.size() >= wanted.size() + best || wanted.size() >= candidate.size() + best) continue;
+    work += wanted.size() * candidate.size();
+    if (work > kMaxWork) break;
     if (const size_t distance = EditDistance(wanted, Lower(candidate)); distance < best) {
       best = distance;
       nearest = candidate;

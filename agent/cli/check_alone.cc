@@ -6,10 +6,11 @@
 #include "api/metadata.h"
 #include "api/schema.h"
 #include "base/causes.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
 #include "gate/checks.h"
-#include "identity/resolve.h"
+#include "identity/credential.h"
 #include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/provider_class/ignored_fields.h"
@@ -44,67 +45,83 @@ Result<> CheckAddress(const api::VaultSpec& vault) {
 
 Result<> CheckVaultAddresses(const Filled& resource, const api::Field& spec, const api::VaultSpec& vault,
                              const KnownSettings& settings) {
-  if (resource.Touches("spec.url") || resource.Touches(".vaultUrl")) return {};
+  if (vault.host.empty() || resource.Touches("spec.url") || resource.Touches(".vaultUrl")) return {};
   const api::Field url = spec["provider"] ? spec["provider"]["azurekv"]["vaultUrl"] : spec["url"];
   const auto cloud = url.Blame(plan::CloudOf(vault.host, settings.policy));
   if (!cloud) return Failure(cloud.error().Adding(ConfigHint(settings)));
-  KVSYNC_TRY(url.Blame(CheckAddress(vault)));
-  if (!vault.queue || resource.Touches("queueUrl")) return {};
-  return spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud));
+  Faults faults;
+  faults.Check(url.Blame(CheckAddress(vault)));
+  if (vault.queue && !resource.Touches("queueUrl"))
+    faults.Check(spec["events"]["queueUrl"].Blame(plan::AdmitQueue(*vault.queue, **cloud)));
+  return faults.result();
 }
 
 // Whether the namespace may sign in that way. It passes unless the settings and the whole resource are known.
-Result<> CheckAdmitted(const Filled& resource, const api::VaultSpec& vault, const KnownSettings& settings) {
+Result<> CheckAdmitted(const Filled& resource, const api::Auth& auth, const KnownSettings& settings) {
   const std::string& ns = resource.manifest["metadata"]["namespace"].text();
   if (settings.given && !ns.empty() && resource.uses.empty())
-    KVSYNC_TRY(identity::Admit(vault, ns, settings.policy));
+    KVSYNC_TRY(auth.credential->Admit(auth, ns, settings.policy));
   return {};
 }
 
 Result<> CheckVaultAlone(const Filled& resource, const api::Field& root, const KnownSettings& settings) {
-  const api::VaultSpec vault = KVSYNC_UNWRAP(inputs::DecodeVault(root));
-  KVSYNC_TRY(CheckVaultAddresses(resource, root["spec"], vault, settings));
+  auto [vault, faults] = inputs::DraftVault(root);
+  faults.Check(CheckVaultAddresses(resource, root["spec"], vault, settings));
   const api::Auth& auth = vault.auth;
+  if (auth.credential == nullptr) return faults.result();
   const api::Field credential = root["spec"][root["spec"]["auth"] ? "auth" : "provider"];
   if (auth.secret_ref && auth.tenant_id.empty() && !auth.tenant_id_ref &&
       settings.policy.default_tenant_id.empty()) {
     const Error missing = ErrorOf<causes::kTenantMissing>(auth.credential->name());
-    return Failure(missing.Adding(ConfigHint(settings)).At(credential.place()));
+    faults.Add(missing.Adding(ConfigHint(settings)).At(credential.place()));
   }
-  if (root["kind"].text().starts_with("Cluster")) return {};
-  return credential.Blame(CheckAdmitted(resource, vault, settings));
+  if (!root["kind"].text().starts_with("Cluster"))
+    faults.Check(credential.Blame(CheckAdmitted(resource, auth, settings)));
+  return faults.result();
 }
 
 Result<Warnings> CheckSecretAlone(const Filled& resource, const api::Field& root) {
-  KVSYNC_TRY(inputs::CheckResource(root));
-  const inputs::SecretResource decoded = inputs::DecodeSecret(root).value();
-  if (decoded.spec->target.policy != api::Policy::kNone)
-    KVSYNC_TRY(api::CheckLabelsAndAnnotations(SecretSpecOf(root)["target"]));
-  if (resource.Touches(".key") || resource.Touches(".template")) return {};
-  if (!resource.Touches(".rotation")) KVSYNC_TRY(gate::RunChecksOffline(*decoded.spec));
-  return render::CheckKeys(*decoded.spec);
+  auto [decoded, faults] = inputs::DraftSecret(root);
+  if (!decoded.spec) return faults.Or(Warnings());
+  const api::SecretSpec& spec = *decoded.spec;
+  if (spec.target.policy != api::Policy::kNone)
+    faults.CheckOtherFields(api::CheckLabelsAndAnnotations(SecretSpecOf(root)["target"]));
+  if (resource.Touches(".key") || resource.Touches(".template")) return faults.Or(Warnings());
+  if (!resource.Touches(".rotation")) faults.Check(gate::RunChecksOffline(spec));
+  const Result<Warnings> warnings = render::CheckKeys(spec);
+  faults.Check(warnings);
+  return faults.Or(warnings.value_or(Warnings()));
+}
+
+// Whether the keys of an item of secretObjects suit its type.
+Result<> CheckKeysOfObject(const api::Field& object) {
+  std::set<std::string> keys;
+  for (const api::Field& item : object["data"].Children()) keys.emplace(Trim(item["key"].text()));
+  return object["type"].Blame(render::CheckKeysSuitType(Trim(object["type"].text()), keys));
 }
 
 Result<Warnings> CheckClassAlone(const Filled& resource, const api::Field& root,
                                  const KnownSettings& settings) {
-  const plan::Policy& policy = settings.policy;
+  Faults faults;
   if (const api::Field name = root["metadata"]["name"]; !api::IsObjectName(name.text()))
-    return name.Invalid(api::kObjectNameRule);
-  const inputs::SecretRecipes secrets = KVSYNC_UNWRAP(inputs::DecodeSecretObjects(root, policy));
-  for (const Result<api::Recipe>& secret : secrets) KVSYNC_TRY(secret);
+    faults.Add(name.Invalid(api::kObjectNameRule));
   const api::Field parameters = root["spec"]["parameters"];
-  for (const api::Field& parameter : parameters.Children()) KVSYNC_TRY(api::CheckIsText(parameter));
-  const api::VaultSpec vault = *inputs::FromProviderClass(root, {}, policy)->vault;
-  KVSYNC_TRY(parameters["keyvaultName"].Blame(CheckAddress(vault)));
-  KVSYNC_TRY(parameters.Blame(CheckAdmitted(resource, vault, settings)));
-
-  for (const api::Field& object : root["spec"]["secretObjects"].Children()) {
-    KVSYNC_TRY(api::CheckLabelsAndAnnotations(object));
-    if (resource.Touches(".key")) continue;
-    std::set<std::string> keys;
-    for (const api::Field& item : object["data"].Children()) keys.emplace(Trim(item["key"].text()));
-    KVSYNC_TRY(object["type"].Blame(render::CheckKeysSuitType(Trim(object["type"].text()), keys)));
+  const Result<inputs::SecretRecipes> secrets = inputs::DecodeSecretObjects(root, settings.policy);
+  if (faults.Check(secrets)) {
+    const api::VaultSpec vault = *inputs::FromProviderClass(root, {}, settings.policy)->vault;
+    faults.Check(parameters["keyvaultName"].Blame(CheckAddress(vault)));
+    faults.Check(parameters.Blame(CheckAdmitted(resource, vault.auth, settings)));
+    const std::vector<api::Field> objects = root["spec"]["secretObjects"].Children();
+    for (size_t i = 0; i < objects.size(); ++i) {
+      if (faults.Check((*secrets)[i]) && !resource.Touches(".key"))
+        faults.Check(CheckKeysOfObject(objects[i]));
+      faults.CheckOtherFields(api::CheckLabelsAndAnnotations(objects[i]));
+    }
   }
+  for (const api::Field& parameter : parameters.Children())
+    faults.CheckOtherFields(api::CheckIsText(parameter));
+  KVSYNC_TRY(faults.result());
+
   Warnings warnings;
   for (const auto& [parameter, within, message] : inputs::FindIgnoredFields(parameters.value())) {
     const std::string problem = within.empty() ? message : fmt::format("{}: {}", within, message);
@@ -125,7 +142,7 @@ Result<Warnings> CheckSpec(const Filled& resource, const api::Field& root, const
   if (!open && kube::IsPush(root["kind"].text()))
     return inputs::DecodePush(root).map([](const auto&) { return Warnings(); });
   if (!open && root["kind"].text().ends_with("Secret")) return CheckSecretAlone(resource, root);
-  KVSYNC_TRY(open ? api::CheckDefinition(root) : CheckVaultAlone(resource, root, settings));
+  KVSYNC_TRY(open ? api::ReviewDefinition(root).faults.result() : CheckVaultAlone(resource, root, settings));
   return {};
 }
 
@@ -139,8 +156,10 @@ bool HasOpenChoice(const Filled& resource) {
 Result<Warnings> CheckAlone(const Filled& resource, const KnownSettings& settings) {
   const api::Field root(resource.manifest, api::Field::Lines::kShown);
   const Result<Warnings> doubts = CheckSpec(resource, root, settings);
-  if (!doubts) return Failure(WithLine(root, doubts.error()));
-  KVSYNC_TRY(api::CheckObjectMetadata(root["metadata"]));
+  Faults faults;
+  if (!doubts) faults.Add(WithLine(root, doubts.error()));
+  faults.Check(api::CheckObjectMetadata(root["metadata"]));
+  KVSYNC_TRY(faults.result());
   Warnings warnings;
   for (const api::Variables::Use& use : resource.uses) {
     const Failure unknown = InvalidSpec("holds a variable, so validate cannot judge this field{}",

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <map>
 
+#include "api/metadata.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "cli/manifest_files.h"
 #include "inputs/kvsync/decode.h"
@@ -37,12 +39,16 @@ class Comparison {
   std::vector<Conflict> Run() {
     std::map<std::string, size_t> latest;
     for (size_t i = 0; i < resources_.size(); ++i) {
-      if (HasOpenChoice(resources_[i].filled)) continue;
+      if (HasOpenChoice(resources_[i].filled) || resources_[i].faulty) continue;
       latest[Title(i)] = i;
       if (Kind(i).ends_with("Vault") || Kind(i).ends_with("Store")) AddVault(i);
     }
     for (size_t i = 0; i < resources_.size(); ++i) {
       if (HasOpenChoice(resources_[i].filled)) continue;
+      if (resources_[i].faulty) {
+        CheckAccessOfFaulty(i);
+        continue;
+      }
       // Of two objects with one name, the later replaces the earlier.
       const bool stands = latest[Title(i)] == i;
       if (Kind(i) == "SecretProviderClass" && stands) ClaimSecretObjects(i);
@@ -112,8 +118,9 @@ class Comparison {
     const Result<api::Plan> plan = *plan::MakePlan(
         decoded.spec, {ns, no_labels}, [this](const api::VaultRef& ref) { return VaultCalled(ref); });
     if (!plan) {
-      return Report(i, true, Root(i)["spec"][decoded.spec->vault_ref.store ? "secretStoreRef" : "vaultRef"],
-                    plan.error().message());
+      const api::Field ref = Root(i)["spec"][decoded.spec->vault_ref.store ? "secretStoreRef" : "vaultRef"];
+      const auto at_ref = [&ref](const Error& fault) { return ref.Invalid(fault.message()).value(); };
+      return found_.push_back({i, true, ChangeEach(plan.error(), at_ref)});
     }
     // The object may exist already.
     for (size_t entry = 0; entry < plan->access.size(); ++entry) {
@@ -121,6 +128,18 @@ class Comparison {
         Report(i, false, Root(i)["spec"]["data"].Children()[decoded.spec->entries[entry].index]["generate"],
                refusal->message());
     }
+  }
+
+  void CheckAccessOfFaulty(size_t i) {
+    if (!Kind(i).ends_with("Secret") || kube::IsPush(Kind(i))) return;
+    // No rule admits a namespace that is itself the fault.
+    if (!api::CheckObjectMetadata(Root(i)["metadata"])) return;
+    const inputs::SecretResource draft = inputs::DraftSecret(Root(i)).decoded;
+    if (!draft.spec) return;
+    const auto spec = std::make_shared<api::SecretSpec>(*draft.spec);
+    std::erase_if(spec->entries,
+                  [](const api::Entry& entry) { return entry.object_name.empty() && !entry.selector; });
+    CheckAccess(i, {spec});
   }
 
   const plan::Vault* VaultCalled(const api::VaultRef& ref) const {
@@ -136,18 +155,23 @@ class Comparison {
     CheckReference(i, field["vaultRef"]);
     if (!resources_[i].filled.uses.empty()) return;
     const StringMap no_labels;
+    Faults refusals;
     for (const api::PushItem& item : spec.items) {
       const auto allowed = plan::SourceForWriting(ref, VaultCalled(ref), {ns, no_labels}, item.object_name);
-      if (!allowed && !ns.empty()) return Report(i, true, field["vaultRef"], allowed.error().message());
+      if (!allowed && !ns.empty()) {
+        refusals.Add(field["vaultRef"].Invalid(allowed.error().message()));
+        continue;
+      }
       const auto [first, fresh] =
           pushed_.try_emplace({ref.cluster ? "" : ns, ref, Lower(item.object_name)}, i);
       if (fresh) continue;
-      return Report(
+      Report(
           i, !ns.empty(), field,
           fmt::format(
               "{} is written by {} ({}) too, so one of them gets TargetConflict; choose another objectName",
               item.object_name, Title(first->second), resources_[first->second].file->name));
     }
+    if (!refusals.empty()) found_.push_back({i, true, refusals.result().error()});
   }
 
   void ClaimTarget(size_t i, const inputs::SecretResource& decoded) {

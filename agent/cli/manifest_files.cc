@@ -5,13 +5,15 @@
 #include <cstring>
 
 #include "api/manifests.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "inputs/external_secrets/served.h"
 #include "inputs/kvsync/decode.h"
 
 namespace kvsync::cli {
+namespace {
 
-Error WithLine(const api::Field& resource, const Error& error) {
+Error OneWithLine(const api::Field& resource, const Error& error) {
   Place place = error.place();
   if (place.line != 0) return error;
   // A decoded spec does not know where in its manifest it lay.
@@ -22,6 +24,12 @@ Error WithLine(const api::Field& resource, const Error& error) {
   if (place.field.starts_with("objects.")) place.field.insert(0, "spec.parameters.");
   place.line = resource.LineOf(place.field);
   return error.At(std::move(place));
+}
+
+}  // namespace
+
+Error WithLine(const api::Field& resource, const Error& error) {
+  return ChangeEach(error, [&resource](const Error& fault) { return OneWithLine(resource, fault); });
 }
 
 api::Field SecretSpecOf(const api::Field& resource) {

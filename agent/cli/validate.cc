@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "api/manifests.h"
 #include "base/json.h"
@@ -59,16 +59,39 @@ std::string_view WhyUnserved(const Value& manifest, const std::string& controlle
              : "this store is not for Azure Key Vault, so it and its ExternalSecrets need the operator";
 }
 
-// Checks each resource alone, and then all that pass together.
+// The error's faults, and then a word on those that it has not kept.
+std::vector<Error> FaultsOf(const Error& error) {
+  std::vector<Error> faults = error.Each();
+  if (error.omitted() == 0) return faults;
+  const uint32_t last_line =
+      std::ranges::max(faults, {}, [](const Error& each) { return each.place().line; }).place().line;
+  faults.push_back(InvalidSpec("and {} more; correct the faults above to see them", error.omitted())
+                       .value()
+                       .At({last_line}));
+  return faults;
+}
+
+// By line, with the files in the order that they were given in.
+void Sort(std::vector<Finding>& findings, const std::vector<ManifestFile>& files) {
+  std::map<std::string_view, size_t> order;
+  for (const ManifestFile& file : files) order.try_emplace(file.name, order.size());
+  std::ranges::stable_sort(findings, {}, [&order](const Finding& each) {
+    return std::pair(order.at(each.file), each.error.place().line);
+  });
+}
+
+// Checks each resource alone, and then all together.
 Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settings,
              const std::string& controller_class) {
   Report report;
   api::Variables variables;
-  const auto finding = [&](const CheckedResource& resource, const Error& error) {
-    const Error restored(error.reason, error.next, variables.RestoreText(error.problem()));
-    return Finding{resource.file->name, resource.title,
-                   restored.At({error.place().line, variables.RestoreText(error.place().field)}),
-                   LiveNameOf(resource.filled.manifest)};
+  const auto add = [&](std::vector<Finding>& findings, const CheckedResource& resource, const Error& error) {
+    for (const Error& fault : FaultsOf(error)) {
+      const Error restored(fault.reason, fault.next, variables.RestoreText(fault.problem()));
+      findings.push_back({resource.file->name, resource.title,
+                          restored.At({fault.place().line, variables.RestoreText(fault.place().field)}),
+                          LiveNameOf(resource.filled.manifest)});
+    }
   };
 
   std::vector<const Value*> stores;
@@ -78,7 +101,7 @@ Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settin
                         std::back_inserter(stores));
   }
   const auto is_checked = std::bind_front(IsChecked, std::cref(stores));
-  std::vector<CheckedResource> passed;
+  std::vector<CheckedResource> checked;
   for (const ManifestFile& file : files) {
     if (!file.manifests) {
       report.errors.push_back({file.name, "", file.manifests.error()});
@@ -95,30 +118,39 @@ Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settin
       CheckedResource resource{&file, TitleOf(manifest),
                                variables.Fill(manifest, api::Variables::Choices::kLeftOut)};
       if (const Result<std::vector<Error>> warnings = CheckAlone(resource.filled, settings)) {
-        for (const Error& warning : *warnings) report.warnings.push_back(finding(resource, warning));
-        passed.push_back(std::move(resource));
+        for (const Error& warning : *warnings) add(report.warnings, resource, warning);
       } else {
-        report.errors.push_back(finding(resource, warnings.error()));
+        add(report.errors, resource, warnings.error());
+        resource.faulty = true;
       }
+      checked.push_back(std::move(resource));
     }
   }
 
-  std::set<size_t> refused;
-  for (const auto& [index, certain, error] : CheckTogether(passed)) {
-    (certain ? report.errors : report.warnings).push_back(finding(passed[index], error));
-    if (certain) refused.insert(index);
+  for (const auto& [index, certain, error] : CheckTogether(checked)) {
+    add(certain ? report.errors : report.warnings, checked[index], error);
+    checked[index].faulty |= certain;
   }
-  for (size_t i = 0; i < passed.size(); ++i) {
-    if (!refused.contains(i)) report.valid.push_back(std::move(passed[i]));
+  for (CheckedResource& resource : checked) {
+    if (!resource.faulty) report.valid.push_back(std::move(resource));
   }
+  Sort(report.errors, files);
   return report;
 }
 
-// A fault of the --config file is listed under that file. Any other says itself where it lies.
-Finding SettingsFault(const Error& error, const std::string& config) {
-  if (config.empty() || !error.facts().contains(kSettingsFileFact))
-    return {"settings", "", InvalidSpec("{}", error.message()).value()};
-  return {config, "", Error(error.reason, error.next, error.problem()).At(error.place())};
+// The faults of the --config file are listed under that file. Any other says itself where it lies.
+std::vector<Finding> SettingsFaults(const Error& error, const std::string& config) {
+  const bool in_config = !config.empty() && error.facts().contains(kSettingsFileFact);
+  std::vector<Error> faults = FaultsOf(error);
+  std::ranges::stable_sort(faults, {}, [](const Error& each) { return each.place().line; });
+  std::vector<Finding> findings;
+  findings.reserve(faults.size());
+  for (const Error& fault : faults) {
+    findings.push_back(
+        in_config ? Finding{config, "", Error(fault.reason, fault.next, fault.problem()).At(fault.place())}
+                  : Finding{"settings", "", InvalidSpec("{}", fault.message()).value()});
+  }
+  return findings;
 }
 
 Value FaultAsJson(const Finding& finding) {
@@ -171,7 +203,7 @@ int RunValidate(const ValidateFlags& flags) {
       settings ? ReadManifestFiles(flags.files) : std::vector<ManifestFile>();
   const Report report = settings ? Check(files, {PolicyOf(*settings, {}), !flags.config.empty()},
                                          settings->external_controller_class)
-                                 : Report{.errors = {SettingsFault(settings.error(), flags.config)}};
+                                 : Report{.errors = SettingsFaults(settings.error(), flags.config)};
   const bool printed = flags.output == "json" ? Print(AsJson(report)) : PrintText(report);
   return printed && report.errors.empty() ? kSuccess : kFailure;
 }

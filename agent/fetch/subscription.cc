@@ -187,16 +187,16 @@ void Subscription::Follow(const Record& record) {
 
 void Subscription::CheckConsistency(Draft& draft) {
   if (draft.recorded) return consistency_.Accept(AllSlots());
-  if (draft.failure || draft.outage) consistency_.NoteFailure();
+  if (draft.gravest || draft.outage) consistency_.NoteFailure();
   if (draft.waiting) return;
   // Whoever forces a refresh has finished writing.
   const bool hurry = mode_ == Mode::kFresh && !given_;
   for (const auto& [ref, not_before] : consistency_.Check(AllSlots(), cache_.loop().Now(), hurry)) {
     if (ref.slot->started < not_before) {
       Ask(*ref.poller, *ref.slot, not_before, draft);
-    } else if (!draft.failure) {
+    } else if (!draft.gravest && draft.outage) {
       // It has been tried since, in vain, and its stale value must not go beside a newer one.
-      draft.failure = draft.outage;
+      draft.Note(*draft.outage);
     }
   }
 }
@@ -234,18 +234,17 @@ bool Subscription::ReadSince(Poller& poller, Slot& slot, TimePoint time, Draft& 
   return false;
 }
 
-void Subscription::NoteFailure(const Error& error, size_t index, const std::string& name,
-                               std::optional<Error>& first) const {
-  const std::string path = plan_.spec->entries[index].Path();
-  if (!first || (IsRefusal(error) && !IsRefusal(*first)))
-    first = error.Within(name.empty() ? path : fmt::format("{} ({})", path, name));
+void Subscription::Draft::Note(FailedRead read) {
+  if (!gravest || (IsRefusal(read.error) && !IsRefusal(*failure()))) gravest = failed.size();
+  failed.push_back(std::move(read));
 }
 
 bool Subscription::Usable(const Slot& slot, size_t index, Draft& draft) const {
   if (!slot.error) return true;
   const bool stale = slot.HasValue() && slot.FailedWith(Reason::kVaultUnreachable) &&
                      cache_.loop().Now() - slot.checked() < cache_.options().max_stale;
-  NoteFailure(*slot.error, index, slot.id().name, stale ? draft.outage : draft.failure);
+  if (!stale) draft.Note({index, slot.id().name, *slot.error});
+  if (stale && !draft.outage) draft.outage = FailedRead{index, slot.id().name, *slot.error};
   return stale;
 }
 
@@ -269,7 +268,7 @@ void Subscription::Take(size_t index, Slot& slot, Draft& draft) {
   if (slot.IsGone() && IsHeld(index, slot)) {
     const Error gone = ErrorOf<causes::kHeldVersionGone>(id.version, api::TypeName(id.type), id.name,
                                                          plan_.access[index].source->host);
-    return NoteFailure(gone, index, "", draft.failure);
+    return draft.Note({index, "", gone});
   }
   // A value from before an outage may stay in use, but not replace another: it may have been disabled since.
   if (slot.error && slot.object && draft.delivered != nullptr &&
@@ -278,7 +277,7 @@ void Subscription::Take(size_t index, Slot& slot, Draft& draft) {
         api::FindDelivered(*draft.delivered, plan_.access[index].source->host, id.type, id.name,
                            plan_.spec->entries[index].track);
     if (delivered != nullptr ? delivered->version != slot.object->version : hold().fresh)
-      return NoteFailure(*slot.error, index, id.name, draft.failure);
+      return draft.Note({index, id.name, *slot.error});
   }
   if (Usable(slot, index, draft)) draft.objects[index].push_back(slot.object);
 }
@@ -312,10 +311,10 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
           ? kNoList
           : joined.slot->MutableExtras().matches.Of(joined.slot->listing(), entry.selector, globs);
   if (listed.size() > kMaxFound) {
-    draft.failure = InvalidValue("{}: find matches more than {} secrets; narrow it with nameRegex or tags",
-                                 entry.Path(), kMaxFound)
-                        .value();
-    return;
+    const Failure too_many =
+        InvalidValue("find matches more than {} secrets; narrow it with nameRegex or tags", kMaxFound);
+    draft.gravest.reset();
+    return draft.Note({index, "", too_many.value()});
   }
 
   const auto name_of = [](const Slot* slot) -> const std::string& { return slot->id().name; };
@@ -383,15 +382,17 @@ void Subscription::GatherHistory(size_t index, Draft& draft) {
   for (Slot* slot : std::exchange(joined.found, held)) {
     if (std::ranges::find(held, slot) == held.end()) poller.Leave(*slot, reader_);
   }
-  if (taken == 0 && !draft.failure) {
-    draft.failure =
+  if (taken == 0) {
+    const Error none =
         Fail(Reason::kObjectDisabled, Next::kWait,
-             "{}: {} {} has no enabled version in vault {}; enable one, or add a new one", entry.Path(),
+             "{} {} has no enabled version in vault {}; enable one, or add a new one",
              api::TypeName(head.id().type), entry.object_name, plan_.access[index].source->host)
             .value()
             .With("objectType", api::TypeName(head.id().type))
             .With("object", entry.object_name)
             .With("vault", plan_.access[index].source->host);
+    if (!draft.gravest) draft.gravest = draft.failed.size();
+    draft.failed.push_back({index, "", none});
   }
 }
 
@@ -414,10 +415,17 @@ Snapshot Subscription::Current(const api::Versions* delivered) {
       entry.selector ? GatherFound(i, draft) : GatherNamed(i, draft);
     }
   }
+  const bool answered = !draft.waiting;
   CheckConsistency(draft);
   reader_.waiting = draft.waiting;
   if (selection_) EndSelection(draft);
-  if (draft.failure || draft.waiting) return {std::nullopt, std::move(draft.failure)};
+  if (draft.gravest) {
+    if (!failed_) failed_ = std::make_unique<FailedReads>();
+    return {.error = failed_->Join(plan_, std::move(draft.failed), *draft.gravest, answered),
+            .partial = !answered};
+  }
+  failed_.reset();
+  if (draft.waiting) return {};
 
   given_ = true;
   priority_ = Priority::kChange;
@@ -425,7 +433,8 @@ Snapshot Subscription::Current(const api::Versions* delivered) {
     final_ = draft.objects;
     Release();
   }
-  return {std::move(draft.objects), std::move(draft.outage), draft.newer_at == kNever ? 0 : draft.newer_at};
+  return {std::move(draft.objects), draft.outage ? std::optional(draft.outage->InEntry(plan_)) : std::nullopt,
+          draft.newer_at == kNever ? 0 : draft.newer_at};
 }
 
 bool Subscription::IsAbsent(size_t index) const {

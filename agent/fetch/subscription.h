@@ -9,6 +9,7 @@
 #include "fetch/cache.h"
 #include "fetch/choice.h"
 #include "fetch/consistency.h"
+#include "fetch/failed_reads.h"
 #include "fetch/record.h"
 
 namespace kvsync::fetch {
@@ -47,6 +48,7 @@ struct Snapshot {
   std::optional<api::Fetched> objects;
   std::optional<Error> error;
   UnixSeconds newer_at = 0;  // when a version is due that waits for its age or its nbf; 0 if none waits
+  bool partial = false;      // there is an error, and reads that are under way may add to it
 };
 
 // Keeps a Plan's objects in the cache, and says when they change. It holds no thread or request of its own.
@@ -93,13 +95,18 @@ class Subscription {
   };
   // The state of one call of Current, from which its Snapshot is made.
   struct Draft {
+    // Adds a failed read. It becomes the gravest if it is the first, or the first refusal.
+    void Note(FailedRead read);
+    const Error* failure() const { return gravest ? &failed[*gravest].error : nullptr; }
+
     api::Fetched objects;
     bool recorded =
         false;  // the controller has delivered the very versions that are held, so they go together
     const api::Versions* delivered = nullptr;
     bool waiting = false;
-    std::optional<Error> failure;
-    std::optional<Error> outage;  // behind a stale value
+    std::vector<FailedRead> failed;    // in the order of the entries
+    std::optional<size_t> gravest;     // the one of those that decides what is done next
+    std::optional<FailedRead> outage;  // behind a stale value
     Maturity maturity;
     UnixSeconds changes_at = kNever;
     UnixSeconds newer_at = kNever;
@@ -145,9 +152,6 @@ class Subscription {
   bool CaughtUp(Poller& poller, Slot& slot, const Slot& other, Draft& draft) const;
   // Likewise, whether it has one that is no older than `time`.
   bool ReadSince(Poller& poller, Slot& slot, TimePoint time, Draft& draft) const;
-  // Notes a failure of the entry, unless a graver one has been noted.
-  void NoteFailure(const Error& error, size_t index, const std::string& name,
-                   std::optional<Error>& first) const;
   // Whether the slot's value may be delivered. Its error, if it has one, is noted in the draft.
   bool Usable(const Slot& slot, size_t index, Draft& draft) const;
   void GatherNamed(size_t index, Draft& draft);
@@ -178,6 +182,7 @@ class Subscription {
   Consistency consistency_;
   std::unique_ptr<const Error> withheld_;  // set if a grant for a delivered secret has been withdrawn
   std::unique_ptr<StringMap> absences_;    // may be null
+  std::unique_ptr<FailedReads> failed_;    // null unless a read has failed
   Reader reader_;
   std::unique_ptr<const Record> record_;  // null unless a record with versions is being followed
   std::vector<EntrySlots> joined_;

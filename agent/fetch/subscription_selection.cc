@@ -173,7 +173,7 @@ void Subscription::SelectFromList(size_t index, Slot& latest, const api::ObjectV
     if (slot != nullptr)
       return TakeChosen(index, *slot, slot == &latest ? selection_->date_reached : list.started, draft);
     if (entry.track != api::Track::kPrevious || !entry.optional)
-      NoteFailure(NoVersion(entry.track, id, host, choice), index, "", draft.failure);
+      draft.Note({index, "", NoVersion(entry.track, id, host, choice)});
     return;
   }
 }
@@ -189,7 +189,7 @@ void Subscription::TakeChosen(size_t index, Slot& slot, TimePoint not_before, Dr
   if (draft.delivered != nullptr && slot.object &&
       (delivered == nullptr || delivered->version != slot.object->version)) {
     if (!ReadSince(*joined_[index].poller, slot, not_before, draft)) return;
-    if (slot.error) return NoteFailure(*slot.error, index, slot.id().name, draft.failure);
+    if (slot.error) return draft.Note({index, slot.id().name, *slot.error});
   }
   if (Usable(slot, index, draft)) draft.objects[index].push_back(slot.object);
 }
@@ -206,7 +206,7 @@ void Subscription::EndSelection(const Draft& draft) {
   selection_->often.waiting = selection_->seldom.waiting = draft.waiting;
   if (draft.waiting) return;
   // During an outage, what has been read may be needed again.
-  if (!draft.failure || draft.failure->next != Next::kRetry) LeaveSelected(false);
+  if (!draft.gravest || draft.failure()->next != Next::kRetry) LeaveSelected(false);
   selection_->changes_at = draft.changes_at;
   if (draft.changes_at == kNever) return;
   // The wall clock may be set meanwhile.

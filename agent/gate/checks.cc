@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/faults.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -48,23 +49,24 @@ std::string BrokenRule(const api::Check& check, std::string_view value) {
 }
 
 Result<> RunEach(const api::SecretSpec& spec, const api::NamedBytes& data, bool is_whole) {
+  Faults faults(is_whole ? Faults::kForStatus : Faults::kForValidate);
   for (size_t i = 0; spec.rotation && i < spec.rotation->checks.size(); ++i) {
     const api::Check& check = spec.rotation->checks[i];
     const auto fail = [&](const std::string& problem) {
       const Error error(Reason::kCheckFailed, Next::kWait, fmt::format("key {} {}", check.key, problem));
-      return Failure(error.With("key", check.key).At({.field = fmt::format("spec.rotation.checks[{}]", i)}));
+      faults.Add(error.With("key", check.key).At({.field = fmt::format("spec.rotation.checks[{}]", i)}));
     };
     const auto may_lack_it = [&check](const api::Entry& entry) {
       return entry.optional && entry.key == check.key;
     };
     if (const auto found = data.find(check.key); found != data.end()) {
       if (const std::string rule = BrokenRule(check, found->second.Reveal()); !rule.empty())
-        return fail(fmt::format("fails the check {}", rule));
+        fail(fmt::format("fails the check {}", rule));
     } else if (is_whole && std::ranges::none_of(spec.entries, may_lack_it)) {
-      return fail("is missing");
+      fail("is missing");
     }
   }
-  return {};
+  return faults.result();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/causes.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "render/render.h"
 
@@ -37,6 +38,7 @@ void Pipeline::SetRecipe(api::Recipe recipe, Output::Kind kind, bool once) {
   recipe_ = std::move(recipe);
   const Result<> valid = recipe_.render ? Result<>() : render::Validate(*recipe_.spec);
   invalid_ = valid ? nullptr : std::make_unique<const Error>(valid.error());
+  gathering_.reset();
   kind_ = kind;
   once_ = once;
   frozen_ = falls_back_ = false;
@@ -65,14 +67,18 @@ void Pipeline::SetExisting(api::NamedBytes files, bool confirm) {
 
 Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_vault,
                            const fetch::Record& record) {
-  Awaited<api::Plan> plan = plan::MakePlan(recipe_.spec, {ns_, labels}, find_vault);
-  if (plan && !*plan) {
-    Halt(plan->error());
-    return {.error = invalid_ ? *invalid_ : plan->error()};
-  }
-  if (invalid_) {
-    Halt(*invalid_);
-    return {.error = *invalid_};
+  bool awaits_vault = false;
+  Awaited<api::Plan> plan = plan::MakePlan(recipe_.spec, {ns_, labels}, [&](const api::VaultRef& ref) {
+    Awaited<const plan::Vault*> vault = find_vault(ref);
+    awaits_vault |= !vault;
+    return vault;
+  });
+  if (const bool refused = plan && !*plan; refused || invalid_) {
+    Halt(refused ? plan->error() : *invalid_);
+    Faults faults(Faults::kForStatus);
+    if (invalid_) faults.Add(*invalid_);
+    if (refused) faults.Add(plan->error());
+    return {.error = Gathered(faults.result().error(), awaits_vault)};
   }
   if (!plan) return {};
   if (std::optional<Progress> progress = WatchVersions(**plan)) return *progress;
@@ -86,6 +92,15 @@ Progress Pipeline::Advance(const StringMap& labels, const plan::FindVault& find_
   Progress progress = Deliver(record);
   progress.outlived = Outlived();
   return progress;
+}
+
+std::optional<Error> Pipeline::Gathered(std::optional<Error> error, bool partial) {
+  if (!partial) {
+    gathering_.reset();
+    return error;
+  }
+  if (!gathering_) gathering_ = std::make_unique<Gathering>(cache_.loop(), [this] { output_.Wake(); });
+  return gathering_->Tell(*error);
 }
 
 void Pipeline::Resume(api::Receipt receipt) {
@@ -144,7 +159,8 @@ Progress Pipeline::Deliver(const fetch::Record& record) {
       subscription_->Current((history_.versions ? history_.versions : record.last).get());
   if (snapshot.error && fetch::IsRefusal(*snapshot.error)) Forget();
   if (const Outcome settled = SettleGenerated(snapshot); !Succeeded(settled))
-    return {.error = settled ? std::optional(settled->error()) : std::nullopt};
+    return {.error = Gathered(settled ? std::optional(settled->error()) : std::nullopt, false)};
+  snapshot.error = Gathered(std::move(snapshot.error), snapshot.partial);
   if (snapshot.objects && first_read_) ReadAgain(*snapshot.objects);
   if (!snapshot.objects || first_read_) return {.error = std::move(snapshot.error)};
 
@@ -193,6 +209,7 @@ void Pipeline::Subscribe(api::Plan plan, const fetch::Record& record, fetch::Hol
   subscription_ =
       std::make_unique<fetch::Subscription>(cache_, std::move(plan), options, [this] { output_.Wake(); });
   resumed_.reset();
+  gathering_.reset();
   DropVerdict();
   if (rollback_) rollback_->lookout.reset();
   // An earlier failure to sign in may have been for want of the token that this pod has just brought.
@@ -327,6 +344,7 @@ void Pipeline::RetrySignIns() const {
 }
 
 std::optional<Error> Pipeline::Awaiting() const {
+  if (gathering_) return gathering_->error();
   if (!subscription_) return std::nullopt;
   if (gate_.submitted() != nullptr && !verdict_) {
     return Error(Reason::kTargetRejected, Next::kRetry,

@@ -8,6 +8,7 @@
 #include "api/recipe.h"
 #include "fetch/version_watch.h"
 #include "gate/gate.h"
+#include "pipeline/gathering.h"
 #include "pipeline/lookout.h"
 #include "pipeline/unsettled.h"
 #include "plan/make_plan.h"
@@ -168,6 +169,8 @@ class Pipeline {
     std::unique_ptr<fetch::VersionWatch> watch;  // null until there is a plan
   };
 
+  // Gives the error unless it is `partial`, as answers are awaited that may add to it; see Gathering.
+  std::optional<Error> Gathered(std::optional<Error> error, bool partial);
   // Gives nothing once the objects have to be read.
   std::optional<Progress> WatchVersions(const api::Plan& plan);
   fetch::Hold HoldFor(const fetch::Record& record) const;
@@ -193,6 +196,7 @@ class Pipeline {
   std::unique_ptr<Resumed> resumed_;       // may be null
   std::unique_ptr<FirstRead> first_read_;  // set while existing files wait for a second read
   std::unique_ptr<Rollback> rollback_;     // may be null
+  std::unique_ptr<Gathering> gathering_;   // set while a failure is partial
   gate::Gate gate_;
   Outcome verdict_;                             // on the objects that the gate has
   std::shared_ptr<const api::Versions> taken_;  // of the output's data; null if it has none for this recipe

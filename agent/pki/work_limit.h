@@ -14,10 +14,13 @@ class WorkLimit {
 
   // Call this before the work. It returns whether the work is within the limit.
   [[nodiscard]] bool Spend(int64_t cost) {
-    if (cost < 0 || cost > left_) return false;
-    left_ -= cost;
-    return true;
+    const bool within = cost >= 0 && cost <= left_;
+    if (within) left_ -= cost;
+    exhausted_ |= !within;
+    return within;
   }
+  // Whether any work has been refused.
+  bool exhausted() const { return exhausted_; }
 
   Result<> SpendOnCertificates(int64_t cost) {
     if (Spend(cost)) return {};
@@ -26,6 +29,7 @@ class WorkLimit {
 
  private:
   int64_t left_ = kTotal;
+  bool exhausted_ = false;
 };
 
 }  // namespace kvsync::pki

@@ -1,9 +1,11 @@
 #include "plan/make_plan.h"
 
 #include <algorithm>
+#include <set>
 
 #include <re2/re2.h>
 #include "base/causes.h"
+#include "base/faults.h"
 
 namespace kvsync::plan {
 namespace {
@@ -82,14 +84,25 @@ Awaited<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, 
                             const FindVault& find_vault) {
   api::Plan plan{spec};
   plan.access.reserve(spec->entries.size());
+  Faults faults;
+  std::set<api::VaultRef> unusable;
   for (const api::Entry& entry : spec->entries) {
     const api::VaultRef& ref = entry.vault_ref ? *entry.vault_ref : spec->vault_ref;
     const Awaited<const Vault*> vault = find_vault(ref);
-    if (!vault) return std::nullopt;
-    KVSYNC_TRY(*vault);
-    plan.access.push_back(KVSYNC_UNWRAP(AccessFor(entry, ref, tenant, **vault)));
+    if (!vault && faults.empty()) return std::nullopt;
+    if (!vault) continue;
+    Result<api::Plan::Access> access =
+        vault->and_then([&](const Vault* found) { return AccessFor(entry, ref, tenant, found); });
+    if (access) {
+      plan.access.push_back(std::move(*access));
+    } else if (access.error().cause() == causes::kObjectNotGranted.id) {
+      faults.Add(access.error());
+    } else if (unusable.insert(ref).second) {
+      // The fault is the vault's, and so is said once.
+      faults.Add(faults.empty() ? access.error() : access.error().Within(entry.Path()));
+    }
   }
-  return plan;
+  return faults.Or(std::move(plan));
 }
 
 }  // namespace kvsync::plan

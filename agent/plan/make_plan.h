@@ -35,7 +35,7 @@ Result<api::SourcePtr> SourceForWriting(const api::VaultRef& ref, const Vault* v
                                         const std::string& object_name = "");
 
 // Resolves each entry's vault, and checks that the tenant may read what the entry names. Gives nothing while
-// a vault is awaited.
+// a vault is awaited, unless an earlier entry has failed. A failure lists all the faults that are known.
 Awaited<api::Plan> MakePlan(const std::shared_ptr<const api::SecretSpec>& spec, const Tenant& tenant,
                             const FindVault& find_vault);
 

@@ -1,5 +1,6 @@
 #include "render/check_keys.h"
 
+#include "base/faults.h"
 #include "base/text.h"
 #include "render/keys.h"
 #include "render/render.h"
@@ -38,16 +39,24 @@ Error UnknownKey(const api::Template::Part& part, const tmpl::KeyUse& use, const
   return unknown.value().At({.field = part.path});
 }
 
-Result<std::vector<Error>> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched) {
+// Gives the warnings.
+std::vector<Error> CheckTemplateKeys(const api::Template& templates, const KnownKeys& fetched,
+                                     Faults& faults) {
   std::vector<Error> warnings;
   for (const api::Template::Part& part : templates.parts) {
-    const tmpl::Program program = KVSYNC_UNWRAP(tmpl::Parse(part.text));
+    const Result<tmpl::Program> program = tmpl::Parse(part.text);
+    if (!program) continue;
     bool warned = false;
-    for (const tmpl::KeyUse& use : tmpl::FindKeyUses(program)) {
+    std::set<std::string> unknown;
+    for (const tmpl::KeyUse& use : tmpl::FindKeyUses(*program)) {
       if (fetched.names.contains(use.key)) continue;
       if (use.by_index && templates.dialect == api::Dialect::kExternalSecrets) continue;
-      if (use.always) return Failure(UnknownKey(part, use, fetched));
-      if (!std::exchange(warned, true)) warnings.push_back(UnknownKey(part, use, fetched));
+      if (!use.always) {
+        if (!std::exchange(warned, true)) warnings.push_back(UnknownKey(part, use, fetched));
+      } else if (unknown.emplace(use.key).second) {
+        // Finding the position and a near name takes time.
+        faults.full() ? faults.Omit() : faults.Add(UnknownKey(part, use, fetched));
+      }
     }
   }
   return warnings;
@@ -75,14 +84,17 @@ Result<> CheckKeysSuitType(std::string_view type, const std::set<std::string>& k
 }
 
 Result<std::vector<Error>> CheckKeys(const api::SecretSpec& spec) {
+  Faults faults;
   // With Merge, the Secret may have the key from another writer.
   if (const KnownKeys keys = KeysOf(spec); keys.complete && spec.target.policy == api::Policy::kOwn) {
     if (const Result<> suits = CheckKeysSuitType(spec.target.type, keys.names); !suits)
-      return Failure(suits.error().At({.field = "spec.target.type"}));
+      faults.Add(suits.error().At({.field = "spec.target.type"}));
   }
   const KnownKeys fetched = FetchedKeys(spec);
-  if (!spec.target.templated || !fetched.complete) return {};
-  return CheckTemplateKeys(*spec.target.templated, fetched);
+  std::vector<Error> warnings;
+  if (spec.target.templated && fetched.complete)
+    warnings = CheckTemplateKeys(*spec.target.templated, fetched, faults);
+  return faults.Or(std::move(warnings));
 }
 
 }  // namespace kvsync::render

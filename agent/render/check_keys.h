@@ -8,7 +8,8 @@
 #include "api/secret_spec.h"
 #include "base/result.h"
 
-// What a spec alone tells of its keys, before anything is read. Each takes a spec that has passed Validate.
+// What a spec alone tells of its keys, before anything is read. The faults that Validate finds are left to
+// it.
 namespace kvsync::render {
 
 struct KnownKeys {

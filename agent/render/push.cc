@@ -7,6 +7,7 @@
 #include "api/schema.h"
 #include "base/digest.h"
 #include "base/encoding.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "pki/compatible.h"
 #include "pki/output.h"
@@ -206,11 +207,13 @@ class PushRenderer {
 }  // namespace
 
 Result<> ValidatePush(const api::PushSpec& spec) {
+  Faults faults;
   for (const PushItem& item : spec.items) {
     if (const Result<> valid = ValidateKeyRules(RenamingOf(item)); !valid)
-      return Failure(valid.error().At({.field = item.path}));
+      faults.Add(valid.error().At({.field = item.path}));
   }
-  return spec.templated ? ValidateTemplates(*spec.templated) : Result<>();
+  if (spec.templated) faults.Check(ValidateTemplates(*spec.templated));
+  return faults.result();
 }
 
 Result<std::pair<api::ObjectType, std::string>> ParseRemoteKey(std::string_view key) {

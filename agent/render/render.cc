@@ -1,5 +1,6 @@
 #include "render/render.h"
 
+#include "base/faults.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "pki/compatible.h"
@@ -152,6 +153,11 @@ class Renderer {
     return {};
   }
 
+  bool exhausted() {
+    return size_ > kMaxRenderedBytes || limits_.matching.exhausted() ||
+           certificates_.work_limit().exhausted();
+  }
+
   api::Bundle Finish() { return std::move(bundle_); }
 
  private:
@@ -270,15 +276,15 @@ class Renderer {
 }  // namespace
 
 Result<> Validate(const api::SecretSpec& spec) {
-  for (const Entry& entry : spec.entries) {
+  Faults faults;
+  const auto check = [&faults](const Entry& entry) {
     if (const Result<> valid = ValidateEntry(entry); !valid)
-      return Failure(valid.error().At({.field = entry.Path()}));
-  }
-  for (const auto& [generator, entry] : spec.generated) {
-    if (const Result<> valid = ValidateEntry(entry); !valid)
-      return Failure(valid.error().At({.field = entry.Path()}));
-  }
-  return spec.target.templated ? ValidateTemplates(*spec.target.templated) : Result<>();
+      faults.Add(valid.error().At({.field = entry.Path()}));
+  };
+  for (const Entry& entry : spec.entries) check(entry);
+  for (const auto& [generator, entry] : spec.generated) check(entry);
+  if (spec.target.templated) faults.Check(ValidateTemplates(*spec.target.templated));
+  return faults.result();
 }
 
 bool DependsOnNamespace(const api::SecretSpec& spec) {
@@ -293,21 +299,26 @@ Result<api::Bundle> Render(const api::SecretSpec& spec, const api::Fetched& fetc
   if (!spec.generated.empty() && generated == nullptr)
     return InvalidSpec("{}: only the controller runs a generator", spec.generated[0].entry.Path());
   Renderer renderer;
+  Faults faults(Faults::kForStatus);
+  const auto add = [&](size_t index, const Entry& entry, const std::vector<api::ObjectPtr>& objects) {
+    // Once a limit is reached, the entries that follow would fail for that alone.
+    if (faults.empty() || !renderer.exhausted())
+      faults.Check(Within(entry.Path(), renderer.AddEntry(index, entry, objects)));
+  };
   size_t next = 0;
   // Generated keys take their turn among the items of dataFrom.
-  const auto add_generated = [&](size_t before) -> Result<> {
-    for (; next < spec.generated.size() && spec.generated[next].entry.index < before; ++next) {
-      const Entry& entry = spec.generated[next].entry;
-      KVSYNC_TRY(Within(entry.Path(), renderer.AddEntry(0, entry, {(*generated)[next]})));
-    }
-    return {};
+  const auto add_generated = [&](size_t before) {
+    for (; next < spec.generated.size() && spec.generated[next].entry.index < before; ++next)
+      add(0, spec.generated[next].entry, {(*generated)[next]});
   };
   for (size_t i = 0; i < spec.entries.size(); ++i) {
     const Entry& entry = spec.entries[i];
-    KVSYNC_TRY(add_generated(entry.kind == Entry::Kind::kValue ? SIZE_MAX : entry.index));
-    KVSYNC_TRY(Within(entry.Path(), renderer.AddEntry(i, entry, fetched[i])));
+    add_generated(entry.kind == Entry::Kind::kValue ? SIZE_MAX : entry.index);
+    add(i, entry, fetched[i]);
   }
-  KVSYNC_TRY(add_generated(SIZE_MAX));
+  add_generated(SIZE_MAX);
+  // Templates would miss the keys of the entries that have failed.
+  KVSYNC_TRY(faults.result());
   if (spec.target.templated)
     KVSYNC_TRY(
         renderer.AddTemplates(*spec.target.templated, texts, fmt::format("{}/{}", ns, spec.target.name)));

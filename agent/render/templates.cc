@@ -5,6 +5,7 @@
 #include "api/metadata.h"
 #include "api/schema.h"
 #include "base/causes.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "render/keys.h"
@@ -98,12 +99,13 @@ Result<size_t> RunPart(const Part& part, const TemplateInput& input, tmpl::Runne
 }  // namespace
 
 Result<> ValidateTemplates(const api::Template& templates) {
+  Faults faults;
   for (const Part& part : templates.parts) {
     const std::string_view fault = part.gives_keys || part.into != Into::kData ? "" : KeyFault(part.key);
     const Result<> valid = fault.empty() ? tmpl::CheckSyntax(part.text) : InvalidSpec("the key {}", fault);
-    if (!valid) return Failure(valid.error().At({.field = part.path}));
+    if (!valid) faults.Add(valid.error().At({.field = part.path}));
   }
-  return {};
+  return faults.result();
 }
 
 bool GivesData(const api::Template& templates) {
@@ -117,15 +119,20 @@ Result<TemplateOutput> RunTemplates(const api::Template& templates, const Templa
   if (input.data.empty() && templates.dialect == api::Dialect::kExternalSecrets) return output;
 
   const auto runner = tmpl::Runner::Create(certificates, templates.dialect, input.origins);
+  Faults faults(Faults::kForStatus);
   size_t size = 0;
   for (const Part& part : templates.parts) {
     runner->SetData(input.data);
-    size += KVSYNC_UNWRAP(Within(part.path, RunPart(part, input, *runner, output)));
-    if (size > kMaxRenderedBytes)
-      return InvalidValue("{}: the templates give more than {} MiB in all", part.path,
-                          kMaxRenderedBytes >> 20);
+    const Result<size_t> made = Within(part.path, RunPart(part, input, *runner, output));
+    if (!faults.Check(made) && runner->exhausted()) break;
+    size += made.value_or(0);
+    if (size > kMaxRenderedBytes) {
+      faults.Add(
+          InvalidValue("{}: the templates give more than {} MiB in all", part.path, kMaxRenderedBytes >> 20));
+      break;
+    }
   }
-  return output;
+  return faults.Or(std::move(output));
 }
 
 }  // namespace kvsync::render

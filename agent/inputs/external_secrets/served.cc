@@ -2,8 +2,13 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <array>
+
 #include "api/external_marks.h"
 #include "api/schema.h"
+#include "base/faults.h"
+#include "base/text.h"
 #include "base/yaml.h"
 #include "inputs/external_secrets/external_secrets.h"
 #include "render/push.h"
@@ -11,19 +16,54 @@
 namespace kvsync::inputs {
 namespace {
 
-Failure RefusalAt(const api::Field& resource, Place place, const std::string& problem) {
+Error RefusalAt(const api::Field& resource, Place place, const std::string& problem) {
   if (resource.place().line == 0) place.line = 0;
-  return Failure(InvalidSpec("{}", problem).value().At(std::move(place)));
+  return InvalidSpec("{}", problem).value().At(std::move(place));
 }
 
-// Call it when all that is served has been read.
-Result<> FirstProblem(const api::Field& resource, importer::Document& document) {
+bool IsBelow(std::string_view field, std::string_view above) {
+  return field.size() > above.size() && field.starts_with(above) &&
+         (field[above.size()] == '.' || field[above.size()] == '[');
+}
+
+// Whether `field` is, or lies below, the one that the unknown field is a slip for.
+bool IsMeantBy(const std::string& field, const std::string& unknown) {
+  const size_t start = unknown.rfind('.') + 1;
+  if (field.compare(0, start, unknown, 0, start) != 0) return false;
+  const std::array name{field.substr(start, field.find_first_of(".[", start) - start)};
+  return name[0] != unknown.substr(start) && !NearestName(unknown.substr(start), name).empty();
+}
+
+// Call it when all that is served has been read. What only follows from another problem is left out.
+Result<> Problems(const api::Field& resource, importer::Document& document) {
+  std::set<std::string> faulty;
+  for (const auto& [line, finding] : document.findings_by_line()) {
+    if (finding.problem) faulty.insert(finding.field);
+  }
   for (const char* name : {"apiVersion", "kind", "metadata", "status"}) document.root()[name].Skip();
   document.root().ReportUnread();
+  std::vector<std::string> unknown;
   for (const auto& [line, finding] : document.findings_by_line()) {
-    if (finding.problem) return RefusalAt(resource, {line, finding.field}, finding.message);
+    if (finding.problem && !faulty.contains(finding.field) && unknown.size() < Faults::kForValidate)
+      unknown.push_back(finding.field);
   }
-  return {};
+
+  Faults faults;
+  std::vector<std::string> said;
+  for (const auto& [line, finding] : document.findings_by_line()) {
+    if (!finding.problem) continue;
+    const std::string& field = finding.field;
+    const auto covers = [&field](const std::string& other) {
+      return field == other || IsBelow(field, other);
+    };
+    if (std::ranges::any_of(said, covers) ||
+        (faulty.contains(field) &&
+         std::ranges::any_of(unknown, std::bind_front(IsMeantBy, std::cref(field)))))
+      continue;
+    if (!faults.full()) said.push_back(field);
+    faults.Add(RefusalAt(resource, {line, field}, finding.message));
+  }
+  return faults.result();
 }
 
 // Moves the entries that stand for generators out of those that are read.
@@ -47,12 +87,14 @@ Result<Decoded> DecodeConverted(const api::Field& resource, Result<Decoded> (*de
   importer::Context context{.options = options, .served = true};
   importer::Document document(resource.value());
   format->convert(document, context);
-  KVSYNC_TRY(FirstProblem(resource, document));
+  KVSYNC_TRY(Problems(resource, document));
   const Value manifest = context.output.FirstManifest();
   if (manifest.IsNull()) return resource["spec"].Invalid("gives no key");
-  Result<Decoded> decoded = decode(api::Field(manifest, api::Field::Lines::kShown));
-  return decoded ? decoded
-                 : RefusalAt(resource, document.OriginOf(decoded.error()), decoded.error().problem());
+  return decode(api::Field(manifest, api::Field::Lines::kShown)).map_error([&](const Error& error) {
+    return ChangeEach(error, [&](const Error& fault) {
+      return RefusalAt(resource, document.OriginOf(fault), fault.problem());
+    });
+  });
 }
 
 // The operator's webhook refuses these, and may be gone.
@@ -133,7 +175,7 @@ Result<SecretResource> DecodeExternalSecret(const api::Field& resource) {
 Result<api::PushSpec> DecodePushSecret(const api::Field& resource) {
   importer::Document document(resource.value());
   api::PushSpec spec = importer::ReadPushSecret(document.root()["spec"]);
-  KVSYNC_TRY(FirstProblem(resource, document));
+  KVSYNC_TRY(Problems(resource, document));
   KVSYNC_TRY(render::ValidatePush(spec));
   return spec;
 }

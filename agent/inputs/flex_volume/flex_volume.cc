@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/faults.h"
 #include "base/text.h"
 #include "identity/credentials.h"
 #include "inputs/volume/parameters.h"
@@ -49,15 +50,18 @@ Result<std::vector<api::Entry>> DecodeColumns(const StringMap& options) {
   const Column aliases = KVSYNC_UNWRAP(DecodeColumn(Option(options, "keyvaultobjectaliases"), count));
 
   std::vector<api::Entry> entries;
+  Faults faults;
   for (size_t i = 0; i < count; ++i) {
-    api::Entry entry = KVSYNC_UNWRAP(DecodeObject(names[i], types[i], versions[i], aliases[i]));
+    Result<api::Entry> decoded = DecodeObject(names[i], types[i], versions[i], aliases[i]);
+    if (!faults.Check(decoded)) continue;
+    api::Entry& entry = *decoded;
     entry.origin = api::Entry::Origin::kFlexVolume;
     entry.index = static_cast<uint16_t>(i);
     if (entry.object_type == api::ObjectType::kCertificate) entry.format = api::Format::kDer;
     if (entry.object_type == api::ObjectType::kKey) entry.format = api::Format::kJwk;
     entries.push_back(std::move(entry));
   }
-  return entries;
+  return faults.Or(std::move(entries));
 }
 
 Result<api::Auth> DecodeAuth(const StringMap& options, const plan::Policy& policy) {
@@ -83,13 +87,17 @@ Result<api::Recipe> FromFlexOptions(const api::Field& /*manifest*/, const String
                                     const plan::Policy& policy) {
   const Parameter name = Option(options, "keyvaultname");
   const Parameter tenant = Option(options, "tenantid");
-  KVSYNC_TRY(Require(name, options));
-  KVSYNC_TRY(RequireTenant(tenant, options, policy));
-  api::VaultSpec vault = KVSYNC_UNWRAP(
-      DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy));
-  std::vector<api::Entry> entries = KVSYNC_UNWRAP(DecodeColumns(options));
+  Faults faults;
+  faults.Check(Require(name, options));
+  faults.Check(RequireTenant(tenant, options, policy));
+  Result<api::VaultSpec> vault =
+      DecodeVault(name, Option(options, "cloudname"), tenant, DecodeAuth(options, policy), policy);
+  faults.CheckOtherFields(vault);
+  Result<std::vector<api::Entry>> entries = DecodeColumns(options);
+  faults.Check(entries);
+  KVSYNC_TRY(faults.result());
   // The files are written once; the default interval only says how recent a read they may share.
-  return MakeVolume(std::move(vault), {.entries = std::move(entries)});
+  return MakeVolume(std::move(*vault), {.entries = std::move(*entries)});
 }
 
 }  // namespace kvsync::inputs

@@ -91,10 +91,12 @@ void Field::Problem(const std::string& message) const {
 }
 
 void Field::Problem(const Error& error) const {
-  Place place = error.place();
-  if (place.line == 0) place.line = field_.LineOf(place.field);
-  if (const std::string above = field_.place().field; !above.empty()) place.field.insert(0, above + ".");
-  document_->Report(true, place, error.problem());
+  for (const Error& fault : error.Each()) {
+    Place place = fault.place();
+    if (place.line == 0) place.line = field_.LineOf(place.field);
+    if (const std::string above = field_.place().field; !above.empty()) place.field.insert(0, above + ".");
+    document_->Report(true, place, fault.problem());
+  }
 }
 
 void Field::Note(const std::string& message) const { document_->Report(false, field_.place(), message); }
@@ -147,9 +149,11 @@ Place Document::OriginOf(const Error& error) const {
 }
 
 void Document::Refused(std::string_view kind, const Error& error) {
-  Report(true, OriginOf(error),
-         fmt::format("no {} is printed, as it would be refused: {}", kind,
-                     error.At({.field = error.place().field}).message()));
+  for (const Error& fault : error.Each()) {
+    Report(true, OriginOf(fault),
+           fmt::format("no {} is printed, as it would be refused: {}", kind,
+                       fault.At({.field = fault.place().field}).message()));
+  }
 }
 
 void Document::RefuseVariableType(const Field& type) const {

@@ -24,7 +24,20 @@ Result<SecretResource> DecodeSecret(const api::Field& resource);
 
 Result<api::PushSpec> DecodePush(const api::Field& resource);
 
-// The first fault of a resource of any of our kinds, its templates and key rules included.
+// What can be read of a resource that may be faulty, for further checks that then find no fault twice.
+template <typename T>
+struct Draft {
+  T decoded;
+  Faults faults;
+};
+
+// A part that is faulty is left empty: the host, the credential or the queue.
+Draft<api::VaultSpec> DraftVault(const api::Field& resource);
+// The faults include those of render::Validate. A faulty entry or template has a stand-in, which names no
+// object, and gives the same key or else leaves the keys open. The spec may be null if there are faults.
+Draft<SecretResource> DraftSecret(const api::Field& resource);
+
+// The faults of a resource of any of our kinds, its templates and key rules included.
 Result<> CheckResource(const api::Field& resource);
 
 // The functions of the Format.
@@ -39,7 +52,7 @@ Value EncodeEntry(const api::Entry& entry);
 // `labels` and `annotations` for a Secret that lie under `target`.
 Result<Duration> DecodeInterval(const api::Field& field);
 // `spec` is the rest of the spec, whose keys the checks must name.
-Result<api::Rotation> DecodeRotation(const api::Field& field, const api::SecretSpec& spec);
+api::Rotation DecodeRotation(const api::Field& field, const api::SecretSpec& spec, api::Review& review);
 Result<api::Generator> DecodeGenerate(const api::Field& field);
 // Entries that generate one object must do so alike.
 Result<> CheckGeneratorsAgree(const api::SecretSpec& spec, const api::Field& data);

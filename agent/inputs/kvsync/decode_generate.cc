@@ -57,6 +57,8 @@ Result<Generator> DecodeGenerate(const api::Field& field) {
 
 Result<> CheckGeneratorsAgree(const api::SecretSpec& spec, const api::Field& data) {
   std::map<std::pair<api::VaultRef, std::string>, const Generator*> first;
+  std::vector<api::Field> items;
+  Faults faults;
   for (const api::Entry& entry : spec.entries) {
     if (!entry.generator) continue;
     const Generator* other =
@@ -64,11 +66,12 @@ Result<> CheckGeneratorsAgree(const api::SecretSpec& spec, const api::Field& dat
             .try_emplace({entry.vault_ref.value_or(spec.vault_ref), Lower(entry.object_name)},
                          entry.generator.get())
             .first->second;
-    if (*other != *entry.generator)
-      return data.Children()[entry.index]["generate"].Invalid(
-          "an earlier entry generates the same object in another way");
+    if (*other == *entry.generator) continue;
+    if (items.empty()) items = data.Children();
+    faults.Add(
+        items[entry.index]["generate"].Invalid("an earlier entry generates the same object in another way"));
   }
-  return {};
+  return faults.result();
 }
 
 }  // namespace kvsync::inputs

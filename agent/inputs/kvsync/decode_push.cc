@@ -12,11 +12,12 @@ using Takes = api::PushItem::Takes;
 
 Result<StringMap> DecodeTags(const api::Field& field) {
   StringMap tags = DecodeMap(field);
+  Faults faults;
   for (const auto& [name, value] : tags) {
     if (name.starts_with("kvsync-") || (name == api::kExternalTag && value == api::kExternalTagValue))
-      return field[name].Invalid("this tag is kept for marking who writes the object");
+      faults.Add(field[name].Invalid("this tag is kept for marking who writes the object"));
   }
-  return tags;
+  return faults.Or(std::move(tags));
 }
 
 Result<api::PushItem> DecodePushedSecret(const api::Field& field) {
@@ -50,23 +51,25 @@ Result<api::PushItem> DecodePushedCertificate(const api::Field& field) {
 
 Result<api::PushSpec> DecodePush(const api::Field& resource) {
   if (IsExternal(resource.value())) return DecodePushSecret(resource);
-  KVSYNC_TRY(api::CheckDefinition(resource));
+  api::Review review = api::ReviewDefinition(resource);
   const api::Field field = resource["spec"];
   api::PushSpec spec{.vaults = {{DecodeVaultRef(field["vaultRef"])}},
                      .secret_name = field["secretName"].text(),
                      .adopt = field["adopt"].value().IsTrue()};
-  spec.refresh_interval = KVSYNC_UNWRAP(DecodeInterval(field["refreshInterval"]));
-  std::vector<api::Field> items = field["data"].Children();
-  for (const api::Field& item : items) spec.items.push_back(KVSYNC_UNWRAP(DecodePushedSecret(item)));
-  if (field["certificate"])
-    spec.items.push_back(KVSYNC_UNWRAP(DecodePushedCertificate(items.emplace_back(field["certificate"]))));
-  if (items.empty()) return field.Invalid("set data, certificate or both");
+  if (const Result<Duration> interval = DecodeInterval(field["refreshInterval"]); review.Check(interval))
+    spec.refresh_interval = *interval;
   std::set<std::string> names;
-  for (const api::Field& item : items) {
+  const auto add = [&](const api::Field& item, Result<api::PushItem> (*decode)(const api::Field&)) {
+    if (!review.IsSound(item)) return;
+    if (Result<api::PushItem> decoded = decode(item); review.Check(decoded))
+      spec.items.push_back(std::move(*decoded));
     if (!names.insert(Lower(item["objectName"].text())).second)
-      return item["objectName"].Invalid("an earlier entry has the same objectName");
-  }
-  return spec;
+      review.Add(item["objectName"].Invalid("an earlier entry has the same objectName"));
+  };
+  for (const api::Field& item : review.Children(field["data"])) add(item, DecodePushedSecret);
+  if (field["certificate"]) add(field["certificate"], DecodePushedCertificate);
+  if (names.empty()) review.Add(field.Invalid("set data, certificate or both"));
+  return review.faults.Or(std::move(spec));
 }
 
 }  // namespace kvsync::inputs

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
 #include "render/check_keys.h"
-#include "render/render.h"
 
 namespace kvsync::inputs {
 namespace {
@@ -21,30 +20,37 @@ Result<api::Check> DecodeCheck(const api::Field& field, const render::KnownKeys&
                    .max_length = field["maxLength"].value().AsInt(),
                    .matches = field["matches"].text(),
                    .format = field["format"].text()};
+  Faults faults;
   if (keys.complete && !keys.names.contains(check.key)) {
     const std::vector<std::string> names(keys.names.begin(), keys.names.end());
-    return field["key"].Invalid(fmt::format(R"(no entry or template gives the key "{}"{})",
-                                            Abbreviate(check.key, 100), DidYouMean(check.key, names)));
+    faults.Add(field["key"].Invalid(fmt::format(R"(no entry or template gives the key "{}"{})",
+                                                Abbreviate(check.key, 100), DidYouMean(check.key, names))));
   }
   if (!check.min_length && !check.max_length && check.matches.empty() && check.format.empty())
-    return field.Invalid("set at least one of minLength, maxLength, matches and format");
+    faults.Add(field.Invalid("set at least one of minLength, maxLength, matches and format"));
   if (check.min_length && check.max_length && *check.max_length < *check.min_length)
-    return field["maxLength"].Invalid("must be at least minLength");
-  KVSYNC_TRY(api::CheckRegex(field["matches"]));
-  return check;
+    faults.Add(field["maxLength"].Invalid("must be at least minLength"));
+  faults.Check(api::CheckRegex(field["matches"]));
+  return faults.Or(std::move(check));
 }
 
 }  // namespace
 
-Result<api::Rotation> DecodeRotation(const api::Field& field, const api::SecretSpec& spec) {
+api::Rotation DecodeRotation(const api::Field& field, const api::SecretSpec& spec, api::Review& review) {
   api::Rotation rotation{.roll_back = field["onFailure"].text() == "Rollback"};
-  rotation.min_age = KVSYNC_UNWRAP(DecodeWait(field["minAge"], rotation.min_age, std::chrono::seconds(0)));
-  rotation.timeout = KVSYNC_UNWRAP(DecodeWait(field["timeout"], rotation.timeout, std::chrono::seconds(1)));
+  const Result<Duration> min_age = DecodeWait(field["minAge"], rotation.min_age, std::chrono::seconds(0));
+  if (review.Check(min_age)) rotation.min_age = *min_age;
+  const Result<Duration> timeout = DecodeWait(field["timeout"], rotation.timeout, std::chrono::seconds(1));
+  if (review.Check(timeout)) rotation.timeout = *timeout;
   if (!field["checks"]) return rotation;
-  KVSYNC_TRY(render::Validate(spec));
   const render::KnownKeys keys = render::KeysOf(spec);
-  for (const api::Field& check : field["checks"].Children())
-    rotation.checks.push_back(KVSYNC_UNWRAP(DecodeCheck(check, keys)));
+  for (const api::Field& item : review.Children(field["checks"])) {
+    // A faulty check keeps its place, and names no key.
+    api::Check& check = rotation.checks.emplace_back();
+    if (!review.IsSound(item)) continue;
+    if (Result<api::Check> decoded = DecodeCheck(item, keys); review.Check(decoded))
+      check = std::move(*decoded);
+  }
   return rotation;
 }
 

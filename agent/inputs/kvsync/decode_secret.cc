@@ -110,9 +110,12 @@ Result<api::KeyRules> DecodeKeyRules(const Field& keys) {
                       .escape = keys["escape"].value().IsTrue(),
                       .env_case = keys["case"].text() == "env",
                       .prefix = keys["prefix"].text()};
-  for (const Field& rewrite : keys["rewrite"].Children())
-    rules.rewrites.push_back(KVSYNC_UNWRAP(DecodeRewrite(rewrite)));
-  return rules;
+  Faults faults;
+  for (const Field& item : keys["rewrite"].Children()) {
+    if (auto rewrite = DecodeRewrite(item); faults.Check(rewrite))
+      rules.rewrites.push_back(std::move(*rewrite));
+  }
+  return faults.Or(std::move(rules));
 }
 
 Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
@@ -170,7 +173,47 @@ Result<api::Template::Part> DecodeTemplateSource(size_t index, const Field& item
       .decode = Choose<api::Decode>(item["decode"], kDecodeNames)};
 }
 
-Result<api::Target> DecodeTarget(const Field& field, const std::string& default_name, api::Dialect dialect) {
+// Stands in for entries whose keys are not known.
+api::Entry OpenEntry() { return {.kind = api::Entry::Kind::kExtract}; }
+
+// Likewise for templates.
+api::Template::Part OpenPart() { return {.gives_keys = true}; }
+
+api::Template DraftTemplate(const Field& field, api::Dialect dialect, api::Review& review) {
+  using Into = api::Template::Into;
+  api::Template templates{.merge = field["mode"].text() == "Merge", .dialect = dialect};
+  for (const Field& item : review.Children(field["from"])) {
+    const Result<api::Template::Part> part = DecodeTemplateSource(templates.parts.size(), item);
+    templates.parts.push_back(review.IsSound(item) && review.Check(part) ? *part : OpenPart());
+  }
+  review.Check(CheckMetadataKeys(field));
+  for (const auto& [section, into] :
+       {std::pair{"data", Into::kData}, {"labels", Into::kLabels}, {"annotations", Into::kAnnotations}}) {
+    if (review.Children(field[section]).empty()) continue;
+    for (const auto& [key, text] : DecodeMap(field[section])) {
+      const Field member = field[section][key];
+      const bool legal =
+          into != Into::kData ||
+          (key.size() <= 253 && api::MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$"));
+      if (!legal) review.Add(member.Invalid(R"(keys must be of letters, digits, "-", "_" and ".")"));
+      if (!legal || !review.IsSound(member)) {
+        templates.parts.push_back(OpenPart());
+        continue;
+      }
+      templates.parts.push_back({.path = fmt::format("spec.target.template.{}[{}]", section, key),
+                                 .key = key,
+                                 .text = text,
+                                 .into = into});
+    }
+  }
+  const bool empty = !field["data"] && !field["from"] && !field["labels"] && !field["annotations"];
+  if (empty) review.Add(field.Invalid("set at least one of data, from, labels and annotations"));
+  if (empty || !review.HasSoundMembers(field)) templates.parts.push_back(OpenPart());
+  return templates;
+}
+
+api::Target DraftTarget(const Field& field, const std::string& default_name, api::Dialect dialect,
+                        api::Review& review) {
   api::Target target{.name = field["name"] ? field["name"].text() : default_name,
                      .type = field["type"].text(),
                      .labels = DecodeMap(field["labels"]),
@@ -180,45 +223,80 @@ Result<api::Target> DecodeTarget(const Field& field, const std::string& default_
                      .adopt = field["adopt"].value().IsTrue(),
                      .retain = field["onDelete"].text() == "Retain",
                      .config_map = field["kind"].text() == "ConfigMap"};
-  if (target.config_map && field["type"]) return field.Invalid("a ConfigMap has no type");
-  KVSYNC_TRY(CheckTargetType(field["type"], target.type));
-  if (target.immutable && target.policy == api::Policy::kMerge) {
-    return field.Invalid("a Secret shared by policy Merge cannot be immutable");
-  }
-  KVSYNC_TRY(CheckMetadataKeys(field));
+  const Result<> typed = target.config_map && field["type"] ? field.Invalid("a ConfigMap has no type")
+                                                            : CheckTargetType(field["type"], target.type);
+  if (!review.Check(typed)) target.type.clear();
+  if (target.immutable && target.policy == api::Policy::kMerge)
+    review.Add(field.Invalid("a Secret shared by policy Merge cannot be immutable"));
+  review.Check(CheckMetadataKeys(field));
 
-  if (const Field templated = field["template"])
-    target.templated = std::make_shared<api::Template>(KVSYNC_UNWRAP(DecodeTemplate(templated, dialect)));
-  if (target.templated && target.policy != api::Policy::kNone &&
-      std::ranges::count(target.templated->parts, target.Id(), &api::Template::Part::object) > 0)
-    return field["template"]["from"].Invalid(
-        "the target cannot hold its own template; give one of them another name");
+  const bool understood = review.HasSoundMembers(field);
+  if (!field["template"] && understood) return target;
+  api::Template templates =
+      field["template"] ? DraftTemplate(field["template"], dialect, review) : api::Template();
+  if (!understood) {
+    templates.parts.push_back(OpenPart());
+  } else if (target.policy != api::Policy::kNone && !target.name.empty() &&
+             std::ranges::count(templates.parts, target.Id(), &api::Template::Part::object) > 0) {
+    review.Add(field["template"]["from"].Invalid(
+        "the target cannot hold its own template; give one of them another name"));
+  }
+  target.templated = std::make_shared<api::Template>(std::move(templates));
   return target;
 }
 
-Result<api::SecretSpec> DecodeSpec(const Field& field, const std::string& resource_name) {
-  const Duration interval = KVSYNC_UNWRAP(DecodeInterval(field["refreshInterval"]));
-  api::SecretSpec spec{DecodeVaultRef(field["vaultRef"]), interval};
+api::Entry StandInFor(const Field& item, const api::Review& review) {
+  return item["key"] && review.IsSound(item["key"]) ? api::Entry{.key = item["key"].text()} : OpenEntry();
+}
+
+api::SecretSpec DraftSpec(const Field& field, const std::string& resource_name, api::Review& review) {
+  const Result<Duration> interval = DecodeInterval(field["refreshInterval"]);
+  api::SecretSpec spec{DecodeVaultRef(field["vaultRef"])};
+  if (review.Check(interval)) spec.refresh_interval = *interval;
   const auto dialect = Choose<api::Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
   for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
-    const std::vector<Field> items = field[list].Children();
+    const std::vector<Field> items = review.Children(field[list]);
     spec.entries.reserve(spec.entries.size() + items.size());
     for (size_t i = 0; i < items.size(); ++i) {
-      api::Entry entry = KVSYNC_UNWRAP(decode(i, items[i]));
-      entry.dialect = dialect;
-      if (std::optional<api::Entry> password = PasswordFor(entry, items[i]))
+      std::optional<api::Entry> entry;
+      if (review.IsSound(items[i])) {
+        if (Result<api::Entry> decoded = decode(i, items[i]); review.Check(decoded))
+          entry = std::move(*decoded);
+      }
+      if (!entry) {
+        spec.entries.push_back(StandInFor(items[i], review));
+        continue;
+      }
+      entry->dialect = dialect;
+      if (std::optional<api::Entry> password = PasswordFor(*entry, items[i]))
         spec.entries.push_back(std::move(*password));
-      spec.entries.push_back(std::move(entry));
+      spec.entries.push_back(std::move(*entry));
     }
   }
-  if (spec.entries.empty()) return field.Invalid("set at least one entry in data or dataFrom");
-  KVSYNC_TRY(CheckGeneratorsAgree(spec, field["data"]));
+  if (spec.entries.empty()) review.Add(field.Invalid("set at least one entry in data or dataFrom"));
+  review.Check(CheckGeneratorsAgree(spec, field["data"]));
+  spec.target = DraftTarget(field["target"], resource_name, dialect, review);
+  // A member that is misspelt may hold entries or templates.
+  if (spec.entries.empty() || !review.HasSoundMembers(field)) spec.entries.push_back(OpenEntry());
 
-  spec.target = KVSYNC_UNWRAP(DecodeTarget(field["target"], resource_name, dialect));
   spec.suspend = field["suspend"].value().IsTrue();
   if (const Field rotation = field["rotation"])
-    spec.rotation = std::make_shared<api::Rotation>(KVSYNC_UNWRAP(DecodeRotation(rotation, spec)));
+    spec.rotation = std::make_shared<api::Rotation>(DecodeRotation(rotation, spec, review));
   return spec;
+}
+
+// Leaves out the faults of render::Validate.
+Draft<SecretResource> DraftOwnSecret(const Field& resource) {
+  api::Review review = api::ReviewDefinition(resource);
+  const bool cluster = resource["kind"].text() == "ClusterKeyVaultSecret";
+  SecretResource decoded{std::make_shared<api::SecretSpec>(DraftSpec(
+      cluster ? resource["spec"]["secret"] : resource["spec"], resource["metadata"]["name"].text(), review))};
+  if (cluster) {
+    const Result<api::LabelSelector> selector =
+        api::DecodeLabelSelector(resource["spec"]["namespaceSelector"]);
+    if (review.Check(selector)) decoded.namespaces = *selector;
+  }
+  return {std::move(decoded), std::move(review.faults)};
 }
 
 }  // namespace
@@ -236,26 +314,9 @@ api::VaultRef DecodeVaultRef(const Field& ref) {
 }
 
 Result<api::Template> DecodeTemplate(const Field& field, api::Dialect dialect) {
-  using Into = api::Template::Into;
-  api::Template templates{.merge = field["mode"].text() == "Merge", .dialect = dialect};
-  for (const Field& item : field["from"].Children())
-    templates.parts.push_back(KVSYNC_UNWRAP(DecodeTemplateSource(templates.parts.size(), item)));
-  KVSYNC_TRY(CheckMetadataKeys(field));
-  for (const auto& [section, into] :
-       {std::pair{"data", Into::kData}, {"labels", Into::kLabels}, {"annotations", Into::kAnnotations}}) {
-    for (const auto& [key, text] : DecodeMap(field[section])) {
-      if (into == Into::kData &&
-          (key.size() > 253 || !api::MatchesPattern(key, "^[.]?[-_A-Za-z0-9][-._A-Za-z0-9]*$")))
-        return field[section][key].Invalid(R"(keys must be of letters, digits, "-", "_" and ".")");
-      templates.parts.push_back({.path = fmt::format("spec.target.template.{}[{}]", section, key),
-                                 .key = key,
-                                 .text = text,
-                                 .into = into});
-    }
-  }
-  if (!field["data"] && !field["from"] && !field["labels"] && !field["annotations"])
-    return field.Invalid("set at least one of data, from, labels and annotations");
-  return templates;
+  api::Review review;
+  api::Template templates = DraftTemplate(field, dialect, review);
+  return review.faults.Or(std::move(templates));
 }
 
 Value EncodeEntry(const api::Entry& entry) {
@@ -291,34 +352,44 @@ Result<> CheckTargetType(const Field& field, std::string_view type) {
 Result<> CheckMetadataKeys(const Field& target) {
   constexpr std::string_view kQualifiedName =
       "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-._A-Za-z0-9]{0,61}[A-Za-z0-9])?$";
+  Faults faults;
   for (const Field& map : {target["labels"], target["annotations"]}) {
-    for (const auto& [key, value] : DecodeMap(map)) {
-      if (key.starts_with("kvsync.io/") || !api::MatchesPattern(key, kQualifiedName))
-        return map[key].Invalid("keys must be valid Kubernetes names, outside the prefix kvsync.io/");
+    for (const Field& member : map.Children()) {
+      const std::string& key = member.value().name();
+      if (member && (key.starts_with("kvsync.io/") || !api::MatchesPattern(key, kQualifiedName)))
+        faults.Add(member.Invalid("keys must be valid Kubernetes names, outside the prefix kvsync.io/"));
     }
   }
-  return {};
+  return faults.result();
 }
 
 Result<SecretResource> DecodeSecret(const Field& resource) {
   if (IsExternal(resource.value())) return DecodeExternalSecret(resource);
-  KVSYNC_TRY(api::CheckDefinition(resource));
-  const bool cluster = resource["kind"].text() == "ClusterKeyVaultSecret";
-  api::SecretSpec spec = KVSYNC_UNWRAP(DecodeSpec(cluster ? resource["spec"]["secret"] : resource["spec"],
-                                                  resource["metadata"]["name"].text()));
+  auto [decoded, faults] = DraftOwnSecret(resource);
+  // The pipeline validates what it is given, but gets nothing that is faulty, and checks name the templates'
+  // keys.
+  const api::SecretSpec& spec = *decoded.spec;
+  if (!faults.empty() || (spec.rotation && !spec.rotation->checks.empty()))
+    faults.Check(render::Validate(spec));
+  return faults.Or(std::move(decoded));
+}
 
-  SecretResource decoded{std::make_shared<api::SecretSpec>(std::move(spec))};
-  if (cluster) {
-    decoded.namespaces = KVSYNC_UNWRAP(api::DecodeLabelSelector(resource["spec"]["namespaceSelector"]));
+Draft<SecretResource> DraftSecret(const Field& resource) {
+  Draft<SecretResource> draft;
+  if (!IsExternal(resource.value())) {
+    draft = DraftOwnSecret(resource);
+  } else if (const Result<SecretResource> served = DecodeExternalSecret(resource);
+             draft.faults.Check(served)) {
+    draft.decoded = *served;
   }
-  return decoded;
+  if (draft.decoded.spec) draft.faults.Check(render::Validate(*draft.decoded.spec));
+  return draft;
 }
 
 Result<> CheckResource(const Field& resource) {
   if (kube::IsPush(resource["kind"].text())) return DecodePush(resource).map([](const auto&) {});
   if (!resource["kind"].text().ends_with("Secret")) return DecodeVault(resource).map([](const auto&) {});
-  return DecodeSecret(resource).and_then(
-      [](const SecretResource& decoded) { return render::Validate(*decoded.spec); });
+  return DraftSecret(resource).faults.result();
 }
 
 Result<api::Recipe> ResourceFiles(const Field& resource, const StringMap& /*attributes*/,

@@ -34,14 +34,16 @@ Result<api::AllowRule> DecodeAllowRule(const Field& field) {
   api::AllowRule rule{.namespaces = field["namespaces"].value().AsList()};
   rule.write = field["write"].value().IsTrue();
   for (const Field& glob : field["objectGlobs"].Children()) rule.object_globs.push_back(Lower(glob.text()));
+  Faults faults;
   for (const Field& regex : field["namespaceRegexes"].Children()) {
-    KVSYNC_TRY(api::CheckRegex(regex));
-    rule.namespace_regexes.push_back(std::make_shared<const RE2>(regex.text(), RE2::Quiet));
+    if (faults.Check(api::CheckRegex(regex)))
+      rule.namespace_regexes.push_back(std::make_shared<const RE2>(regex.text(), RE2::Quiet));
   }
   if (field["namespaceSelector"]) {
-    rule.selector = KVSYNC_UNWRAP(api::DecodeLabelSelector(field["namespaceSelector"]));
+    const Result<api::LabelSelector> selector = api::DecodeLabelSelector(field["namespaceSelector"]);
+    if (faults.Check(selector)) rule.selector = *selector;
   }
-  return rule;
+  return faults.Or(std::move(rule));
 }
 
 struct Server {
@@ -64,19 +66,36 @@ std::optional<api::EventQueue> DecodeQueue(const Field& url) {
 
 }  // namespace
 
-Result<api::VaultSpec> DecodeVault(const Field& resource) {
-  if (IsExternal(resource.value())) return DecodeStore(resource);
-  KVSYNC_TRY(api::CheckDefinition(resource));
-  const Field spec = resource["spec"];
-  api::Auth auth = KVSYNC_UNWRAP(DecodeAuth(spec["auth"]));
-
-  const auto [host, port] = ServerOf(spec["url"].text());
-  api::VaultSpec vault{
-      .host = host, .port = port, .auth = std::move(auth), .queue = DecodeQueue(spec["events"]["queueUrl"])};
-  for (const Field& field : spec["allow"].Children()) {
-    vault.allow.push_back(KVSYNC_UNWRAP(DecodeAllowRule(field)));
+Draft<api::VaultSpec> DraftVault(const Field& resource) {
+  if (IsExternal(resource.value())) {
+    Draft<api::VaultSpec> draft;
+    if (const Result<api::VaultSpec> store = DecodeStore(resource); draft.faults.Check(store))
+      draft.decoded = *store;
+    return draft;
   }
-  return vault;
+  api::Review review = api::ReviewDefinition(resource);
+  const Field spec = resource["spec"];
+  api::VaultSpec vault;
+  if (review.IsSound(spec["auth"])) {
+    if (Result<api::Auth> auth = DecodeAuth(spec["auth"]); review.Check(auth)) vault.auth = std::move(*auth);
+  }
+  if (review.IsSound(spec["url"])) {
+    const auto [host, port] = ServerOf(spec["url"].text());
+    vault.host = host;
+    vault.port = port;
+  }
+  if (review.IsSound(spec["events"])) vault.queue = DecodeQueue(spec["events"]["queueUrl"]);
+  for (const Field& item : review.Children(spec["allow"])) {
+    if (!review.IsSound(item)) continue;
+    if (Result<api::AllowRule> rule = DecodeAllowRule(item); review.Check(rule))
+      vault.allow.push_back(std::move(*rule));
+  }
+  return {std::move(vault), std::move(review.faults)};
+}
+
+Result<api::VaultSpec> DecodeVault(const Field& resource) {
+  auto [vault, faults] = DraftVault(resource);
+  return faults.Or(std::move(vault));
 }
 
 }  // namespace kvsync::inputs

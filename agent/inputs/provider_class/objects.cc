@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/faults.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "inputs/volume/volume.h"
@@ -61,8 +62,9 @@ Result<api::Entry> DecodeItem(const StringMap& fields, const std::string& path) 
 
 Result<StringMap> FieldsOf(const Value& listed, const Parameter& item, size_t& bytes_read) {
   const Result<Value> mapping = listed.IsString() ? ParseYamlDocument(listed.text()) : listed;
+  // A faulty item may have been expanded up to the limit on one document, so no item is read after it.
+  bytes_read += mapping ? listed.text().size() + mapping->MemorySize() : kMaxItemsBytes + 1;
   if (!mapping) return item.Invalid(mapping.error().message());
-  bytes_read += listed.text().size() + mapping->MemorySize();
   if (bytes_read > kMaxItemsBytes) {
     return item.Invalid(fmt::format("the objects up to here take more than {} MiB; use fewer YAML aliases",
                                     kMaxItemsBytes >> 20));
@@ -92,15 +94,19 @@ Result<std::vector<api::Entry>> DecodeObjects(const Parameter& objects) {
   }
   std::vector<api::Entry> entries;
   size_t bytes_read = 0;
-  for (const Value& listed : array.children()) {
-    const Parameter item(fmt::format("{}.array[{}]", objects.path, entries.size()));
-    const StringMap fields = KVSYNC_UNWRAP(FieldsOf(listed, item, bytes_read));
-    api::Entry entry = KVSYNC_UNWRAP(DecodeItem(fields, item.path));
-    entry.origin = api::Entry::Origin::kProviderClass;
-    entry.index = static_cast<uint16_t>(entries.size());
-    entries.push_back(std::move(entry));
+  Faults faults;
+  for (size_t i = 0; i < array.children().size() && bytes_read <= kMaxItemsBytes; ++i) {
+    const Parameter item(fmt::format("{}.array[{}]", objects.path, i));
+    Result<api::Entry> entry =
+        FieldsOf(array.children()[i], item, bytes_read).and_then([&](const StringMap& fields) {
+          return DecodeItem(fields, item.path);
+        });
+    if (!faults.Check(entry)) continue;
+    entry->origin = api::Entry::Origin::kProviderClass;
+    entry->index = static_cast<uint16_t>(i);
+    entries.push_back(std::move(*entry));
   }
-  return entries;
+  return faults.Or(std::move(entries));
 }
 
 }  // namespace kvsync::inputs

@@ -1,5 +1,6 @@
 #include "inputs/provider_class/provider_class.h"
 
+#include "base/faults.h"
 #include "base/text.h"
 #include "identity/credentials.h"
 #include "inputs/kvsync/decode.h"
@@ -51,18 +52,23 @@ Result<api::Recipe> FromProviderClass(const api::Field& provider_class, const St
   const Parameter name = parameter("keyvaultName");
   const Parameter tenant = parameter(parameter("tenantID").text.empty() ? "tenantId" : "tenantID");
   const Parameter objects = parameter("objects");
+  Faults faults;
   if (objects.text.empty() && !written["objects"].value().children().empty())
-    return written["objects"].Invalid(R"(must be text; write "objects: |" above it)");
-  KVSYNC_TRY(Require(name, own));
-  KVSYNC_TRY(RequireTenant(tenant, own, policy));
-  KVSYNC_TRY(Require(objects, own));
+    faults.Add(written["objects"].Invalid(R"(must be text; write "objects: |" above it)"));
+  faults.Check(Require(name, own));
+  faults.Check(RequireTenant(tenant, own, policy));
+  faults.CheckOtherFields(Require(objects, own));
 
-  api::VaultSpec vault =
-      KVSYNC_UNWRAP(DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy));
-  std::vector<api::Entry> entries = KVSYNC_UNWRAP(DecodeObjects(objects));
-  const Duration interval =
-      KVSYNC_UNWRAP(DecodeInterval(provider_class["metadata"]["annotations"][kIntervalAnnotation]));
-  return MakeVolume(std::move(vault), {.refresh_interval = interval, .entries = std::move(entries)});
+  Result<api::VaultSpec> vault =
+      DecodeVault(name, parameter("cloudName"), tenant, DecodeAuth(parameter), policy);
+  faults.CheckOtherFields(vault);
+  Result<std::vector<api::Entry>> entries = DecodeObjects(objects);
+  faults.CheckOtherFields(entries);
+  const Result<Duration> interval =
+      DecodeInterval(provider_class["metadata"]["annotations"][kIntervalAnnotation]);
+  faults.Check(interval);
+  KVSYNC_TRY(faults.result());
+  return MakeVolume(std::move(*vault), {.refresh_interval = *interval, .entries = std::move(*entries)});
 }
 
 }  // namespace kvsync::inputs

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/schema.h"
+#include "base/faults.h"
 #include "base/text.h"
 #include "inputs/kvsync/decode.h"
 #include "inputs/volume/parameters.h"
@@ -26,12 +27,13 @@ Result<api::Target> DecodeTarget(const Field& object) {
                      .type = std::string(Trim(object["type"].text())),
                      .labels = object["labels"].value().AsMap(),
                      .annotations = object["annotations"].value().AsMap()};
-  if (!api::IsObjectName(target.name)) return object["secretName"].Invalid(api::kObjectNameRule);
-  if (target.type.empty()) return object["type"].Invalid("is required; for plain keys write Opaque");
-  KVSYNC_TRY(CheckTargetType(object["type"], target.type));
-  KVSYNC_TRY(CheckMetadataKeys(object));
+  Faults faults;
+  if (!api::IsObjectName(target.name)) faults.Add(object["secretName"].Invalid(api::kObjectNameRule));
+  if (target.type.empty()) faults.Add(object["type"].Invalid("is required; for plain keys write Opaque"));
+  faults.Check(CheckTargetType(object["type"], target.type));
+  faults.Check(CheckMetadataKeys(object));
   target.labels[std::string(kDriverLabel)] = "true";
-  return target;
+  return faults.Or(std::move(target));
 }
 
 Result<std::string> DecodeFileName(const Field& field, const Writers& writers) {
@@ -55,15 +57,19 @@ Result<std::string> DecodeFileName(const Field& field, const Writers& writers) {
 // The path of each key's file.
 Result<StringMap> DecodeData(const Field& data, bool tls, const Writers& writers) {
   StringMap paths;
+  Faults faults(Faults::kForStatus);
   for (const Field& item : data.Children()) {
+    // Each fault costs a search of all the files, and a class may have a hundred Secrets.
+    if (faults.full()) break;
     const std::string key(Trim(item["key"].text()));
-    if (const std::string_view fault = render::KeyFault(key); !fault.empty())
-      return item["key"].Invalid(fault);
-    if (tls && key != "tls.crt" && key != "tls.key") {
-      return item["key"].Invalid("must be tls.crt or tls.key in a Secret of this type");
+    if (const std::string_view fault = render::KeyFault(key); !fault.empty()) {
+      faults.Add(item["key"].Invalid(fault));
+    } else if (tls && key != "tls.crt" && key != "tls.key") {
+      faults.Add(item["key"].Invalid("must be tls.crt or tls.key in a Secret of this type"));
     }
-    paths[key] = KVSYNC_UNWRAP(DecodeFileName(item["objectName"], writers));
+    if (const auto path = DecodeFileName(item["objectName"], writers); faults.Check(path)) paths[key] = *path;
   }
+  KVSYNC_TRY(faults.result());
   if (tls && paths.size() < 2) return data.Invalid("must give both tls.crt and tls.key");
   if (paths.empty()) return data.Invalid("must list at least one key");
   return paths;
@@ -104,14 +110,19 @@ Result<api::Bundle> ToBundle(const api::NamedBytes& files, const StringMap& path
 
 Result<api::Recipe> DecodeSecretObject(const Field& object, const Writers& writers,
                                        const api::Recipe& volume) {
-  api::Target target = KVSYNC_UNWRAP(DecodeTarget(object));
-  const bool tls = target.type == kTlsType;
-  StringMap paths = KVSYNC_UNWRAP(DecodeData(object["data"], tls, writers));
+  Faults faults;
+  Result<api::Target> target = DecodeTarget(object);
+  faults.Check(target);
+  const bool tls = Trim(object["type"].text()) == kTlsType;
+  Result<StringMap> data = DecodeData(object["data"], tls, writers);
+  faults.Check(data);
+  KVSYNC_TRY(faults.result());
+  StringMap paths = std::move(*data);
 
   std::set<const api::Entry*> needed;  // in the class's order, since they lie in one vector
   for (const auto& [key, path] : paths) needed.insert(writers.at(path));
   const auto spec = std::make_shared<api::SecretSpec>(
-      api::SecretSpec{.refresh_interval = volume.spec->refresh_interval, .target = std::move(target)});
+      api::SecretSpec{.refresh_interval = volume.spec->refresh_interval, .target = std::move(*target)});
   spec->entries.reserve(needed.size());
   for (const api::Entry* entry : needed) spec->entries.push_back(*entry);
   const auto render = [spec, paths = std::move(paths), tls](const api::Fetched& fetched) {

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "api/schema.h"
+#include "base/faults.h"
 #include "base/text.h"
 
 namespace kvsync::inputs {
@@ -58,20 +59,21 @@ Result<> RequireTenant(const Parameter& tenant, const StringMap& given, const pl
 
 Result<api::VaultSpec> DecodeVault(const Parameter& name, const Parameter& cloud, const Parameter& tenant,
                                    const Result<api::Auth>& auth, const plan::Policy& policy) {
-  if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$")) {
-    return name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens");
-  }
+  Faults faults;
+  if (!api::MatchesPattern(name.text, "^[-A-Za-z0-9]{3,24}$"))
+    faults.Add(name.Invalid("must be the vault's name alone: 3 to 24 letters, digits and hyphens"));
   const auto found = plan::CloudNamed(cloud.text.empty() ? policy.default_cloud : cloud.text, policy);
   if (!found) {
-    return cloud.Invalid(
+    faults.Add(cloud.Invalid(
         found.error().problem() +
-        ". Have an administrator add it to the setting clouds; kvsync reads no cloud environment file");
+        ". Have an administrator add it to the setting clouds; kvsync reads no cloud environment file"));
   }
-  const std::string tenant_id = tenant.text.empty() ? policy.default_tenant_id : KVSYNC_UNWRAP(tenant.AsId());
-  if (Lower(tenant_id) == "adfs") {
-    return tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID");
-  }
-  KVSYNC_TRY(auth);
+  faults.Check(tenant.AsId());
+  const std::string tenant_id = tenant.text.empty() ? policy.default_tenant_id : tenant.text;
+  if (Lower(tenant_id) == "adfs")
+    faults.Add(tenant.Invalid("kvsync does not sign in to AD FS; use a tenant of Microsoft Entra ID"));
+  faults.Check(auth);
+  KVSYNC_TRY(faults.result());
   api::VaultSpec vault{.host = fmt::format("{}.{}", Lower(name.text), (*found)->vault_suffix), .auth = *auth};
   vault.auth.tenant_id = tenant_id;
   return vault;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "api/files.h"
+#include "base/faults.h"
 #include "inputs/volume/parameters.h"
 
 namespace kvsync::inputs {
@@ -45,18 +46,23 @@ std::vector<std::string> PathsOf(const api::Entry& entry) {
 Result<api::Bundle> RenderFiles(const api::SecretSpec& spec, const api::Fetched& fetched) {
   api::Bundle files;
   pki::WorkLimit work_limit;
+  Faults faults(Faults::kForStatus);
   for (size_t i = 0; i < spec.entries.size(); ++i) {
     const api::Entry& entry = spec.entries[i];
     const std::vector<std::string> paths = PathsOf(entry);
     for (size_t age = 0; age < std::min(paths.size(), fetched[i].size()); ++age) {
       const api::VaultObject& object = *fetched[i][age];
       Result<SecretBytes> content = FileContent(entry, object, work_limit);
-      if (!content) return Failure(object.Blame(content.error(), object.type).At({.field = entry.Path()}));
+      if (!content) {
+        faults.Add(object.Blame(content.error(), object.type).At({.field = entry.Path()}));
+        if (work_limit.exhausted()) return Failure(faults.result().error());
+        break;
+      }
       files.data[paths[age]] = std::move(*content);
       files.modes[paths[age]] = entry.mode.value_or(api::kDefaultFileMode);
     }
   }
-  return files;
+  return faults.Or(std::move(files));
 }
 
 Result<api::Recipe> MakeVolume(api::VaultSpec vault, api::SecretSpec spec) {

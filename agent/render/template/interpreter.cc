@@ -58,6 +58,11 @@ class Interpreter final : public Runner {
 
   bool salted() const override { return allowance_.salted; }
 
+  bool exhausted() const override {
+    return steps_ > kMaxSteps || work_bytes_ > kMaxWorkBytes || allowance_.matching.exhausted() ||
+           allowance_.inserted_depth < 0 || certificates_.work_limit().exhausted();
+  }
+
  private:
   template <typename... Args>
   Failure Refuse(size_t offset, fmt::format_string<Args...> problem, Args&&... args) const {

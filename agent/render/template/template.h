@@ -24,6 +24,8 @@ class Runner {
   virtual Result<SecretBytes> Run(std::string_view source, std::string_view place) = 0;
   // Whether the last output depends on a salt.
   virtual bool salted() const = 0;
+  // Whether a shared limit has been reached, so that any further template may fail for that alone.
+  virtual bool exhausted() const = 0;
 };
 
 // Errors are InvalidSpec, and give the line and column.
