@@ -1,5 +1,5 @@
 # The advice for each reason, and for each of its causes in base/causes.h. `explain` prints the fixes, and
-# scripts/advice_page.py makes the tables of docs/reference/troubleshooting.md.
+# scripts/reference makes the tables of docs/reference/troubleshooting.md.
 #
 #   means, do  are for the page.
 #   link       is the broken link. `except` gives another for a cause, or for a report that has a certain fact.
