@@ -103,7 +103,7 @@ std::string Error::message() const {
 }
 
 template <typename Change>
-Error Error::Changed(Change change) const {
+Error Error::Changed(const Change& change) const {
   auto details = std::make_shared<Details>(*details_);
   change(*details);
   Error changed = *this;

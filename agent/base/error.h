@@ -105,7 +105,7 @@ class Error {
   struct Details;
   struct Further;
   template <typename Change>
-  Error Changed(Change change) const;
+  Error Changed(const Change& change) const;
 
   std::shared_ptr<const Details> details_;
 };

@@ -3,6 +3,7 @@
 
 #include "api/manifests.h"
 #include "base/json.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "cli/checks.h"
 #include "cli/manifest_files.h"
@@ -75,7 +76,7 @@ std::vector<Error> FaultsOf(const Error& error) {
 void Sort(std::vector<Finding>& findings, const std::vector<ManifestFile>& files) {
   std::map<std::string_view, size_t> order;
   for (const ManifestFile& file : files) order.try_emplace(file.name, order.size());
-  std::ranges::stable_sort(findings, {}, [&order](const Finding& each) {
+  StableSortBy(findings, [&order](const Finding& each) {
     return std::pair(order.at(each.file), each.error.place().line);
   });
 }
@@ -142,7 +143,7 @@ Report Check(const std::vector<ManifestFile>& files, const KnownSettings& settin
 std::vector<Finding> SettingsFaults(const Error& error, const std::string& config) {
   const bool in_config = !config.empty() && error.facts().contains(kSettingsFileFact);
   std::vector<Error> faults = FaultsOf(error);
-  std::ranges::stable_sort(faults, {}, [](const Error& each) { return each.place().line; });
+  StableSortBy(faults, [](const Error& each) { return each.place().line; });
   std::vector<Finding> findings;
   findings.reserve(faults.size());
   for (const Error& fault : faults) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/sort.h"
 #include "explain/commands.h"
 #include "explain/pod.h"
 #include "explain/snapshot.h"
@@ -68,7 +69,7 @@ class Surveyor {
     overview_.secrets_unseen = snapshot_.HasMissed(kube::kSecret);
 
     for (auto& [cause, group] : groups_) overview_.groups.push_back(std::move(group));
-    std::ranges::stable_sort(overview_.groups, std::greater(), &std::vector<Diagnosis>::size);
+    StableSortBy(overview_.groups, &std::vector<Diagnosis>::size, std::greater());
     if (needs_controller_) AddLeadership();
     return std::move(overview_);
   }
