@@ -15,9 +15,11 @@ validation:
 hooks:
   - scripts/site/repository_files.py
   - scripts/site/github_markdown.py
+  - scripts/site/presentation.py
 
 theme:
   name: material
+  custom_dir: scripts/site/theme
   # The theme's fonts come from another host.
   font: false
   icon:
@@ -49,7 +51,8 @@ plugins:
 markdown_extensions:
   - tables
   - toc: {permalink: true, toc_depth: 3}
-  - pymdownx.highlight
+  # scripts/site/presentation.py finds blocks by their language's class.
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
 
 # scripts/site/repository_files.py provides the pages under repository/.

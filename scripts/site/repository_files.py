@@ -15,6 +15,8 @@ from mkdocs.structure.files import File, Files, InclusionLevel
 # Brought in even if no page links to them, since the navigation does.
 IN_NAVIGATION = ("CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md")
 IMAGES = (".png", ".svg")
+# The suffixes that are not the name of their language.
+LANGUAGES = {".cc": "cpp", ".h": "cpp"}
 # Code is matched too, so that what only looks like a link inside it is passed over.
 CODE_OR_LINK = re.compile(r"(?P<ticks>`+).+?(?P=ticks)|\]\((?P<path>[^\s():#/][^\s():#]*)(?=[#)])", re.DOTALL)
 UNSEARCHED = "---\nsearch: {exclude: true}\n---\n\n"
@@ -80,8 +82,9 @@ def folder_page(folder: Path, path: str) -> str:
 def listing_page(file: Path, path: str) -> str:
     text = file.read_text(errors="replace").rstrip("\n")
     fence = "```" + max(re.findall("`+", text), key=len, default="")
+    language = LANGUAGES.get(file.suffix, file.suffix[1:])
     download = f'<a href="{file.name}" download>Download {file.name}</a>'
-    return f"{UNSEARCHED}# {path}\n\n{download}\n\n{fence}{file.suffix[1:]}\n{text}\n{fence}\n"
+    return f"{UNSEARCHED}# {path}\n\n{download}\n\n{fence}{language}\n{text}\n{fence}\n"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:

@@ -1,5 +1,7 @@
 """mkdocs.yml and its hooks, on a small repository."""
 
+import html
+import re
 import subprocess
 import sys
 
@@ -8,10 +10,41 @@ import yaml
 
 from tests.support.process import ROOT
 
+BLOCKS = r"""# Contributing
+
+1. In a list:
+
+    ```console
+    $ echo "<a>" \
+        && true
+    <a>
+      # printed, not typed
+    $ echo '$ b'
+    ```
+
+```text
+$ printed
+```
+
+```sh
+typed
+```
+
+| Field | `"Type"` | Description |
+|---|--:|---|
+| a | | A sentence that is long enough to be prose. |
+
+| Feature | Tool |
+|---|---|
+| A sentence that is long enough to be prose. | Yes |
+
+![Flow](docs/flow.svg)
+"""
 FILES = {
     "CHANGELOG.md": "# Changes\n\nSee [home](docs/README.md#a--b-1) and [one](examples/app/one.yaml).\n",
-    "CONTRIBUTING.md": "# Contributing\n",
+    "CONTRIBUTING.md": BLOCKS,
     "SECURITY.md": "# Security\n",
+    "docs/flow.svg": "<svg/>",
     "examples/app/one.yaml": "# ```\nkind: <One>\n",
     "examples/two.yaml": "kind: Two\n",
     "docs/README.md": "# Home\n\n## A & `b`\n\n## A & `b`\n\n[All](../examples/), `[code](../absent)`\n\n"
@@ -22,6 +55,7 @@ FILES = {
 def build(folder, changes):
     config = yaml.safe_load((ROOT / "mkdocs.yml").read_text())
     config["hooks"] = [str(ROOT / hook) for hook in config["hooks"]]
+    config["theme"]["custom_dir"] = str(ROOT / config["theme"]["custom_dir"])
     config["nav"] = ["README.md", "repository/CHANGELOG.md"]
     for path, text in (FILES | changes | {"mkdocs.yml": yaml.safe_dump(config)}).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -51,6 +85,22 @@ def test_markdown_is_read_as_github_reads_it(site):
     assert 'id="a--b-1"' in site("index.html")
     assert "<code>x|y</code>" in site("index.html")
     assert "<code>[code](../absent)</code>" in site("index.html")
+
+
+def test_only_commands_can_be_copied(site):
+    page = site("repository/CONTRIBUTING.html")
+    [copied] = re.findall(r'data-copy="([^"]*)"', page)
+    assert html.unescape(copied) == "echo \"<a>\" \\\n    && true\necho '$ b'"
+    [output] = re.findall(r"no-copy.*?</div>", page, re.DOTALL)
+    assert "$ printed" in output
+
+
+def test_tables_and_pictures_are_marked_for_small_screens(site):
+    page = site("repository/CONTRIBUTING.html")
+    assert re.findall(r"<table(.*?)>", page) == [" data-wide data-prose", ""]
+    labels = [html.unescape(each) for each in re.findall(r'data-label="([^"]*)"', page)]
+    assert labels == ["Field", '"Type"', "Description", "Feature", "Tool"]
+    assert '<p class="picture"><a href="../flow.svg"' in page
 
 
 def test_each_broken_link_and_forgotten_page_fails_the_build(tmp_path):
