@@ -32,6 +32,8 @@ jobs:
         with: {persist-credentials: false}
       - run: git config --global --add safe.directory "$PWD"
       - run: make release docs
+      - name: Check that the tag names this version
+        run: test -f "dist/kvsync-${GITHUB_REF_NAME#v}.tgz"
       - name: make publish
         run: |
           export DOCKER_CONFIG="$RUNNER_TEMP/registry"

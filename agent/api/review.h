@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/field.h"
+#include "api/regex_limit.h"
 #include "base/faults.h"
 
 namespace kvsync::api {
@@ -32,6 +33,7 @@ class Review {
   void Add(const Failure& failure);
 
   Faults faults;
+  RegexLimit regexes;
 
  private:
   bool IsSound(const std::string& path) const;

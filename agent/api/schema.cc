@@ -189,10 +189,4 @@ bool IsObjectName(std::string_view text) {
          MatchesPattern(text, R"(^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$)");
 }
 
-Result<> CheckRegex(const Field& field) {
-  const RE2 regex(field.text(), RE2::Quiet);
-  if (!regex.ok()) return field.Invalid("must be a valid RE2 expression: " + regex.error());
-  return {};
-}
-
 }  // namespace kvsync::api

@@ -20,7 +20,4 @@ bool IsObjectName(std::string_view text);
 inline constexpr std::string_view kObjectNameRule =
     R"(must be a name of at most 253 lower-case letters, digits, "-" and ".")";
 
-// Checks an expression that a user wrote.
-Result<> CheckRegex(const Field& field);
-
 }  // namespace kvsync::api

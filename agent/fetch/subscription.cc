@@ -313,7 +313,6 @@ void Subscription::GatherFound(size_t index, Draft& draft) {
   if (listed.size() > kMaxFound) {
     const Failure too_many =
         InvalidValue("find matches more than {} secrets; narrow it with nameRegex or tags", kMaxFound);
-    draft.gravest.reset();
     return draft.Note({index, "", too_many.value()});
   }
 
@@ -391,8 +390,7 @@ void Subscription::GatherHistory(size_t index, Draft& draft) {
             .With("objectType", api::TypeName(head.id().type))
             .With("object", entry.object_name)
             .With("vault", plan_.access[index].source->host);
-    if (!draft.gravest) draft.gravest = draft.failed.size();
-    draft.failed.push_back({index, "", none});
+    draft.Note({index, "", none});
   }
 }
 

@@ -1,8 +1,7 @@
 // Reads a PushSecret, for the controller and for `import` alike.
 
-#include <re2/re2.h>
-
 #include "api/decode.h"
+#include "api/regex_limit.h"
 #include "api/schema.h"
 #include "inputs/external_secrets/external_secrets.h"
 #include "inputs/kvsync/decode.h"
@@ -76,15 +75,15 @@ api::PushItem ReadData(const Field& field, size_t index) {
   return item;
 }
 
-api::PushItem ReadDataTo(const Field& field, size_t index, const api::PushSpec& spec) {
+api::PushItem ReadDataTo(const Field& field, size_t index, const api::PushSpec& spec,
+                         api::RegexLimit& regexes) {
   api::PushItem item = ReadPushItem(field, fmt::format("spec.dataTo[{}]", index));
   const api::VaultChoice& store = item.only_for.emplace(ReadStoreRef(field["storeRef"], true));
   if (!store.selector && std::ranges::count(spec.vaults, store.ref, &api::VaultChoice::ref) == 0)
     field["storeRef"].Problem("is not among secretStoreRefs");
   const Field regex = field["match"]["regexp"];
   item.key_regex = regex.Text();
-  if (const RE2 compiled(item.key_regex, RE2::Quiet); !compiled.ok())
-    regex.Problem("must be a valid RE2 expression: " + compiled.error());
+  if (const std::optional<std::string> fault = regexes.Fault(item.key_regex)) regex.Problem(*fault);
   for (const Field& rewrite : field["rewrite"].Items()) {
     if (!rewrite["regexp"] == !rewrite["transform"]["template"])
       rewrite.Problem("needs one of regexp and transform");
@@ -145,7 +144,9 @@ api::PushSpec ReadPushSecret(const Field& field) {
   spec.templated = ReadTemplate(field["template"]);
   for (const Field& item : field["data"].Items()) spec.items.push_back(ReadData(item, spec.items.size()));
   size_t index = 0;
-  for (const Field& item : field["dataTo"].Items()) spec.items.push_back(ReadDataTo(item, index++, spec));
+  api::RegexLimit regexes;
+  for (const Field& item : field["dataTo"].Items())
+    spec.items.push_back(ReadDataTo(item, index++, spec, regexes));
   return spec;
 }
 

@@ -14,7 +14,8 @@ Result<Duration> DecodeWait(const api::Field& field, Duration usual, std::chrono
       "must be from {}s to 8760h in whole hours, minutes and seconds, such as 1h30m", least.count()));
 }
 
-Result<api::Check> DecodeCheck(const api::Field& field, const render::KnownKeys& keys) {
+Result<api::Check> DecodeCheck(const api::Field& field, const render::KnownKeys& keys,
+                               api::RegexLimit& regexes) {
   api::Check check{.key = field["key"].text(),
                    .min_length = field["minLength"].value().AsInt(),
                    .max_length = field["maxLength"].value().AsInt(),
@@ -30,7 +31,7 @@ Result<api::Check> DecodeCheck(const api::Field& field, const render::KnownKeys&
     faults.Add(field.Invalid("set at least one of minLength, maxLength, matches and format"));
   if (check.min_length && check.max_length && *check.max_length < *check.min_length)
     faults.Add(field["maxLength"].Invalid("must be at least minLength"));
-  faults.Check(api::CheckRegex(field["matches"]));
+  faults.Check(regexes.Check(field["matches"]));
   return faults.Or(std::move(check));
 }
 
@@ -48,7 +49,7 @@ api::Rotation DecodeRotation(const api::Field& field, const api::SecretSpec& spe
     // A faulty check keeps its place, and names no key.
     api::Check& check = rotation.checks.emplace_back();
     if (!review.IsSound(item)) continue;
-    if (Result<api::Check> decoded = DecodeCheck(item, keys); review.Check(decoded))
+    if (Result<api::Check> decoded = DecodeCheck(item, keys, review.regexes); review.Check(decoded))
       check = std::move(*decoded);
   }
   return rotation;

@@ -91,12 +91,12 @@ Result<api::Entry> DecodeData(size_t index, const Field& item) {
   return entry;
 }
 
-Result<api::KeyRules::Rewrite> DecodeRewrite(const Field& rewrite) {
+Result<api::KeyRules::Rewrite> DecodeRewrite(const Field& rewrite, api::RegexLimit& regexes) {
   const Field merge = rewrite["merge"];
   if ((rewrite["regex"] ? 1 : 0) + (rewrite["template"] ? 1 : 0) + (merge ? 1 : 0) != 1 ||
       !rewrite["regex"] != !rewrite["replacement"])
     return rewrite.Invalid("set exactly one of regex with replacement, template and merge");
-  KVSYNC_TRY(CheckRegex(rewrite["regex"]));
+  KVSYNC_TRY(regexes.Check(rewrite["regex"]));
   api::KeyRules::Rewrite decoded{rewrite["regex"].text(), rewrite["replacement"].text(),
                                  rewrite["template"].text()};
   if (merge)
@@ -105,20 +105,20 @@ Result<api::KeyRules::Rewrite> DecodeRewrite(const Field& rewrite) {
   return decoded;
 }
 
-Result<api::KeyRules> DecodeKeyRules(const Field& keys) {
+Result<api::KeyRules> DecodeKeyRules(const Field& keys, api::RegexLimit& regexes) {
   api::KeyRules rules{.strip_prefix = keys["stripPrefix"].text(),
                       .escape = keys["escape"].value().IsTrue(),
                       .env_case = keys["case"].text() == "env",
                       .prefix = keys["prefix"].text()};
   Faults faults;
   for (const Field& item : keys["rewrite"].Children()) {
-    if (auto rewrite = DecodeRewrite(item); faults.Check(rewrite))
+    if (auto rewrite = DecodeRewrite(item, regexes); faults.Check(rewrite))
       rules.rewrites.push_back(std::move(*rewrite));
   }
   return faults.Or(std::move(rules));
 }
 
-Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
+Result<api::Entry> DecodeDataFrom(size_t index, const Field& item, api::RegexLimit& regexes) {
   std::vector<api::Entry> entries;
   for (const auto& [name, kind] : {std::pair{"extract", api::Entry::Kind::kExtract},
                                    {"find", api::Entry::Kind::kFind},
@@ -132,14 +132,14 @@ Result<api::Entry> DecodeDataFrom(size_t index, const Field& item) {
   api::Entry& entry = entries[0];
 
   if (const Field find = item["find"]) {
-    KVSYNC_TRY(CheckRegex(find["nameRegex"]));
+    KVSYNC_TRY(regexes.Check(find["nameRegex"]));
     entry.selector =
         std::make_shared<api::Selector>(api::Selector{find["nameRegex"].text(), DecodeMap(find["tags"])});
   }
   if (item["keys"] && !entry.key.empty())
     return item.Invalid("a keystore or a truststore names its key, and takes no keys");
   if (item["keys"]) {
-    entry.keys = std::make_shared<api::KeyRules>(KVSYNC_UNWRAP(DecodeKeyRules(item["keys"])));
+    entry.keys = std::make_shared<api::KeyRules>(KVSYNC_UNWRAP(DecodeKeyRules(item["keys"], regexes)));
   }
   return std::move(entry);
 }
@@ -254,14 +254,15 @@ api::SecretSpec DraftSpec(const Field& field, const std::string& resource_name, 
   api::SecretSpec spec{DecodeVaultRef(field["vaultRef"])};
   if (review.Check(interval)) spec.refresh_interval = *interval;
   const auto dialect = Choose<api::Dialect>(field["dialect"], {"Native", "ExternalSecrets"});
-  for (const auto& [list, decode] : {std::pair{"dataFrom", &DecodeDataFrom}, {"data", &DecodeData}}) {
+  for (const std::string_view list : {"dataFrom", "data"}) {
     const std::vector<Field> items = review.Children(field[list]);
     spec.entries.reserve(spec.entries.size() + items.size());
     for (size_t i = 0; i < items.size(); ++i) {
       std::optional<api::Entry> entry;
       if (review.IsSound(items[i])) {
-        if (Result<api::Entry> decoded = decode(i, items[i]); review.Check(decoded))
-          entry = std::move(*decoded);
+        Result<api::Entry> decoded =
+            list == "data" ? DecodeData(i, items[i]) : DecodeDataFrom(i, items[i], review.regexes);
+        if (review.Check(decoded)) entry = std::move(*decoded);
       }
       if (!entry) {
         spec.entries.push_back(StandInFor(items[i], review));

@@ -25,7 +25,7 @@ Result<api::Auth> DecodeAuth(const Field& field) {
   return auth;
 }
 
-Result<api::AllowRule> DecodeAllowRule(const Field& field) {
+Result<api::AllowRule> DecodeAllowRule(const Field& field, api::RegexLimit& regexes) {
   if (!field["namespaces"] && !field["namespaceSelector"] && !field["namespaceRegexes"]) {
     return field.Invalid(
         "set namespaces, namespaceRegexes or namespaceSelector; an empty namespaceSelector takes every "
@@ -36,7 +36,7 @@ Result<api::AllowRule> DecodeAllowRule(const Field& field) {
   for (const Field& glob : field["objectGlobs"].Children()) rule.object_globs.push_back(Lower(glob.text()));
   Faults faults;
   for (const Field& regex : field["namespaceRegexes"].Children()) {
-    if (faults.Check(api::CheckRegex(regex)))
+    if (faults.Check(regexes.Check(regex)) && !regexes.exceeded())
       rule.namespace_regexes.push_back(std::make_shared<const RE2>(regex.text(), RE2::Quiet));
   }
   if (field["namespaceSelector"]) {
@@ -87,7 +87,7 @@ Draft<api::VaultSpec> DraftVault(const Field& resource) {
   if (review.IsSound(spec["events"])) vault.queue = DecodeQueue(spec["events"]["queueUrl"]);
   for (const Field& item : review.Children(spec["allow"])) {
     if (!review.IsSound(item)) continue;
-    if (Result<api::AllowRule> rule = DecodeAllowRule(item); review.Check(rule))
+    if (Result<api::AllowRule> rule = DecodeAllowRule(item, review.regexes); review.Check(rule))
       vault.allow.push_back(std::move(*rule));
   }
   return {std::move(vault), std::move(review.faults)};

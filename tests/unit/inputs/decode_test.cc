@@ -1,6 +1,7 @@
 #include "inputs/kvsync/decode.h"
 
 #include "api/manifests.h"
+#include "base/text.h"
 #include "tests/support/results.h"
 
 namespace kvsync::api {
@@ -33,6 +34,27 @@ TEST(Decode, FillsDefaults) {
 TEST(Decode, IgnoresAStatusThatAnotherReleaseWrote) {
   EXPECT_TRUE(Secret("  data: [{key: A, objectName: a}]\nstatus: {later: true}"));
   EXPECT_FALSE(Secret("  data: [{key: A, objectName: a}]\n  status: {}"));
+}
+
+TEST(Decode, TheRegularExpressionsOfOneResourceHaveALimitTogether) {
+  const auto with_checks = [](const std::string& regex, size_t count) {
+    const std::vector<std::string> checks(count, fmt::format("{{key: A, matches: '{}'}}", regex));
+    return Secret(
+        fmt::format("  data: [{{key: A, objectName: a}}]\n  rotation: {{checks: [{}]}}", Join(checks, ", ")));
+  };
+  EXPECT_TRUE(with_checks("^[A-Za-z0-9_]{20,64}$", 256));
+  EXPECT_TRUE(with_checks(R"(^\pL{8,64}$)", 1));
+  for (const auto& [regex, first_refused] :
+       {std::pair{R"(^\pL{8,64}$)", 1}, {R"(\pL{400})", 0}, {R"(\pL{900})", 0}}) {
+    const Result<SecretResource> refused = with_checks(regex, 50);
+    ASSERT_FALSE(refused) << regex;
+    EXPECT_EQ(refused.error().Each().size(), 1U);
+    EXPECT_EQ(refused.error().place().field, fmt::format("spec.rotation.checks[{}].matches", first_refused));
+  }
+  const auto mixed = Secret(
+      R"(  dataFrom: [{find: {nameRegex: '\pL{64}'}, keys: {rewrite: [{regex: '\pL{64}', replacement: a}]}}])");
+  ASSERT_FALSE(mixed);
+  EXPECT_TRUE(Has(mixed.error().message(), "too large together"));
 }
 
 TEST(Decode, ABadRotationBlockNamesItsField) {

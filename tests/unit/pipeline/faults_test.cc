@@ -63,6 +63,18 @@ TEST_F(AllFaults, MissingAndDisabledObjectsAreToldOnceWithTheRefusalFirst) {
   EXPECT_EQ(told[0].facts().at("object"), "off");
 }
 
+TEST_F(AllFaults, AFindOfTooManySecretsDoesNotHideARefusal) {
+  for (int i = 0; i <= 1000; ++i) azure.secrets[fmt::format("many-{}", i)] = {};
+  answers["/secrets/off"] = FakeAzure::VaultError(403, "Forbidden", "SecretDisabled");
+  api::SecretSpec spec = Reading({"off"});
+  spec.entries.push_back({.kind = api::Entry::Kind::kFind,
+                          .selector = std::make_shared<api::Selector>(api::Selector{"^many-"})});
+  Run(spec, 1min);
+  ASSERT_FALSE(told.empty());
+  EXPECT_EQ(told.back().reason, Reason::kObjectDisabled);
+  EXPECT_TRUE(Has(told.back().message(), "find matches more than"));
+}
+
 TEST_F(AllFaults, ARetryThatMeetsAnOutageChangesNothing) {
   Run(Reading({"one", "two"}), 10s);
   const size_t reads = azure.Count("/secrets/two");
