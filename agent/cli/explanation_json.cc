@@ -79,6 +79,9 @@ Value OverviewJson(const explain::Overview& overview, bool healthy) {
   }
   Value json = JsonHead(healthy, overview.leadership, overview.unchecked);
   json.Add("checked", overview.checked).Add("secretsUnseen", overview.secrets_unseen);
+  Value kinds_unseen = Value::Array();
+  for (const std::string& kind : overview.kinds_unseen) kinds_unseen.Push(kind);
+  json.Add("kindsUnseen", std::move(kinds_unseen));
   json.Add("groups", std::move(groups)).Add("diagnoses", std::move(list));
   return json;
 }

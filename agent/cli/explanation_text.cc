@@ -135,7 +135,11 @@ std::string OverviewText(const explain::Overview& overview, const std::string& n
                           overview.groups[i].front().subject));
   page.Caveats(overview.leadership, overview.unchecked);
   if (overview.secrets_unseen)
-    page.Paragraph("Note: whether the resources' Secrets exist was not checked, as they cannot be read");
+    page.Paragraph("Note: whether Secrets exist was not checked, as they cannot be read");
+  if (!overview.kinds_unseen.empty()) {
+    page.Paragraph("Note: these kinds were not checked, as you may not read them: " +
+                   Join(overview.kinds_unseen, ", "));
+  }
   page.Paragraph(OverviewSummary(overview, ns));
   return page.text();
 }

@@ -43,8 +43,7 @@ void UnmapStartupPages() {
 }
 
 // Names the first flag that the command does not have, since the library blames its value too.
-std::string DescribeUsageError(const CLI::App* app, const CLI::Error& error) {
-  const CLI::App& command = app->get_subcommands().empty() ? *app : *app->get_subcommands().front();
+std::string DescribeUsageError(const CLI::App* app, const CLI::App& command, const CLI::Error& error) {
   const std::string name = &command == app ? app->get_name() : app->get_name() + " " + command.get_name();
   std::string problem = error.what();
   for (const std::string& word : app->remaining(true)) {
@@ -60,6 +59,36 @@ std::string DescribeUsageError(const CLI::App* app, const CLI::Error& error) {
     break;
   }
   return fmt::format("{0}: {1}\nRun '{0} --help' for usage.\n", name, problem);
+}
+
+// The flag for which the library would take the word after this one as the value: "-n", "-An", "--namespace"
+// or "--namespace=". Also "-n=". Else empty.
+std::string FlagWithoutValue(const CLI::App& command, std::string word) {
+  const auto takes_value = [&command](const std::string& flag) {
+    const CLI::Option* option = command.get_option_no_throw(flag);
+    return option != nullptr && option->get_items_expected_min() > 0;
+  };
+  if (!word.starts_with('-')) return "";
+  if (word.ends_with('=')) word.pop_back();
+  if (word.starts_with("--")) return takes_value(word) ? word : "";
+  for (size_t i = 1; i < word.size(); ++i) {
+    if (const std::string flag{'-', word[i]}; takes_value(flag)) return i + 1 == word.size() ? flag : "";
+  }
+  return "";
+}
+
+// A shell variable that is not set leaves a flag without its value. The library would take the next word
+// instead, and a --context that is lost that way sends the command to another cluster.
+void RefuseLostFlags(const CLI::App& command, const std::vector<std::string>& words) {
+  const auto is_flag = [](const std::string& word) { return word.size() > 1 && word.starts_with('-'); };
+  const auto dashes = std::ranges::find(words, "--");
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (word > dashes && is_flag(*word))
+      throw CLI::ValidationError(word->substr(0, word->find('=')) + " must stand before \"--\"");
+    const std::string flag = FlagWithoutValue(command, *word);
+    if (!flag.empty() && (word->ends_with('=') || word + 1 == words.end() || is_flag(word[1])))
+      throw CLI::ValidationError(flag + " needs a value");
+  }
 }
 
 }  // namespace
@@ -148,10 +177,19 @@ void AddServerFlags(CLI::App& command, ServerFlags& flags, const std::string& de
 
 std::optional<int> ParseFlags(CLI::App& app, std::vector<std::string> words) {
   app.footer("Exit codes: 0 success, 1 failure, 2 wrong usage.");
-  app.failure_message(DescribeUsageError);
-  std::ranges::reverse(words);  // as the library takes them
+  const std::vector<CLI::App*> named = app.get_subcommands(
+      [&words](CLI::App* each) { return !words.empty() && each->get_name() == words.front(); });
+  const CLI::App* command = named.empty() ? &app : named.front();
+  app.failure_message([command](const CLI::App* top, const CLI::Error& error) {
+    return DescribeUsageError(top, *command, error);
+  });
   try {
+    RefuseLostFlags(*command, words);
+    std::ranges::reverse(words);  // as the library takes them
     app.parse(std::move(words));
+    // After "--" or "++" the library gives flags to the top level, where nothing reads them.
+    if (!app.get_subcommands().empty() && !app.parse_order().empty())
+      throw CLI::ValidationError(app.parse_order().front()->get_name() + " cannot go with \"--\" or \"++\"");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kUsage;
   }

@@ -1,5 +1,7 @@
 // The commands that ask something of the controller: suspend, resume, refresh and rollback.
 
+#include <algorithm>
+
 #include "api/history.h"
 #include "api/revision.h"
 #include "base/digest.h"
@@ -98,7 +100,13 @@ Result<std::string> RollBack(GivenResource& resource, const ResourceFlags& flags
                                   came != nullptr ? came->version : "none"));
     text += '\n';
   }
-  return text;
+  // One object may be listed twice, for its active and its previous version.
+  if (std::ranges::any_of(undo.rejected, [&undo](const api::ObjectVersion& each) {
+        return each.name != undo.rejected.front().name;
+      }))
+    text +=
+        "These were delivered together, so a newer version of any one ends the rollback for all of them.\n";
+  return text + "Disable the bad version in the vault, or it can return when the rollback ends.\n";
 }
 
 }  // namespace

@@ -322,12 +322,14 @@ CheckFailed:
 
 RolledBack:
   means: The versions before are delivered, on request or because [the canary](../how-to/rotation.md#roll-one-workload-first) failed
-  do: Store a good version, which ends the rollback. See [the runbook](../runbook.md#a-canary-has-failed).
+  do: Disable the bad version, and store a good one. If other objects stay rolled back, run `kvsync refresh`. See the runbook for [a bad value](../runbook.md#a-bad-value-has-been-delivered) or [a failed canary](../runbook.md#a-canary-has-failed).
   link: object
   fixes:
   - See what was rolled back: kvsync history $Resource
-  - Store a good version, which ends the rollback: az keyvault secret set --vault-name $azureName --name NAME --file FILE
-  - Or, if the rejected version is right after all, deliver it again: kvsync refresh $Resource
+  - Disable the bad version, so that it cannot return:
+      az keyvault secret set-attributes --vault-name $azureName --name NAME --version BAD_VERSION --enabled false
+  - Store a good version, which ends the rollback of its delivery: az keyvault secret set --vault-name $azureName --name NAME --file FILE
+  - If other objects stay rolled back, or the rejected version is right after all, deliver the newest versions: kvsync refresh $Resource
 
 RolloutFailed:
   means: The canary failed, and no rollback was possible. The other workloads keep their pods.

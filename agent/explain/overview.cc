@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/sort.h"
 #include "explain/commands.h"
+#include "explain/consumer.h"
 #include "explain/pod.h"
 #include "explain/snapshot.h"
 #include "kube/kinds.h"
+#include "restart/workload.h"
 
 namespace kvsync::explain {
 namespace {
@@ -39,21 +42,26 @@ bool IsForAnotherProvider(Cluster& cluster, const kube::Type& type, const Value&
          std::ranges::any_of(spec["secretStoreRefs"].children(), is_foreign);
 }
 
-// What judging a pod's volumes takes. Null if none of them is ours.
-Value VolumesPart(const Value& pod) {
-  Value volumes = Value::Array();
-  for (const Value& volume : pod["spec"]["volumes"].children()) {
-    if (IsOurVolume(volume)) volumes.Push(volume);
-  }
-  if (volumes.children().empty()) return {};
-  const Value& metadata = pod["metadata"];
-  return Value::Object(
-      {{"metadata",
-        Value::Object(
-            {{"name", metadata["name"]}, {"namespace", metadata["namespace"]}, {"uid", metadata["uid"]}})},
-       {"spec", Value::Object({{"nodeName", pod["spec"]["nodeName"]}, {"volumes", volumes}})},
-       {"status",
-        Value::Object({{"phase", pod["status"]["phase"]}, {"conditions", pod["status"]["conditions"]}})}});
+// The status of a ClusterKeyVaultSecret counts the namespaces that are ready, but names only one that fails.
+bool FailsOnlyElsewhere(Cluster& cluster, const Value& resource, const std::string& ns) {
+  const Value& status = resource["status"];
+  const std::string& named = status["facts"]["namespace"].text();
+  if (named.empty() || named == ns) return false;
+  int64_t selected = 0;
+  const auto count = [&](const Value& each) {
+    if (MaySelect(kube::kClusterKeyVaultSecret, resource, each["metadata"]["labels"].AsMap())) ++selected;
+  };
+  return cluster.ForEach(kube::kNamespace, "", "", count) &&
+         selected == status["readyNamespaces"].AsInt().value_or(0) + 1;
+}
+
+// For a Secret that does not exist, and whose writer is not among the faults.
+Diagnosis DiagnoseNotWritten(const Source& writer) {
+  return {.reason = "SecretNotFound",
+          .message = fmt::format("it does not exist, though {} {} should write it", writer.type.kind,
+                                 writer.name.name),
+          .broken = Link::kSecret,
+          .fixes = {{"See its status and its Events", Kubectl("describe", writer.type, writer.name)}}};
 }
 
 class Surveyor {
@@ -63,10 +71,16 @@ class Surveyor {
 
   Result<Overview> Run() {
     for (const kube::Type& type : kSurveyedTypes) {
-      if (ns_.empty() || !kube::IsClusterScoped(type)) KVSYNC_TRY(Allow(type, AddResources(type)));
+      if (!ns_.empty() && kube::IsClusterScoped(type)) continue;
+      // The roles view and edit cover SecretProviderClasses only where the CSI driver's chart has added them.
+      const Result<> added = AddResources(type);
+      KVSYNC_TRY(type.kind == kube::kProviderClass.kind ? Excuse(type, added) : Allow(type, added));
     }
-    KVSYNC_TRY(Allow(kube::kPod, AddPods()));
-    overview_.secrets_unseen = snapshot_.HasMissed(kube::kSecret);
+    if (!ns_.empty()) KVSYNC_TRY(Excuse(kube::kClusterKeyVaultSecret, AddSharedResources()));
+    // Workloads come before pods, so that one fault stands for all of a workload's pods.
+    for (const kube::Type& type : restart::kWorkloadTypes) KVSYNC_TRY(Excuse(type, AddConsumers(type)));
+    KVSYNC_TRY(Allow(kube::kPod, AddConsumers(kube::kPod)));
+    overview_.secrets_unseen |= snapshot_.HasMissed(kube::kSecret);
 
     for (auto& [cause, group] : groups_) overview_.groups.push_back(std::move(group));
     StableSortBy(overview_.groups, &std::vector<Diagnosis>::size, std::greater());
@@ -77,6 +91,13 @@ class Surveyor {
  private:
   Result<> Allow(const kube::Type& type, const Result<>& result) {
     return AllowRefusal(live_, type, result, overview_.unchecked);
+  }
+
+  // As Allow, but the lack of a right only earns a note.
+  Result<> Excuse(const kube::Type& type, const Result<>& result) {
+    if (result || !IsForbidden(result.error())) return Allow(type, result);
+    overview_.kinds_unseen.emplace_back(type.kind);
+    return {};
   }
 
   void Add(Diagnosis diagnosis) {
@@ -92,32 +113,103 @@ class Surveyor {
     for (const kube::Name& name : names) {
       const Value resource = KVSYNC_UNWRAP(snapshot_.Get(type, name));
       if (IsForAnotherProvider(snapshot_, type, resource)) continue;
-      needs_controller_ |= NeedsController(type, resource);
-      Add(KVSYNC_UNWRAP(ExplainResource(snapshot_, type, resource)));
-      ++overview_.checked;
+      AddResource(type, resource, KVSYNC_UNWRAP(ExplainResource(snapshot_, type, resource)));
     }
     return {};
   }
 
-  // A pod that has no node yet waits for the scheduler, and not for its volumes.
-  Result<> AddPods() {
-    std::vector<Value> pods;
-    KVSYNC_TRY(live_.ForEach(kube::kPod, ns_, "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-                             [&pods](const Value& pod) {
-                               if (Value part = VolumesPart(pod);
-                                   !part.IsNull() && !kube::IsBeingDeleted(pod))
-                                 pods.push_back(std::move(part));
-                             }));
-    for (const Value& pod : pods) KVSYNC_TRY(Allow(kube::kPod, AddPod(pod)));
+  void AddResource(const kube::Type& type, const Value& resource, Diagnosis diagnosis) {
+    needs_controller_ |= NeedsController(type, resource);
+    if (diagnosis.broken) failing_.emplace(type.kind, kube::Name::Of(resource));
+    Add(std::move(diagnosis));
+    ++overview_.checked;
+  }
+
+  // The ClusterKeyVaultSecrets that select the one namespace.
+  Result<> AddSharedResources() {
+    const kube::Type& type = kube::kClusterKeyVaultSecret;
+    const std::vector<Value> resources = KVSYNC_UNWRAP(snapshot_.List(type, ""));
+    if (resources.empty()) return {};
+    const Value space = KVSYNC_UNWRAP(snapshot_.Get(kube::kNamespace, {.name = ns_}));
+    const StringMap labels = space["metadata"]["labels"].AsMap();
+    for (const Value& resource : resources) {
+      if (!MaySelect(type, resource, labels)) continue;
+      Diagnosis diagnosis = KVSYNC_UNWRAP(ExplainResource(snapshot_, type, resource));
+      if (diagnosis.reason != "Pending" && FailsOnlyElsewhere(snapshot_, resource, ns_))
+        diagnosis.broken.reset();
+      AddResource(type, resource, std::move(diagnosis));
+    }
     return {};
   }
 
-  Result<> AddPod(const Value& pod) {
-    std::vector<Value> events = KVSYNC_UNWRAP(snapshot_.EventsOf(pod));
-    std::vector<Diagnosis> found = KVSYNC_UNWRAP(DiagnosePod(snapshot_, pod, std::move(events), nullptr));
-    if (!found.empty()) ++overview_.checked;
-    for (Diagnosis& each : found) Add(std::move(each));
+  Result<> AddConsumers(const kube::Type& type) {
+    for (const Consumer& consumer : KVSYNC_UNWRAP(ListConsumers(live_, type, ns_))) {
+      const bool has_secrets = !consumer.secrets.empty() && KVSYNC_UNWRAP(CanSeeSecrets());
+      if (has_secrets) KVSYNC_TRY(AddMissingSecrets(type, consumer));
+      const Result<bool> has_volumes = AddVolumes(type, consumer);
+      // A template's volumes take only kinds whose refusal has been recorded already.
+      if (!has_volumes && (type.kind == kube::kPod.kind || !IsForbidden(has_volumes.error())))
+        KVSYNC_TRY(Allow(type, Failure(has_volumes.error())));
+      if (has_secrets || has_volumes.value_or(false)) ++overview_.checked;
+    }
     return {};
+  }
+
+  // Gives whether any volume concerns kvsync.
+  Result<bool> AddVolumes(const kube::Type& type, const Consumer& consumer) {
+    if (consumer.volumes.IsNull()) return false;
+    std::vector<Value> events;
+    if (type.kind == kube::kPod.kind) events = KVSYNC_UNWRAP(snapshot_.EventsOf(consumer.volumes));
+    std::vector<Diagnosis> found =
+        KVSYNC_UNWRAP(DiagnosePod(snapshot_, consumer.volumes, std::move(events), nullptr));
+    for (Diagnosis& each : found) {
+      AttributeTo(type, consumer.name, each);
+      Add(std::move(each));
+    }
+    return !found.empty();
+  }
+
+  // Without the list, each Secret would take a request of its own.
+  Result<bool> CanSeeSecrets() {
+    if (!secrets_listed_) {
+      const Result<> listed = snapshot_.ForEach(kube::kSecret, ns_, "", [](const Value&) {});
+      if (!listed && !IsForbidden(listed.error())) KVSYNC_TRY(Allow(kube::kSecret, listed));
+      secrets_listed_ = listed.has_value();
+      overview_.secrets_unseen |= !listed;
+    }
+    return *secrets_listed_;
+  }
+
+  Result<> AddMissingSecrets(const kube::Type& type, const Consumer& consumer) {
+    for (const std::string& name : consumer.secrets) {
+      const kube::Name secret{consumer.name.ns, name};
+      if (const Value found = KVSYNC_UNWRAP(snapshot_.Get(kube::kSecret, secret)); !found.IsNull()) continue;
+      if (consumer.is_replica && missed_by_workloads_.contains(secret)) continue;
+      // A class makes its Secrets only once a pod has mounted it.
+      const Result<Writers> classes = ClassWritersOf(snapshot_, consumer);
+      if (!classes || classes->contains(name)) continue;
+      const Writers& writers = *KVSYNC_UNWRAP(WritersIn(secret.ns));
+      const std::vector<const Source*> own = WritersOf(name, writers);
+      const auto is_listed = [this](const Source* each) {
+        return failing_.contains({each->type.kind, each->name});
+      };
+      if (std::ranges::any_of(own, is_listed)) continue;
+
+      Diagnosis diagnosis = own.empty() ? DiagnoseUnwrittenUse(secret, {&*classes, &writers})
+                                        : DiagnoseNotWritten(*own.front());
+      diagnosis.part = "Secret " + name;
+      AttributeTo(type, consumer.name, diagnosis);
+      Add(std::move(diagnosis));
+      if (type.kind != kube::kPod.kind) missed_by_workloads_.insert(secret);
+    }
+    return {};
+  }
+
+  Result<const Writers*> WritersIn(const std::string& ns) {
+    const auto [entry, is_new] = writers_.try_emplace(ns);
+    std::vector<Unchecked> noted_already;
+    if (is_new) entry->second = KVSYNC_UNWRAP(FindWriters(snapshot_, ns, noted_already));
+    return &entry->second;
   }
 
   void AddLeadership() {
@@ -135,6 +227,10 @@ class Surveyor {
   Snapshot snapshot_;
   const std::string ns_;
   std::map<std::tuple<std::string, std::string, Link>, std::vector<Diagnosis>> groups_;
+  std::set<std::pair<std::string_view, kube::Name>> failing_;  // resources, by kind and name
+  std::set<kube::Name> missed_by_workloads_;                   // Secrets
+  std::map<std::string, Writers> writers_;                     // by namespace
+  std::optional<bool> secrets_listed_;
   bool needs_controller_ = false;
   Overview overview_;
 };

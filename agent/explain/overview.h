@@ -9,10 +9,12 @@ struct Overview {
   // Each group is the faults of one cause, and is not empty. A missing controller comes first, and then the
   // largest group.
   std::vector<std::vector<Diagnosis>> groups;
-  size_t checked = 0;  // resources and pods
+  size_t checked = 0;  // resources, workloads and pods
   std::optional<Leadership> leadership;
   std::vector<Unchecked> unchecked;
-  bool secrets_unseen = false;  // resources were judged by their statuses, without a look for their Secrets
+  // What a namespace's users often may not read. Unlike `unchecked`, these leave the result healthy.
+  bool secrets_unseen = false;  // nothing looked whether the Secrets of resources and pods exist
+  std::vector<std::string> kinds_unseen;
 };
 
 // An empty `ns` stands for all namespaces, and the cluster-scoped kinds. The number of requests depends on

@@ -232,10 +232,7 @@ class PodInquiry {
         !found || !found->IsNull())
       return {};
 
-    Diagnosis diagnosis = DiagnoseUnwritten(object.name, {&classes_, written_});
-    diagnosis.fixes.push_back(
-        {"Or correct the name, in the pod's template", Shell("kubectl edit WORKLOAD -n {}", name_.ns)});
-    Add("Secret", secret, std::move(diagnosis));
+    Add("Secret", secret, DiagnoseUnwrittenUse(object.name, {&classes_, written_}));
     return {};
   }
 
@@ -282,6 +279,13 @@ std::map<std::string, bool> SecretsOf(const Value& pod_spec) {
     required.emplace(secret["name"].text(), false);
   required.erase("");
   return required;
+}
+
+Diagnosis DiagnoseUnwrittenUse(const kube::Name& secret, std::initializer_list<const Writers*> known) {
+  Diagnosis diagnosis = DiagnoseUnwritten(secret, known);
+  diagnosis.fixes.push_back(
+      {"Or correct the name, in the pod's template", Shell("kubectl edit WORKLOAD -n {}", secret.ns)});
+  return diagnosis;
 }
 
 Diagnosis NothingOfOurs(std::string subject) {

@@ -19,6 +19,14 @@ std::map<std::string, bool> SecretsOf(const Value& pod_spec);
 Result<std::vector<Diagnosis>> DiagnosePod(Cluster& cluster, const Value& pod, std::vector<Value> events,
                                            const Writers* writers);
 
+// As DiagnoseUnwritten, for a Secret that a pod waits for.
+Diagnosis DiagnoseUnwrittenUse(const kube::Name& secret, std::initializer_list<const Writers*> known);
+
+// The pod without a name that stands for the workload's template.
+Value TemplateAsPod(const Value& workload);
+// Makes the pod or the workload the subject of a diagnosis of one of its parts, and of the fixes.
+void AttributeTo(const kube::Type& type, const kube::Name& name, Diagnosis& diagnosis);
+
 // Stands in where DiagnosePod gives nothing.
 Diagnosis NothingOfOurs(std::string subject);
 

@@ -108,6 +108,17 @@ void FillInWorkload(const std::string& workload, Fix& fix) {
 
 }  // namespace
 
+Value TemplateAsPod(const Value& workload) {
+  return Value::Object({{"metadata", Value::Object({{"namespace", kube::Name::Of(workload).ns}})},
+                        {"spec", workload["spec"]["template"]["spec"]}});
+}
+
+void AttributeTo(const kube::Type& type, const kube::Name& name, Diagnosis& diagnosis) {
+  diagnosis.subject = fmt::format("{} {}, {}", type.kind, name.ToString(), diagnosis.part);
+  if (type.kind == kube::kPod.kind) return;
+  for (Fix& fix : diagnosis.fixes) FillInWorkload(fmt::format("{}/{}", Lower(type.kind), name.name), fix);
+}
+
 Result<Explanation> ExplainWorkload(Cluster& cluster, const kube::Type& type, const Value& workload) {
   const kube::Name name = kube::Name::Of(workload);
   Snapshot snapshot(cluster, false);
@@ -123,8 +134,7 @@ Result<Explanation> ExplainWorkload(Cluster& cluster, const kube::Type& type, co
   KVSYNC_TRY(AllowRefusal(cluster, kube::kEvent, own_events.map([](const auto&) {}), unchecked));
 
   // The template comes last, as a pod's report of the same fault says more.
-  pods.push_back(Value::Object({{"metadata", Value::Object({{"namespace", name.ns}})},
-                                {"spec", workload["spec"]["template"]["spec"]}}));
+  pods.push_back(TemplateAsPod(workload));
   for (const Value& pod : pods) {
     std::vector<Diagnosis> found = KVSYNC_UNWRAP(
         DiagnosePod(snapshot, pod, snapshot.EventsOf(pod).value_or(std::vector<Value>()), &writers));
@@ -136,12 +146,8 @@ Result<Explanation> ExplainWorkload(Cluster& cluster, const kube::Type& type, co
       diagnoses.push_back(std::move(*restart));
   }
 
-  const std::string title = fmt::format("{} {}", type.kind, name.ToString());
-  for (Diagnosis& diagnosis : diagnoses) {
-    diagnosis.subject = fmt::format("{}, {}", title, diagnosis.part);
-    for (Fix& fix : diagnosis.fixes) FillInWorkload(fmt::format("{}/{}", Lower(type.kind), name.name), fix);
-  }
-  if (diagnoses.empty()) diagnoses.push_back(NothingOfOurs(title));
+  for (Diagnosis& diagnosis : diagnoses) AttributeTo(type, name, diagnosis);
+  if (diagnoses.empty()) diagnoses.push_back(NothingOfOurs(fmt::format("{} {}", type.kind, name.ToString())));
   return explanation;
 }
 

@@ -1,5 +1,6 @@
 #include "explain/writers.h"
 
+#include "api/decode.h"
 #include "base/text.h"
 #include "explain/commands.h"
 #include "explain/explain.h"
@@ -11,18 +12,24 @@ namespace {
 
 // Empty if the resource writes nothing in a namespace with these labels.
 std::string TargetOf(const kube::Type& type, const Value& resource, const StringMap& labels) {
-  if (const auto decoded = inputs::DecodeSecret(api::Field(resource))) {
-    const bool selected = !decoded->namespaces || decoded->namespaces->Matches(labels);
-    return selected && decoded->spec->target.policy != api::Policy::kNone ? decoded->spec->target.Id() : "";
-  }
-  // An invalid spec is a likely reason for a missing Secret.
-  const Value& target = resource["spec"]["target"];
-  if (type.kind != kube::kKeyVaultSecret.kind || target["policy"].text() == "None") return "";
+  if (!MaySelect(type, resource, labels)) return "";
+  if (const auto decoded = inputs::DecodeSecret(api::Field(resource)))
+    return decoded->spec->target.policy != api::Policy::kNone ? decoded->spec->target.Id() : "";
+  // An invalid spec is a likely reason for a Secret that is missing or out of date.
+  const Value& target =
+      (kube::IsClusterScoped(type) ? resource["spec"]["secret"] : resource["spec"])["target"];
+  if (target[kube::IsExternal(type) ? "creationPolicy" : "policy"].text() == "None") return "";
   return api::DataId(target["kind"].text() == kube::kConfigMap.kind,
-                     (target["name"].IsNull() ? resource["metadata"] : target)["name"].text());
+                     (target["name"].text().empty() ? resource["metadata"] : target)["name"].text());
 }
 
 }  // namespace
+
+bool MaySelect(const kube::Type& type, const Value& resource, const StringMap& labels) {
+  if (!kube::IsClusterScoped(type)) return true;
+  const auto selector = api::DecodeLabelSelector(api::Field(resource)["spec"]["namespaceSelector"]);
+  return !selector || selector->Matches(labels);
+}
 
 Result<Writers> FindWriters(Cluster& cluster, const std::string& ns, std::vector<Unchecked>& unchecked) {
   const StringMap labels =

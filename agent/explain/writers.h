@@ -19,6 +19,10 @@ struct Source {
 // By api::Target::Id, within one namespace.
 using Writers = std::multimap<std::string, Source>;
 
+// False only for a ClusterKeyVaultSecret whose selector is valid, and does not match these labels of a
+// namespace.
+bool MaySelect(const kube::Type& type, const Value& resource, const StringMap& labels);
+
 // Leaves SecretProviderClasses out. Kinds that cannot be listed are added to `unchecked`.
 Result<Writers> FindWriters(Cluster& cluster, const std::string& ns, std::vector<Unchecked>& unchecked);
 void AddClassWriter(const Source& provider_class, Writers& writers);

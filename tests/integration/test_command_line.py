@@ -146,6 +146,32 @@ def test_a_slip_gets_a_suggestion(line, said):
     assert said in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("suspend ckvs/a --namespace= --context=b", "kvsync suspend: --namespace needs a value"),
+        ("suspend ckvs/a -n --context=b", "-n needs a value"),
+        ("-n --context=b suspend ckvs/a", "-n needs a value"),
+        ("suspend ckvs/a -n= --context=b", "-n needs a value"),
+        ("explain -An --context=b", "-n needs a value"),
+        ("explain --context= kvs/a", "--context needs a value"),
+        ("explain --kubeconfig=", "--kubeconfig needs a value"),
+        ("usage --vault --context=b", "--vault needs a value"),
+        ("check-uninstall --driver= --context=b", "--driver needs a value"),
+        ("node --node-name --context=b", "--node-name needs a value"),
+        ("exec -f a --config --timeout=1s -- true", "--config needs a value"),
+        ("resume ckvs/a -- --context b", '--context must stand before "--"'),
+        ("resume ckvs/a ++ --context b", "--context cannot go with"),
+        ("--context b -- resume ckvs/a", "A subcommand is required"),
+    ],
+)
+def test_a_flag_is_never_lost(azure, tmp_path, line, said):
+    done = kvsync(*line.split(), env=azure.environment() | {"KUBECONFIG": str(tmp_path / "absent")})
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
 # version
 
 

@@ -194,6 +194,117 @@ def test_a_kind_that_may_not_be_listed_is_not_taken_as_healthy(shop, tmp_path, a
     assert "\n  KeyVaultPush: cannot read" in explain(shop, kubeconfig=config).stdout
 
 
+def failing(team, **options):
+    code, report = overview(team, **options)
+    assert code == (1 if report["diagnoses"] else 0), report
+    return sorted(
+        (each["subject"].replace(f"{team.namespace}/", ""), each["reason"]) for each in report["diagnoses"]
+    )
+
+
+def test_a_cluster_resource_with_an_invalid_spec_is_still_its_secrets_writer(shop, new_team):
+    kind = "ClusterKeyVaultSecret"
+    name = shop.declare_for_namespaces(
+        {"kubernetes.io/metadata.name": shop.namespace}, data=entries(DB="db"), target={"name": "shared"}
+    )
+    shop.wait(name, kind=kind)
+    shop.wait("vault", kind="KeyVault")
+    add_workload(shop, env_from("shared"))
+    assert failing(shop) == []
+
+    checks = [{"key": "DBB", "minLength": 1}]
+    shop.kube.patch(kind, name, "", {"spec": {"secret": {"rotation": {"checks": checks}}}})
+    shop.wait(name, "InvalidSpec", kind)
+
+    for subject in ("secret/shared", "deploy/web"):
+        assert [each["reason"] for each in diagnoses(shop, subject)] == ["InvalidSpec"]
+    assert failing(shop) == [(f"{kind} {name}", "InvalidSpec")]
+    other = new_team()
+    assert [each["reason"] for each in diagnoses(other, "secret/shared")] == ["SecretNotFound"]
+    assert name not in explain(other).stdout
+
+
+def test_a_cluster_resource_is_listed_only_where_it_fails(shop, new_team):
+    other, labels = new_team(), {"group": manifests.unique("group")}
+    other.apply(manifests.secret("shared", {"DB": "theirs"}))
+    for team in (shop, other):
+        shop.kube.patch("Namespace", team.namespace, "", {"metadata": {"labels": labels}})
+    name = shop.declare_for_namespaces(labels, data=entries(DB="db"), target={"name": "shared"})
+    shop.wait(name, "TargetConflict", "ClusterKeyVaultSecret")
+    wait_for(lambda: shop.kube.get("ClusterKeyVaultSecret", name, "")["status"]["readyNamespaces"] == 1)
+
+    assert (f"ClusterKeyVaultSecret {name}", "TargetConflict") in failing(other)
+    assert name not in explain(shop).stdout
+
+
+def test_what_pods_wait_for_is_listed_once_and_judged_from_lists(shop, tmp_path, audit):
+    shop.wait("vault", kind="KeyVault")
+    shop.fails("late", "ObjectNotFound", data=entries(A="absent"))
+    web = add_workload(shop, env_from("env", "enw", "late"))
+    add_workload(shop, {}, CLASS_VOLUME, kind="StatefulSet")
+    add_workload(shop, {}, {"name": "tls", "secret": {"secretName": "tls"}}, kind="DaemonSet")
+    owner = {key: web[key] for key in ("apiVersion", "kind")} | {"name": "web", "uid": web["metadata"]["uid"]}
+    replica = add_pod(shop, **env_from("enw"))["metadata"]["name"]
+    shop.patch("Pod", replica, {"metadata": {"ownerReferences": [owner | {"controller": True}]}})
+    bare = add_pod(shop, env=[{"name": "A", "valueFrom": {"secretKeyRef": {"name": "enw", "key": "A"}}}])
+    add_pod(shop, envFrom=[{"secretRef": {"name": "extra", "optional": True}}])
+    add_pod(shop, phase="Succeeded", **env_from("old"))
+    kinds = "keyvaultsecrets,keyvaults,events,secrets,pods,deployments,statefulsets,daemonsets"
+    config = as_reader(shop, tmp_path / "config", kinds + ",secretproviderclasses")
+    audit.reset()
+
+    assert failing(shop, kubeconfig=config) == [
+        ("DaemonSet web, Secret tls", "SecretNotFound"),
+        ("Deployment web, Secret enw", "SecretNotFound"),
+        ("KeyVaultSecret late", "ObjectNotFound"),
+        (f"Pod {bare['metadata']['name']}, Secret enw", "SecretNotFound"),
+        ("StatefulSet web, volume files", "VaultRefNotFound"),
+    ]
+    calls = wait_for(lambda: audit.calls(shop.namespace, "secrets"))
+    assert [call.verb for call in calls] == ["list"]
+    text = explain(shop).stdout
+    assert "did you mean env?" in text
+    assert f"kubectl edit deployment/web -n {shop.namespace}" in text
+
+
+def test_a_secret_that_a_mounted_class_will_write_is_not_missing(shop):
+    shop.wait("vault", kind="KeyVault")
+    secrets = [{"secretName": "made", "type": "Opaque", "data": [{"objectName": "db", "key": "DB"}]}]
+    head = {"apiVersion": "secrets-store.csi.x-k8s.io/v1", "kind": "SecretProviderClass"}
+    shop.apply(head | {"metadata": {"name": "gone"}, "spec": {"provider": "vault", "secretObjects": secrets}})
+    add_workload(shop, env_from("made"), CLASS_VOLUME)
+    add_workload(shop, env_from("made"), kind="StatefulSet")
+
+    assert failing(shop) == [("StatefulSet web, Secret made", "SecretNotFound")]
+
+
+def test_a_namespaces_viewer_gets_an_all_clear_with_notes(shop, tmp_path):
+    shop.wait("vault", kind="KeyVault")
+    add_workload(shop, env_from("env"), CLASS_VOLUME)
+    kinds = shop.kube.run("kubectl", "api-resources", "--namespaced", "--verbs=list", "-o", "name").split()
+    allowed = [kind for kind in kinds if kind.partition(".")[0] not in ("secrets", "secretproviderclasses")]
+    config = as_reader(shop, tmp_path / "config", ",".join(allowed))
+
+    code, report = overview(shop, kubeconfig=config)
+
+    unseen = ["SecretProviderClass", "ClusterKeyVaultSecret"]
+    assert (code, report["secretsUnseen"], report["kindsUnseen"]) == (0, True, unseen)
+    assert f"as you may not read them: {', '.join(unseen)}\n" in explain(shop, kubeconfig=config).stdout
+
+
+def test_an_external_secret_with_an_invalid_spec_is_still_its_secrets_writer(tenant, serve):
+    serve()
+    tenant.declare(data=[{"secretKey": "DB", "remoteRef": {"key": "db"}}])
+    tenant.wait()
+    add_workload(tenant.team, env_from("env"))
+
+    tenant.declare(data=[{"secretKey": "DB", "remoteRef": {"key": "d_b"}}])
+    tenant.wait(reason="SecretSyncedError")
+
+    for subject in ("secret/env", "deploy/web"):
+        assert [each["broken"] for each in diagnoses(tenant.team, subject)] == ["resource"]
+
+
 def test_a_mistyped_namespace_is_not_taken_as_healthy(shop, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(shop, "namespace", "kube-sistem")

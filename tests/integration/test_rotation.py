@@ -120,6 +120,65 @@ def test_a_rollback_leaves_the_spec_alone_and_survives_a_restart(team, controlle
     assert "no earlier delivery" in run(team, "rollback", "kvs/env", code=1)
 
 
+def test_a_rollback_of_several_objects_warns_that_the_bad_version_can_return(team):
+    team.vault.set_secret("user", "one", age=60)
+    team.vault.set_secret("db", "one", age=60)
+    team.sync("env", data=entries(DB="db", USER="user"), refreshInterval="5s")
+    run(team, "suspend", "kvs/env")
+    team.vault.set_secret("db", "bad", age=30)
+    team.vault.set_secret("user", "two", age=30)
+    run(team, "resume", "kvs/env")
+    team.wait_for_data("env", {"DB": b"bad", "USER": b"two"})
+
+    said = run(team, "rollback", "kvs/env")
+
+    assert "a newer version of any one ends the rollback for all" in said
+    assert "Disable the bad version in the vault" in said
+    assert team.data("env") == {"DB": b"one", "USER": b"one"}
+    team.vault.set_secret("user", "three")
+    team.wait_for_data("env", {"DB": b"bad", "USER": b"three"})
+
+
+def test_explain_offers_the_refresh_that_ends_an_earlier_rollback(team):
+    team.vault.set_secret("user", "one", age=60)
+    team.vault.set_secret("db", "one", age=60)
+    team.sync("env", data=entries(DB="db", USER="user"), refreshInterval="5s")
+    for name, value in (("db", "bad"), ("user", "two")):
+        team.vault.set_secret(name, value, age=30)
+        run(team, "refresh", "kvs/env")
+    for _ in range(2):
+        assert "delivered together" not in run(team, "rollback", "kvs/env")
+    team.vault.set_secret("db", "good")
+    team.wait_for_data("env", {"DB": b"good", "USER": b"one"})
+
+    [found] = json.loads(run(team, "explain", "kvs/env", "-o", "json", code=1))["diagnoses"]
+
+    assert found["reason"] == "RolledBack"
+    assert "other objects stay rolled back" in found["fixes"][-1]["advice"]
+    run(team, *shlex.split(found["fixes"][-1]["command"])[1:])
+    assert team.data("env") == {"DB": b"good", "USER": b"two"}
+
+
+def test_an_external_secret_is_told_how_to_undo_a_bad_value_and_both_ways_work(tenant, serve):
+    def declare(**pin):
+        tenant.declare(data=[{"secretKey": "DB", "remoteRef": {"key": "db", **pin}}], refreshInterval="1h")
+
+    serve()
+    good = tenant.vault.set_secret("db", "good", age=60)
+    tenant.vault.set_secret("db", "bad", age=30)
+    declare()
+    tenant.team.wait_for_data("env", {"DB": b"bad"})
+
+    for command in ("rollback", "history"):
+        said = run(tenant.team, command, "es/env", code=2)
+        assert all(words in said for words in ("needs a KeyVaultSecret", "remoteRef.version", "force-sync"))
+    tenant.vault.set_secret("db", "better")
+    tenant.force_sync()
+    tenant.team.wait_for_data("env", {"DB": b"better"})
+    declare(version=good)
+    tenant.team.wait_for_data("env", {"DB": b"good"})
+
+
 def test_a_rollback_to_a_disabled_version_is_refused(team):
     first, _ = rotated(team)
     team.vault.update("db", version=first, enabled=False)
