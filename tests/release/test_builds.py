@@ -19,8 +19,10 @@ def checkout(tmp_path_factory):
 
 
 def chroot(root):
-    """The start of a command that runs with only that root and /proc."""
-    (root / "proc").mkdir()
+    """The start of a command that runs with only that root, /proc and /dev/stdin."""
+    for folder in ("proc", "dev"):
+        (root / folder).mkdir(exist_ok=True)
+    (root / "dev/stdin").symlink_to("/proc/self/fd/0")
     return ["unshare", "--pid", "--fork", f"--root={root}", "--mount-proc"]
 
 
