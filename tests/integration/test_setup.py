@@ -27,7 +27,7 @@ DOWNLOADS = {
     },
 }
 # Everything on the machine's PATH, so that it has no micromamba, sudo or apt unless a test adds one.
-UTILITIES = "bash cat chmod curl dirname dpkg env grep gzip ln mkdir mktemp mv nproc rm sha256sum tar"
+UTILITIES = "bash cat chmod curl dirname dpkg env grep gzip ln mkdir mktemp mv nice nproc rm sha256sum tar"
 
 
 class Machine:
@@ -241,3 +241,21 @@ def test_tiers_that_run_side_by_side_each_fail_the_run(machine, checkout, comman
     *_, log, last = result.stdout.splitlines()
     assert log.endswith(" tests/e2e")
     assert re.match(rf"FAILED after \w+: {step}", last)
+
+
+@pytest.mark.parametrize(
+    ("command", "failing", "step"),
+    [
+        ("ctest", "--test-dir build ", "tests in build"),
+        ("pytest", "/build-integration.xml", "tests in build"),
+        ("cmake", "--build build-asan", "building build-asan"),
+    ],
+)
+def test_the_first_tests_and_the_build_beside_them_each_fail_the_run(
+    machine, checkout, command, failing, step
+):
+    passes = "" if command == "cmake" else RUNNER
+    machine.add_command(command, passes + f'case "$*" in *"{failing}"*) exit 3; esac')
+    result = machine.run(checkout / "scripts/test")
+    assert result.returncode == 3
+    assert re.fullmatch(rf"FAILED after \w+: {step}", result.stdout.splitlines()[-1])
